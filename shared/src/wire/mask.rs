@@ -1,0 +1,34 @@
+use bytes::Bytes;
+
+use super::{Kind, visit};
+
+/// Overwrites SASL tokens, SCRAM keys, delegation tokens and passwords with `*`. Lengths stay, so the frame still reads.
+pub fn mask(frame: &Bytes, kind: Kind) -> Bytes {
+    let secrets: &[&str] = match kind.api.name {
+        "SaslAuthenticate" => &["authBytes"],
+        "AlterUserScramCredentials" => &["salt", "saltedPassword"],
+        "CreateDelegationToken" | "RenewDelegationToken" | "ExpireDelegationToken" | "DescribeDelegationToken" => {
+            &["hmac"]
+        }
+        "Envelope" => &["requestData", "responseData"],
+        "AlterConfigs" | "IncrementalAlterConfigs" | "DescribeConfigs" | "CreateTopics" => &[],
+        _ => return frame.clone(),
+    };
+    let mut masked = frame.to_vec();
+    let mut secret_config = false;
+    let walked = visit(frame, kind, |item| match item.name() {
+        "name" => secret_config = is_secret_config(&item.text(frame)),
+        "value" if secret_config => masked[item.contents()].fill(b'*'),
+        name if secrets.contains(&name) => masked[item.contents()].fill(b'*'),
+        _ => {}
+    });
+    // Past a fault, nothing tells a secret from the rest.
+    if let Some(unread) = walked.err().and_then(|fault| masked.get_mut(fault.offset.max(4)..)) {
+        unread.fill(b'*');
+    }
+    masked.into()
+}
+
+pub fn is_secret_config(name: &str) -> bool {
+    ["password", "secret", "secret.key", "master.key", "jaas.config", "keystore.key"].iter().any(|end| name.ends_with(end))
+}
