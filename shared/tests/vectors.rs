@@ -217,8 +217,10 @@ fn wire_equals_kafka_protocol_on_every_version_that_both_know() {
             assert_eq!(api.header_version(Direction::Request, version), key.request_header_version(version));
             assert_eq!(api.header_version(Direction::Response, version), key.response_header_version(version));
             // Of these it knows the response alone.
-            let no_request = [("OffsetCommit", 10), ("OffsetFetch", 10), ("InitProducerId", 6)].contains(&(api.name, version));
-            for kind in [Kind::request(api, version), Kind::response(api, version)].into_iter().skip(no_request.into()) {
+            let no_request =
+                [("OffsetCommit", 10), ("OffsetFetch", 10), ("InitProducerId", 6)].contains(&(api.name, version));
+            for kind in [Kind::request(api, version), Kind::response(api, version)].into_iter().skip(no_request.into())
+            {
                 let agrees = |body: Value| {
                     let form = Form::new(kind, 7, body);
                     let tree = wire::dissect(wire::encode(&form).unwrap().into(), kind);

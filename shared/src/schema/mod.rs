@@ -1,5 +1,6 @@
 //! Every API, version, field and error code of Kafka 4.4, and the versions that 4.0 removed, as static tables.
 
+mod enums;
 mod error_code;
 #[rustfmt::skip]
 #[path = "generated/messages.rs"]
@@ -7,6 +8,7 @@ mod messages;
 
 use std::fmt;
 
+pub use enums::{ConfigResource, ConfigSource, Operation, PatternType, Permission, ResourceType, Rights};
 pub use error_code::ErrorCode;
 pub use kafka_protocol::messages::ApiKey;
 pub use messages::{APIS, ASSIGNMENT, SUBSCRIPTION};

@@ -30,5 +30,7 @@ pub fn mask(frame: &Bytes, kind: Kind) -> Bytes {
 }
 
 pub fn is_secret_config(name: &str) -> bool {
-    ["password", "secret", "secret.key", "master.key", "jaas.config", "keystore.key"].iter().any(|end| name.ends_with(end))
+    ["password", "secret", "secret.key", "master.key", "jaas.config", "keystore.key"]
+        .iter()
+        .any(|end| name.ends_with(end))
 }

@@ -23,4 +23,4 @@ pub use json::Form;
 pub use mask::{is_secret_config, mask};
 pub use scanner::{Scan, Scanner, Visitor};
 pub use tree::{NodeId, Tree, dissect};
-pub use walk::{Layout, check, visit, walk};
+pub use walk::{Layout, check, versioned, visit, walk};

@@ -48,7 +48,13 @@ impl<'a, V: Visitor> Scanner<'a, V> {
 
     /// Reads a length and that many bytes. `None` is null.
     #[inline]
-    pub fn sized(&mut self, label: Label, encoding: Encoding, prefix: Prefix, nullable: bool) -> Scan<Option<&'a [u8]>> {
+    pub fn sized(
+        &mut self,
+        label: Label,
+        encoding: Encoding,
+        prefix: Prefix,
+        nullable: bool,
+    ) -> Scan<Option<&'a [u8]>> {
         let start = self.at;
         let length = self.read_prefix(prefix, nullable).map_err(|fault| fault.within(label))?;
         let body = self.at;

@@ -107,7 +107,8 @@ impl Tree {
                 return Some(id);
             }
             // The root, tag buffers and tags are left out of the paths of what they hold.
-            if id == Self::ROOT || item.encoding == Encoding::Tags || matches!(item.label, Label::Tag(_)) || holds(&own) {
+            if id == Self::ROOT || item.encoding == Encoding::Tags || matches!(item.label, Label::Tag(_)) || holds(&own)
+            {
                 candidates.extend(self.children(id));
             }
         }

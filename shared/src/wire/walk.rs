@@ -22,7 +22,8 @@ pub fn walk<V: Visitor>(frame: &[u8], kind: Kind, visitor: &mut V) -> Scan {
     scanner.section(Label::Part("frame"), |scanner| {
         scanner.bounded(Label::Part("size"), Prefix::Int32, |scanner| {
             let Kind { api, version, direction } = kind;
-            scanner.section(Label::Part("header"), |scanner| Layout::header(kind).fields(scanner, direction.header()))?;
+            scanner
+                .section(Label::Part("header"), |scanner| Layout::header(kind).fields(scanner, direction.header()))?;
             scanner.section(Label::Part("body"), |scanner| {
                 if !api.versions.contains(version) {
                     let unknown = Problem::UnknownVersion { api: api.name, version, known: api.versions };
@@ -33,6 +34,17 @@ pub fn walk<V: Visitor>(frame: &[u8], kind: Kind, visitor: &mut V) -> Scan {
         })
     })?;
     scanner.finish()
+}
+
+/// Reads a consumer's subscription or assignment, which begin with their own version.
+pub fn versioned<V: Visitor>(scanner: &mut Scanner<V>, fields: &'static [Field]) -> Scan {
+    let version = scanner.number(Label::Part("version"), Encoding::Int16)? as i16;
+    Layout { version: version.max(0), flexible: false }.fields(scanner, fields)?;
+    // A newer version only adds fields at the end.
+    match scanner.rest().len() {
+        0 => Ok(()),
+        more => scanner.raw(Label::Part("newerFields"), Encoding::Bytes, more).map(drop),
+    }
 }
 
 /// How the fields of one version are laid out.
@@ -98,9 +110,8 @@ impl Layout {
 
     fn value<V: Visitor>(self, scanner: &mut Scanner<V>, label: Label, field: &'static Field, nullable: bool) -> Scan {
         match self.shape(field, nullable) {
-            (Encoding::Struct, prefix) => {
-                scanner.group(label, Encoding::Struct, prefix, nullable, |inner, _| self.fields(inner, field.children()))
-            }
+            (Encoding::Struct, prefix) => scanner
+                .group(label, Encoding::Struct, prefix, nullable, |inner, _| self.fields(inner, field.children())),
             (Encoding::Uuid, _) => scanner.raw(label, Encoding::Uuid, 16).map(drop),
             (encoding, Prefix::None) => scanner.number(label, encoding).map(drop),
             (encoding, prefix) => scanner.sized(label, encoding, prefix, nullable).map(drop),

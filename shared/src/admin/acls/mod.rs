@@ -1,0 +1,103 @@
+mod changes;
+
+use std::{collections::BTreeSet, fmt};
+
+pub use changes::{CreateAcls, DeleteAcls};
+use kafka_protocol::messages::{DescribeAclsRequest, DescribeAclsResponse};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    client::{Answers, Call, Client, Error, Route, text},
+    schema::{Operation, PatternType, Permission, ResourceType},
+};
+
+/// The one name that the cluster resource has.
+pub const CLUSTER_NAME: &str = "kafka-cluster";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Binding {
+    pub principal: String,
+    pub resource_type: ResourceType,
+    pub resource_name: String,
+    pub pattern_type: PatternType,
+    pub operation: Operation,
+    pub permission: Permission,
+    pub host: String,
+}
+
+/// `None` matches everything. `*` and `User:*` are values like any other, and match only themselves.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Filter {
+    pub principal: Option<String>,
+    pub resource_type: ResourceType,
+    pub resource_name: Option<String>,
+    pub pattern_type: PatternType,
+    pub operation: Operation,
+    pub permission: Permission,
+    pub host: Option<String>,
+}
+
+impl Filter {
+    pub const ALL: Self = Self {
+        principal: None,
+        resource_type: ResourceType::ANY,
+        resource_name: None,
+        pattern_type: PatternType::ANY,
+        operation: Operation::ANY,
+        permission: Permission::ANY,
+        host: None,
+    };
+}
+
+impl fmt::Display for Binding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { principal, resource_type, resource_name, pattern_type, operation, permission, host } = self;
+        let prefix = if *pattern_type == PatternType::PREFIXED { "prefix " } else { "" };
+        let host = if host == "*" { "any host" } else { host };
+        write!(f, "{permission} {principal} to {operation} {resource_type} {prefix}{resource_name} from {host}")
+    }
+}
+
+pub async fn list(client: &Client, filter: &Filter) -> Result<BTreeSet<Binding>, Error> {
+    client.run_one(&Describe(filter), ()).await
+}
+
+pub(super) struct Describe<'a>(&'a Filter);
+
+impl Call for Describe<'_> {
+    type Key = ();
+    type Output = BTreeSet<Binding>;
+    type Request = DescribeAclsRequest;
+    const NEEDS: &'static str = "Describe on the cluster";
+
+    fn route(&self, (): &()) -> Route {
+        Route::Any
+    }
+
+    fn request(&self, _: &[()], _: i16, _: &Client) -> DescribeAclsRequest {
+        DescribeAclsRequest::default()
+            .with_resource_type_filter(self.0.resource_type.0)
+            .with_resource_name_filter(self.0.resource_name.as_deref().map(text))
+            .with_pattern_type_filter(self.0.pattern_type.0)
+            .with_principal_filter(self.0.principal.as_deref().map(text))
+            .with_host_filter(self.0.host.as_deref().map(text))
+            .with_operation(self.0.operation.0)
+            .with_permission_type(self.0.permission.0)
+    }
+
+    fn read(&self, _: &[()], reply: DescribeAclsResponse, _: i16) -> Result<Answers<(), Self::Output>, Error> {
+        Error::check(reply.error_code, reply.error_message.as_deref())?;
+        let bindings = reply.resources.iter().flat_map(|resource| {
+            resource.acls.iter().map(|acl| Binding {
+                principal: acl.principal.to_string(),
+                resource_type: ResourceType(resource.resource_type),
+                resource_name: resource.resource_name.to_string(),
+                pattern_type: PatternType(resource.pattern_type),
+                operation: Operation(acl.operation),
+                permission: Permission(acl.permission_type),
+                host: acl.host.to_string(),
+            })
+        });
+        Ok([((), Ok(bindings.collect()))].into())
+    }
+}

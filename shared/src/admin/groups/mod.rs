@@ -1,0 +1,76 @@
+mod delete;
+mod describe;
+
+use std::collections::BTreeMap;
+
+pub use delete::DeleteGroups;
+pub(super) use describe::{DescribeClassic, DescribeConsumer};
+pub use describe::{Group, Member, describe, describe_listed};
+use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
+
+use crate::client::{Answers, Call, Client, Error, Route};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listing {
+    pub groups: BTreeMap<String, Listed>,
+    /// The brokers whose groups are missing from the list.
+    pub failed: BTreeMap<i32, Error>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listed {
+    pub coordinator: i32,
+    /// `classic`, `consumer` (KIP-848), `share` or `streams`. Older brokers do not say.
+    pub kind: Option<String>,
+    pub protocol_type: String,
+    pub state: Option<String>,
+}
+
+/// Without Describe on the cluster, brokers list only the groups that the principal may describe.
+pub async fn list(client: &Client) -> Result<Listing, Error> {
+    let brokers = client.metadata(Some(&[])).await?.brokers;
+    let mut listing = Listing::default();
+    for (broker, answer) in client.run(&List, brokers.iter().map(|broker| broker.id)).await {
+        match answer {
+            Ok(groups) => listing.groups.extend(groups),
+            Err(error) => drop(listing.failed.insert(broker, error)),
+        }
+    }
+    if let Some(error) = listing.failed.values().next().filter(|_| listing.failed.len() == brokers.len()) {
+        return Err(error.clone());
+    }
+    client.learn_coordinators(listing.groups.iter().map(|(id, group)| (id.clone(), group.coordinator)));
+    Ok(listing)
+}
+
+pub(super) struct List;
+
+impl Call for List {
+    type Key = i32;
+    type Output = Vec<(String, Listed)>;
+    type Request = ListGroupsRequest;
+    const NEEDS: &'static str = "Describe on the cluster";
+
+    fn route(&self, broker: &i32) -> Route {
+        Route::Node(*broker)
+    }
+
+    fn request(&self, _: &[i32], _: i16, _: &Client) -> ListGroupsRequest {
+        ListGroupsRequest::default()
+    }
+
+    fn read(&self, broker: &[i32], reply: ListGroupsResponse, _: i16) -> Result<Answers<i32, Self::Output>, Error> {
+        Error::check_code(reply.error_code)?;
+        let said = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        let groups = reply.groups.iter().map(|group| {
+            let listed = Listed {
+                coordinator: broker[0],
+                kind: said(&group.group_type.to_lowercase()),
+                protocol_type: group.protocol_type.to_string(),
+                state: said(&group.group_state),
+            };
+            (group.group_id.to_string(), listed)
+        });
+        Ok([(broker[0], Ok(groups.collect()))].into())
+    }
+}

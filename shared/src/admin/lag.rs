@@ -1,0 +1,129 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use kafka_protocol::messages::{
+    OffsetFetchRequest, OffsetFetchResponse, offset_fetch_request::OffsetFetchRequestGroup,
+};
+
+use super::{
+    groups::Group,
+    offsets::{self, Extent, Total},
+};
+use crate::{
+    client::{Answers, Call, Client, Error, Partition, Route, text},
+    schema::ErrorCode,
+};
+
+pub type Commits = BTreeMap<Partition, i64>;
+
+/// Where a group stands in one partition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Position {
+    pub partition: Partition,
+    pub committed: Option<i64>,
+    pub extent: Result<Extent, Error>,
+}
+
+impl Position {
+    /// Unknown without a commit: that is neither 0 nor the whole log.
+    pub fn lag(&self) -> Option<Result<i64, &Error>> {
+        let committed = self.committed?;
+        Some(self.extent.as_ref().map(|extent| lag(committed, extent.end)))
+    }
+
+    /// How many records were deleted before the group read them.
+    pub fn lost(&self) -> Option<i64> {
+        Some(self.extent.as_ref().ok()?.start.saturating_sub(self.committed?)).filter(|&lost| lost > 0)
+    }
+}
+
+/// The commits on the topics that the principal may describe. Kafka leaves the others out without a word.
+pub async fn commits(client: &Client, groups: impl IntoIterator<Item = String>) -> Answers<String, Commits> {
+    client.run(&FetchCommits, groups).await
+}
+
+/// The lag of each group, over all its partitions.
+pub async fn totals(client: &Client, commits: &Answers<String, Commits>) -> BTreeMap<String, Total> {
+    // Ends are read after commits, or lag could come out negative.
+    let ends = offsets::ends(client, commits.values().flatten().flat_map(|commits| commits.keys().cloned())).await;
+    // ZooKeeper clusters keep commits on a deleted topic for a while.
+    let is_gone = |end: &&Result<i64, Error>| {
+        end.as_ref().is_err_and(|error| error.code() == Some(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION))
+    };
+    let total = |commits: &Result<Commits, Error>| match commits {
+        Ok(commits) => (commits.iter())
+            .filter_map(|(key, &at)| Some(ends.get(key).filter(|end| !is_gone(end))?.as_ref().map(|&end| lag(at, end))))
+            .collect(),
+        Err(error) => Total { sum: None, error: Some(error.clone()) },
+    };
+    commits.iter().map(|(group, commits)| (group.clone(), total(commits))).collect()
+}
+
+/// Every partition that the group has a commit on or is assigned.
+pub async fn positions(client: &Client, group: &Group) -> Result<Vec<Position>, Error> {
+    let commits = client.run_one(&FetchCommits, group.id.clone()).await?;
+    let assigned = group.members.iter().flat_map(|member| &member.assignment);
+    let extents = offsets::extents(client, commits.keys().chain(assigned).cloned()).await;
+    let position = |(partition, extent)| Position { committed: commits.get(&partition).copied(), partition, extent };
+    Ok(extents.into_iter().map(position).collect())
+}
+
+fn lag(committed: i64, end: i64) -> i64 {
+    end.saturating_sub(committed).max(0)
+}
+
+pub(super) struct FetchCommits;
+
+impl Call for FetchCommits {
+    type Key = String;
+    type Output = Commits;
+    type Request = OffsetFetchRequest;
+    const NEEDS: &'static str = "Describe on the group";
+    // The first version in which a null list of topics means all of them.
+    const SINCE: i16 = 2;
+
+    fn route(&self, group: &String) -> Route {
+        Route::Coordinator(group.clone())
+    }
+
+    fn batch_size(&self, version: i16) -> usize {
+        if version >= 8 { usize::MAX } else { 1 }
+    }
+
+    fn request(&self, groups: &[String], version: i16, _: &Client) -> OffsetFetchRequest {
+        let group = |id: &String| OffsetFetchRequestGroup::default().with_group_id(text(id)).with_topics(None);
+        match version {
+            ..8 => OffsetFetchRequest::default().with_group_id(text(&groups[0])).with_topics(None),
+            _ => OffsetFetchRequest::default().with_groups(groups.iter().map(group).collect()),
+        }
+    }
+
+    fn read(
+        &self,
+        groups: &[String],
+        reply: OffsetFetchResponse,
+        version: i16,
+    ) -> Result<Answers<String, Commits>, Error> {
+        // v8 has the same fields in types of its own.
+        macro_rules! commits {
+            ($group:expr) => {
+                Error::check_code($group.error_code).and_then(|()| {
+                    let mut commits = Commits::new();
+                    for topic in &$group.topics {
+                        let name = Arc::<str>::from(topic.name.as_str());
+                        for it in &topic.partitions {
+                            Error::check_code(it.error_code)?;
+                            if it.committed_offset >= 0 {
+                                commits.insert(Partition::new(name.clone(), it.partition_index), it.committed_offset);
+                            }
+                        }
+                    }
+                    Ok(commits)
+                })
+            };
+        }
+        Ok(match version {
+            ..8 => [(groups[0].clone(), commits!(reply))].into(),
+            _ => reply.groups.iter().map(|group| (group.group_id.to_string(), commits!(group))).collect(),
+        })
+    }
+}

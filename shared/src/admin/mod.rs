@@ -1,0 +1,47 @@
+//! What an operator asks of a cluster: one module for each resource, and a [`Plan`] for each change.
+
+pub mod acls;
+pub mod cluster;
+mod command;
+pub mod configs;
+pub mod groups;
+pub mod lag;
+pub mod log_dirs;
+pub mod offsets;
+mod plan;
+pub mod topics;
+
+use kafka_protocol::messages::{ApiVersionsRequest, FindCoordinatorRequest, MetadataRequest, SaslAuthenticateRequest};
+pub use plan::{Change, Outcome, Plan, Step};
+
+use crate::client::{Speaks, handshake};
+
+/// Every API that the console uses, with the versions that it can speak, in order of key.
+pub fn spoken() -> Vec<Speaks> {
+    let mut spoken = vec![
+        Speaks::of::<ApiVersionsRequest>(),
+        Speaks::of::<MetadataRequest>(),
+        Speaks::of::<FindCoordinatorRequest>(),
+        Speaks::of::<SaslAuthenticateRequest>(),
+        handshake::sasl_handshake(),
+        Speaks::call::<acls::Describe>(),
+        Speaks::call::<acls::CreateAcls>(),
+        Speaks::call::<acls::DeleteAcls>(),
+        Speaks::call::<cluster::DescribeCluster>(),
+        Speaks::call::<cluster::DescribeQuorum>(),
+        Speaks::call::<configs::Describe>(),
+        Speaks::call::<groups::List>(),
+        Speaks::call::<groups::DescribeClassic>(),
+        Speaks::call::<groups::DescribeConsumer>(),
+        Speaks::call::<groups::DeleteGroups>(),
+        Speaks::call::<lag::FetchCommits>(),
+        Speaks::call::<log_dirs::Describe>(),
+        Speaks::call::<offsets::At>(),
+        Speaks::call::<topics::CreateTopic>(),
+        Speaks::call::<topics::AddPartitions>(),
+        Speaks::call::<topics::DeleteTopic>(),
+        Speaks::call::<topics::DeleteRecords>(),
+    ];
+    spoken.sort_by_key(|speaks| speaks.api.key);
+    spoken
+}

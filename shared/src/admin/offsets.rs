@@ -1,0 +1,97 @@
+use std::sync::Arc;
+
+use kafka_protocol::messages::{
+    BrokerId, ListOffsetsRequest, ListOffsetsResponse,
+    list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic},
+};
+
+use crate::client::{Answers, Call, Client, Error, Partition, Route, Topic, text};
+
+/// The offsets that a partition holds, from `start` up to but not including `end`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Extent {
+    pub start: i64,
+    pub end: i64,
+}
+
+impl Extent {
+    /// An upper bound: compaction and transaction markers leave gaps.
+    pub fn records(self) -> i64 {
+        self.end.saturating_sub(self.start).max(0)
+    }
+}
+
+/// A sum over things that may not all have answered.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Total {
+    /// `None` if nothing could be counted.
+    pub sum: Option<i64>,
+    /// When set, the sum is a lower bound.
+    pub error: Option<Error>,
+}
+
+impl<'a> FromIterator<Result<i64, &'a Error>> for Total {
+    fn from_iter<I: IntoIterator<Item = Result<i64, &'a Error>>>(parts: I) -> Self {
+        parts.into_iter().fold(Self::default(), |total, part| match part {
+            Ok(part) => Self { sum: Some(total.sum.unwrap_or(0).saturating_add(part)), ..total },
+            Err(error) => Self { error: total.error.or_else(|| Some(error.clone())), ..total },
+        })
+    }
+}
+
+pub async fn ends(client: &Client, partitions: impl IntoIterator<Item = Partition>) -> Answers<Partition, i64> {
+    client.run(&At::END, partitions).await
+}
+
+pub async fn extents(client: &Client, partitions: impl IntoIterator<Item = Partition>) -> Answers<Partition, Extent> {
+    // Two requests, since one cannot name a partition twice.
+    let partitions: Vec<_> = partitions.into_iter().collect();
+    let (starts, ends) = futures::join!(client.run(&At::START, partitions.clone()), ends(client, partitions));
+    let extent = |start: Result<i64, Error>, end: Result<i64, Error>| Ok(Extent { start: start?, end: end? });
+    starts.into_iter().zip(ends.into_values()).map(|((key, start), end)| (key, extent(start, end))).collect()
+}
+
+pub fn records_in(topic: &Topic, extents: &Answers<Partition, Extent>) -> Total {
+    topic.keys().filter_map(|key| extents.get(&key)).map(|extent| extent.as_ref().map(|it| it.records())).collect()
+}
+
+/// The first offset at or after a timestamp.
+pub(super) struct At(i64);
+
+impl At {
+    const END: Self = Self(-1);
+    const START: Self = Self(-2);
+}
+
+impl Call for At {
+    type Key = Partition;
+    type Output = i64;
+    type Request = ListOffsetsRequest;
+    const NEEDS: &'static str = "Describe on the topic";
+
+    fn route(&self, partition: &Partition) -> Route {
+        Route::Leader(partition.clone())
+    }
+
+    fn request(&self, keys: &[Partition], _: i16, client: &Client) -> ListOffsetsRequest {
+        let partition = |key: &Partition| {
+            let partition = ListOffsetsPartition::default().with_partition_index(key.index);
+            partition.with_current_leader_epoch(client.leader_epoch(key)).with_timestamp(self.0)
+        };
+        let topics = Partition::by_topic(keys).map(|(name, run)| {
+            ListOffsetsTopic::default().with_name(text(name)).with_partitions(run.iter().map(partition).collect())
+        });
+        let request = ListOffsetsRequest::default().with_replica_id(BrokerId(-1));
+        request.with_topics(topics.collect()).with_timeout_ms(client.timeout_ms())
+    }
+
+    fn read(&self, _: &[Partition], reply: ListOffsetsResponse, _: i16) -> Result<Answers<Partition, i64>, Error> {
+        let answers = reply.topics.into_iter().flat_map(|topic| {
+            let name = Arc::<str>::from(topic.name.as_str());
+            topic.partitions.into_iter().map(move |it| {
+                (Partition::new(name.clone(), it.partition_index), Error::check_code(it.error_code).map(|()| it.offset))
+            })
+        });
+        Ok(answers.collect())
+    }
+}

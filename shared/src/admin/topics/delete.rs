@@ -1,0 +1,96 @@
+use kafka_protocol::messages::{DeleteTopicsRequest, DeleteTopicsResponse, delete_topics_request::DeleteTopicState};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    admin::{
+        Step,
+        command::Command,
+        offsets,
+        plan::{Draft, Operation},
+    },
+    client::{Answers, Call, Client, Error, Route, text},
+    schema::ErrorCode,
+    units::plural,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DeleteTopic {
+    name: String,
+    /// The topic that was previewed. Deleting by id spares one that has been made again under the same name.
+    id: Option<[u8; 16]>,
+}
+
+impl DeleteTopic {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), id: None }
+    }
+}
+
+impl Operation for DeleteTopic {
+    async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
+        let topic = client.topic(&self.name).await?;
+        self.id = topic.id;
+        // A partition without a leader must not hold up the preview.
+        let glance = client.retrying_for(std::time::Duration::from_secs(2));
+        let (extents, readers) =
+            futures::join!(offsets::extents(&glance, topic.keys()), super::readers(&glance, &self.name));
+        let records = match offsets::records_in(&topic, &extents) {
+            offsets::Total { sum: Some(sum), error: None } => format!("up to {}", plural(sum, "record")),
+            _ => "an unknown number of records".into(),
+        };
+        let mut warnings = vec!["Its records are deleted for good.".into(), readers];
+        if topic.is_internal {
+            warnings.push("This topic is Kafka's own, and the cluster's groups or transactions depend on it.".into());
+        }
+        let before = format!("{}, {records}", plural(topic.partitions.len(), "partition"));
+        Ok(Draft {
+            title: format!("Delete {}", self.name),
+            steps: vec![Step::new(&self.name, before, "deleted")],
+            warnings,
+            confirmation: Some(self.name.clone()),
+            command: Command::new("kafka-topics").flag("delete").exactly_topic(&self.name).to_string(),
+            inverse: None,
+        })
+    }
+
+    async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
+        vec![client.run_one(self, ()).await]
+    }
+
+    async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
+        match client.topic(&self.name).await {
+            Ok(topic) => Ok(vec![topic.id != self.id]),
+            Err(error) if error.code() == Some(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION) => Ok(vec![true]),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Call for DeleteTopic {
+    type Key = ();
+    type Output = ();
+    type Request = DeleteTopicsRequest;
+    const NEEDS: &'static str = "Delete on the topic";
+
+    fn is_change(&self) -> bool {
+        true
+    }
+
+    fn route(&self, (): &()) -> Route {
+        Route::Controller
+    }
+
+    fn request(&self, _: &[()], version: i16, client: &Client) -> DeleteTopicsRequest {
+        let request = DeleteTopicsRequest::default().with_timeout_ms(client.timeout_ms());
+        let topic = DeleteTopicState::default();
+        match (version, self.id) {
+            (..6, _) => request.with_topic_names(vec![text(&self.name)]),
+            (_, None) => request.with_topics(vec![topic.with_name(Some(text(&self.name)))]),
+            (_, Some(id)) => request.with_topics(vec![topic.with_topic_id(uuid::Uuid::from_bytes(id))]),
+        }
+    }
+
+    fn read(&self, _: &[()], reply: DeleteTopicsResponse, _: i16) -> Result<Answers<(), ()>, Error> {
+        Ok(reply.responses.iter().map(|it| ((), Error::check(it.error_code, it.error_message.as_deref()))).collect())
+    }
+}

@@ -1,0 +1,87 @@
+mod add_partitions;
+mod create;
+mod delete;
+mod delete_records;
+
+use std::ops::RangeInclusive;
+
+pub use add_partitions::AddPartitions;
+pub use create::CreateTopic;
+pub use delete::DeleteTopic;
+pub use delete_records::DeleteRecords;
+
+use super::{cluster, groups, lag};
+use crate::{
+    client::{Client, Error, PartitionState, Topic},
+    schema::Operation,
+    units::some_of,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Replication {
+    pub partitions: i64,
+    pub offline: i64,
+    /// Partitions that have a leader, and replicas that are not in sync with it.
+    pub under_replicated: i64,
+}
+
+impl<'a> FromIterator<&'a PartitionState> for Replication {
+    fn from_iter<I: IntoIterator<Item = &'a PartitionState>>(states: I) -> Self {
+        states.into_iter().fold(Self::default(), |sum, state| Self {
+            partitions: sum.partitions + 1,
+            offline: sum.offline + i64::from(state.leader.is_none()),
+            under_replicated: sum.under_replicated
+                + i64::from(state.leader.is_some() && state.isr.len() < state.replicas.len()),
+        })
+    }
+}
+
+/// A range, since partitions can differ, and have more replicas while they are being moved.
+pub fn replication_factor(topic: &Topic) -> RangeInclusive<usize> {
+    let counts = topic.partitions.iter().map(|state| state.replicas.len());
+    counts.clone().min().unwrap_or(0)..=counts.max().unwrap_or(0)
+}
+
+pub fn check_name(name: &str) -> Result<(), Error> {
+    let problem = match name.chars().find(|it| !it.is_ascii_alphanumeric() && !"._-".contains(*it)) {
+        Some(other) => format!("a topic's name has only letters, digits, '.', '_' and '-', and not {other:?}"),
+        None if name.is_empty() => "a topic needs a name".into(),
+        None if name.len() > 249 => format!("a topic's name has at most 249 characters, and this has {}", name.len()),
+        None if name == "." || name == ".." => format!("a topic cannot be called {name:?}"),
+        None => return Ok(()),
+    };
+    Err(Error::Invalid(problem))
+}
+
+/// A sentence on who reads a topic, which claims no more than could be seen.
+async fn readers(client: &Client, topic: &str) -> String {
+    let listing = match groups::list(client).await {
+        Ok(listing) => listing,
+        Err(error) => return format!("Groups may be reading it: they could not be listed ({error})."),
+    };
+    let (commits, described, rights) = futures::join!(
+        lag::commits(client, listing.groups.keys().cloned()),
+        groups::describe_listed(client, &listing),
+        cluster::rights(client)
+    );
+    let reads = |id: &&String| {
+        let committed = commits.get(*id).into_iter().flatten().flat_map(|commits| commits.keys());
+        let members = described.get(*id).into_iter().flatten().flat_map(|group| &group.members);
+        committed.chain(members.flat_map(|member| &member.assignment)).any(|partition| &*partition.topic == topic)
+    };
+    let readers: Vec<_> = listing.groups.keys().filter(reads).collect();
+    let failure = listing.failed.values().chain(commits.values().filter_map(|it| it.as_ref().err())).next();
+    let blind_spot = match (failure, rights.allow(Operation::DESCRIBE)) {
+        (Some(error), _) => Some(format!("some could not be checked ({error})")),
+        (_, Some(false)) => Some("without the ACL Describe on the cluster, some may be hidden".into()),
+        (_, None) => Some("this broker does not say whether ACLs hide any".into()),
+        _ if described.len() < listing.groups.len() => Some("share and streams groups were not fully checked".into()),
+        _ => None,
+    };
+    match (readers.as_slice(), blind_spot) {
+        ([], None) => "No group has commits or assignments on it.".into(),
+        ([], Some(why)) => format!("Groups may be reading it: none was seen, but {why}."),
+        (_, None) => format!("It is read by {}.", some_of(readers)),
+        (_, Some(why)) => format!("It is read by {}, and maybe by other groups: {why}.", some_of(readers)),
+    }
+}

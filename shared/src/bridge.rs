@@ -1,0 +1,70 @@
+//! What the bridge and the page say to each other besides frames.
+
+use serde::{Deserialize, Serialize};
+
+use crate::client::Cause;
+
+/// A text message on a broker socket.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Control {
+    /// Comes first, once the broker is dialled. `node` is unknown when a bootstrap address matches no broker's.
+    Hello { node: Option<i32>, read_only: bool, auth: Auth, expires_in_ms: Option<u64> },
+    /// Takes the place of a reply. The request was not forwarded.
+    Refused { correlation_id: i32, reason: String },
+    /// Comes last.
+    Error { cause: Cause, message: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Auth {
+    None,
+    /// The bridge signs in, and the browser never sees the secret.
+    Held,
+    /// Each person signs in to Kafka from the page.
+    Personal,
+}
+
+/// The reply to `GET /api/clusters`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Clusters {
+    pub clusters: Vec<ClusterInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterInfo {
+    pub name: String,
+    pub read_only: bool,
+    pub colour: Option<String>,
+    pub auth: Auth,
+    /// The SASL mechanism that the sign-in form offers first.
+    pub mechanism: Option<String>,
+    pub tls: bool,
+}
+
+/// The report of `kwire doctor`, and the reply to `GET /api/clusters/{cluster}/diagnosis`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diagnosis {
+    pub ok: bool,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    /// `DNS`, `TCP`, `TLS`, `ApiVersions`, `SASL`, `Metadata` or `Listener`.
+    pub step: String,
+    pub target: String,
+    pub status: Status,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Status {
+    Ok,
+    Failed,
+    Skipped,
+}

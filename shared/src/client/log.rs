@@ -1,0 +1,84 @@
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use bytes::Bytes;
+
+use super::{Error, Target};
+use crate::wire::Kind;
+
+/// A request and its reply, with secrets masked.
+#[derive(Debug)]
+pub struct Exchange {
+    pub id: u64,
+    /// The label of the action that caused it.
+    pub action: Arc<str>,
+    pub broker: Target,
+    pub kind: Kind,
+    pub request: Bytes,
+    /// Empty for a request that has no reply.
+    pub reply: Result<Bytes, Error>,
+    pub sent_unix_ms: i64,
+    pub took: Duration,
+}
+
+impl Exchange {
+    pub fn size(&self) -> usize {
+        self.request.len() + self.reply.as_ref().map_or(0, Bytes::len)
+    }
+}
+
+pub(super) fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// The latest exchanges. The newest is kept whatever its size.
+#[derive(Debug, Default)]
+pub struct Log {
+    exchanges: VecDeque<Arc<Exchange>>,
+    bytes: usize,
+}
+
+impl Log {
+    pub const MAX_EXCHANGES: usize = 2000;
+    pub const MAX_BYTES: usize = 32 << 20;
+
+    pub(super) fn push(&mut self, exchange: Arc<Exchange>) {
+        self.bytes += exchange.size();
+        self.exchanges.push_back(exchange);
+        while self.exchanges.len() > Self::MAX_EXCHANGES || (self.bytes > Self::MAX_BYTES && self.exchanges.len() > 1) {
+            self.bytes -= self.exchanges.pop_front().map_or(0, |oldest| oldest.size());
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Exchange>> {
+        self.exchanges.iter()
+    }
+}
+
+/// One thing that somebody asked for. Holding it keeps its exchanges after the client's log has let them go.
+#[derive(Debug)]
+pub struct Action {
+    pub label: Arc<str>,
+    log: Mutex<Log>,
+}
+
+impl Action {
+    pub(super) fn new(label: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { label: label.into().into(), log: Mutex::default() })
+    }
+
+    pub fn exchanges(&self) -> Vec<Arc<Exchange>> {
+        self.log().iter().cloned().collect()
+    }
+
+    pub(super) fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

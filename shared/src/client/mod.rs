@@ -1,0 +1,108 @@
+//! A single-threaded Kafka client over any [`Transport`].
+
+mod call;
+mod connection;
+mod error;
+pub mod handshake;
+mod log;
+mod metadata;
+mod pool;
+mod routing;
+pub mod sasl;
+mod transport;
+
+use std::{cell::RefCell, pin::pin, rc::Rc, sync::Arc, time::Duration};
+
+pub use call::{Answers, Call, Rehearsed, Route, Speaks, text};
+pub use connection::Connection;
+pub use error::{Cause, Error};
+use futures::future::{Either, select};
+pub use handshake::{Ceiling, Supported};
+pub use log::{Action, Exchange, Log};
+pub use metadata::{Broker, Metadata, Partition, PartitionState, Topic};
+pub use pool::Negotiated;
+pub use transport::{Event, Link, Target, Transport};
+
+/// A handle on a cluster. Handles share connections, routes and the log. Each belongs to one [`Action`] and has one
+/// deadline, which covers all its requests and their retries.
+#[derive(Clone)]
+pub struct Client {
+    shared: Rc<Shared>,
+    action: Arc<Action>,
+    deadline: Duration,
+    retry_until: Duration,
+    /// When set, changes are collected here and not sent.
+    rehearsal: Option<Rc<RefCell<Vec<Rehearsed>>>>,
+}
+
+struct Shared {
+    transport: Rc<dyn Transport>,
+    pool: RefCell<pool::Pool>,
+    routes: RefCell<routing::Routes>,
+    log: RefCell<Log>,
+}
+
+impl Client {
+    pub const TIMEOUT: Duration = Duration::from_secs(30);
+
+    pub fn new(transport: Rc<dyn Transport>) -> Self {
+        let deadline = transport.now() + Self::TIMEOUT;
+        let shared = Shared { transport, pool: <_>::default(), routes: <_>::default(), log: <_>::default() };
+        Self { shared: Rc::new(shared), action: Action::new("Start"), deadline, retry_until: deadline, rehearsal: None }
+    }
+
+    /// A handle for a new action, with a fresh deadline.
+    pub fn begin(&self, label: impl Into<String>) -> Self {
+        Self { action: Action::new(label), rehearsal: None, ..self.clone() }.within(Self::TIMEOUT)
+    }
+
+    /// The same action, with a deadline that starts now.
+    pub fn within(&self, timeout: Duration) -> Self {
+        let deadline = self.now() + timeout;
+        Self { deadline, retry_until: deadline, ..self.clone() }
+    }
+
+    /// Stops retrying early, while still waiting for slow replies. A page that will ask again soon would rather show
+    /// what it has than wait for a dead broker.
+    pub fn retrying_for(&self, patience: Duration) -> Self {
+        Self { retry_until: self.deadline.min(self.now() + patience), ..self.clone() }
+    }
+
+    pub fn action(&self) -> &Arc<Action> {
+        &self.action
+    }
+
+    /// The latest exchanges of all actions, oldest first.
+    pub fn log(&self) -> Vec<Arc<Exchange>> {
+        self.shared.log.borrow().iter().cloned().collect()
+    }
+
+    pub fn transport(&self) -> &Rc<dyn Transport> {
+        &self.shared.transport
+    }
+
+    pub fn now(&self) -> Duration {
+        self.shared.transport.now()
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.saturating_sub(self.now())
+    }
+
+    /// How long a broker may take over a request, so that its answer still comes before the deadline.
+    pub fn timeout_ms(&self) -> i32 {
+        self.time_left().mul_f32(0.8).as_millis().try_into().unwrap_or(i32::MAX)
+    }
+
+    pub async fn sleep(&self, duration: Duration) {
+        self.shared.transport.sleep(duration).await;
+    }
+
+    /// `None` if the deadline comes first.
+    async fn in_time<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        match select(pin!(work), self.shared.transport.sleep(self.time_left())).await {
+            Either::Left((done, _)) => Some(done),
+            Either::Right(_) => None,
+        }
+    }
+}

@@ -1,0 +1,53 @@
+use std::{fmt, pin::Pin, time::Duration};
+
+use bytes::Bytes;
+use futures::{Sink, future::LocalBoxFuture, stream::LocalBoxStream};
+
+use super::Error;
+
+/// Everything that the client needs from the world: sockets, a clock and tasks.
+pub trait Transport {
+    fn connect(&self, target: Target) -> LocalBoxFuture<'static, Result<Link, Error>>;
+    /// Time since any fixed moment. It never goes back.
+    fn now(&self) -> Duration;
+    fn unix_ms(&self) -> i64;
+    fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()>;
+    fn spawn(&self, task: LocalBoxFuture<'static, ()>);
+}
+
+/// Brokers are named by id: only the transport knows addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Target {
+    Any,
+    Node(i32),
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Any => f.write_str("any"),
+            Self::Node(id) => write!(f, "{id}"),
+        }
+    }
+}
+
+/// One open connection to a broker. Dropping it closes it.
+pub struct Link {
+    /// The broker that answered, where that is known.
+    pub node: Option<i32>,
+    /// Whether the client has to go through SASL itself.
+    pub needs_sign_in: bool,
+    pub frames: Pin<Box<dyn Sink<Bytes, Error = ()>>>,
+    pub events: LocalBoxStream<'static, Event>,
+}
+
+pub enum Event {
+    Frame(Bytes),
+    /// The bridge kept a request from the broker.
+    Refused {
+        correlation_id: i32,
+        reason: String,
+    },
+    /// What to tell the requests that are still waiting.
+    Closed(Error),
+}

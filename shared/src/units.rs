@@ -1,0 +1,74 @@
+//! Numbers as people read them.
+
+/// `1,234,567`
+pub fn count(number: i64) -> String {
+    let digits = number.unsigned_abs().to_string();
+    let mut text = String::from(if number < 0 { "-" } else { "" });
+    for (index, digit) in digits.char_indices() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// `1 topic`, `2 topics`
+pub fn plural(number: impl TryInto<i64>, noun: &str) -> String {
+    let number = number.try_into().unwrap_or(i64::MAX);
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+/// `1.2 GiB`
+pub fn size(bytes: i64) -> String {
+    let power = bytes.unsigned_abs().checked_ilog(1024).unwrap_or(0);
+    let unit = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize];
+    format!("{} {unit}", one_decimal(bytes as f64 / 1024f64.powi(power as i32)))
+}
+
+/// `7 days`
+pub fn duration(ms: i64) -> String {
+    let units =
+        [(31_536_000_000, "year"), (86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second")];
+    let Some((length, unit)) = units.into_iter().find(|&(length, _)| ms >= length) else { return format!("{ms} ms") };
+    let amount = one_decimal(ms as f64 / length as f64);
+    format!("{amount} {unit}{}", if amount == "1" { "" } else { "s" })
+}
+
+/// `2026-01-31T12:00:00.000Z`, where the number can be a time at all.
+pub fn instant(unix_ms: i64) -> Option<String> {
+    jiff::Timestamp::from_millisecond(unix_ms).ok().map(|time| format!("{time:.3}"))
+}
+
+/// The first few of a list, and how many more there are.
+pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(5).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// Text from a broker or a file, made safe for a terminal or a log line.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.to_string() }).collect()
+}
+
+fn one_decimal(number: f64) -> String {
+    format!("{number:.1}").trim_end_matches(".0").to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_well_at_their_extremes() {
+        assert_eq!(count(i64::MIN), "-9,223,372,036,854,775,808");
+        assert_eq!([size(0), size(1023), size(1_288_490_189), size(i64::MAX)], ["0 B", "1023 B", "1.2 GiB", "8 EiB"]);
+        assert_eq!([duration(-1), duration(60_000), duration(604_800_000)], ["-1 ms", "1 minute", "7 days"]);
+        assert_eq!((instant(1).as_deref(), instant(i64::MAX)), (Some("1970-01-01T00:00:00.001Z"), None));
+        assert_eq!(printable("a\u{1b}[2J\n"), "a\\u{1b}[2J\\n");
+    }
+}
