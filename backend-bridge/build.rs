@@ -1,1 +1,113 @@
-fn main() {}
+//! Builds the site and embeds it, compressed.
+//!
+//! That happens for the release profile, or when `KWIRE_SITE` is `release` or `dev`. Otherwise it is left out, so
+//! that an edit to the bridge does not wait for it.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    error::Error,
+    fmt::Write as _,
+    fs,
+    hash::{DefaultHasher, Hasher},
+    io::Write as _,
+    path::{Path, PathBuf},
+    process::{Command, ExitCode},
+};
+
+type Built<T = ()> = Result<T, Box<dyn Error>>;
+
+const WASM: &str = "wasm32-unknown-unknown";
+
+fn main() -> ExitCode {
+    embed().map_or_else(
+        |error| {
+            eprintln!("kwire's site could not be built: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn embed() -> Built {
+    println!("cargo::rerun-if-env-changed=KWIRE_SITE");
+    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let profile = match (env::var("KWIRE_SITE").ok().as_deref(), env::var("PROFILE")?.as_str()) {
+        (Some("dev"), _) => Some("site-dev"),
+        (Some("release"), _) | (None, "release") => Some("site"),
+        (Some("none") | None, _) => None,
+        (Some(other), _) => return Err(format!("KWIRE_SITE is release, dev or none, and not {other:?}").into()),
+    };
+    let (mut table, mut hasher) = (String::new(), DefaultHasher::new());
+    if let Some(profile) = profile {
+        for source in ["frontend", "shared/src", "shared/Cargo.toml", "assets", "Cargo.lock"] {
+            println!("cargo::rerun-if-changed={}", root.join(source).display());
+        }
+        let wasm = compile(&root, &out, profile)?;
+        let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+        bindgen.input_path(wasm).out_name("kwire").web(true)?.omit_default_module_path(false);
+        bindgen.remove_name_section(true).typescript(false).generate(&out)?;
+        let mut files = BTreeMap::from(["kwire.js", "kwire_bg.wasm"].map(|name| (name.to_owned(), out.join(name))));
+        for (folder, prefix) in [("assets/site", ""), ("assets/lessons", "lessons/")] {
+            fs::create_dir_all(out.join(prefix))?;
+            for entry in fs::read_dir(root.join(folder))? {
+                let entry = entry?;
+                files.insert(format!("{prefix}{}", entry.file_name().display()), entry.path());
+            }
+        }
+        for (name, file) in &files {
+            let contents = fs::read(file)?;
+            hasher.write(&contents);
+            compress(&contents, &out.join(name), profile == "site")?;
+            let included = |ending: &str| format!("include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{name}.{ending}\"))");
+            writeln!(table, "File {{ name: {name:?}, brotli: {}, gzip: {} }},", included("br"), included("gz"))?;
+        }
+    }
+    let code = format!("const BUILD: &str = \"{:016x}\";\nstatic FILES: &[File] = &[\n{table}];\n", hasher.finish());
+    Ok(fs::write(out.join("site.rs"), code)?)
+}
+
+fn compile(root: &Path, out: &Path, profile: &str) -> Built<PathBuf> {
+    let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", WASM]).output()?;
+    if !Path::new(String::from_utf8_lossy(&libraries.stdout).trim()).exists() {
+        return Err(
+            format!("Rust's WebAssembly target is missing. Run `rustup target add {WASM}`, and build again.").into()
+        );
+    }
+    // The outer cargo holds the lock on its own folder. OUT_DIR is TARGET/PROFILE/build/PACKAGE/out.
+    let target = out.ancestors().nth(4).unwrap_or(out).join("site");
+    let status = Command::new(env::var("CARGO")?)
+        .current_dir(root)
+        .args([
+            "build",
+            "--locked",
+            "--package",
+            "kwire-frontend",
+            "--target",
+            WASM,
+            "--profile",
+            profile,
+            "--target-dir",
+        ])
+        .arg(&target)
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
+        .env_remove("RUSTFLAGS")
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .status()?;
+    if !status.success() {
+        return Err("the frontend does not compile".into());
+    }
+    Ok(target.join(WASM).join(profile).join("kwire-frontend.wasm"))
+}
+
+fn compress(contents: &[u8], path: &Path, thoroughly: bool) -> Built {
+    let file = |ending: &str| fs::File::create(format!("{}.{ending}", path.display()));
+    let parameters =
+        brotli::enc::BrotliEncoderParams { quality: if thoroughly { 11 } else { 1 }, ..Default::default() };
+    brotli::BrotliCompress(&mut &*contents, &mut file("br")?, &parameters)?;
+    let mut gzip = flate2::write::GzEncoder::new(file("gz")?, flate2::Compression::new(if thoroughly { 9 } else { 1 }));
+    gzip.write_all(contents)?;
+    gzip.finish()?;
+    Ok(())
+}

@@ -30,6 +30,9 @@ pub enum Auth {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Clusters {
     pub clusters: Vec<ClusterInfo>,
+    /// Under `kwire tap`, the address to give to the client that is watched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tap: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,14 @@
 //! Kafka's wire protocol and an admin client. It has no sockets, clock or DOM, and builds for native and wasm32.
 //!
-//! Imports run one way: `schema ← wire ← client ← admin`.
+//! Imports run one way: `schema ← wire ← records ← client ← admin`, with `lab` on top.
 
 pub mod admin;
 pub mod bridge;
 pub mod client;
+pub mod effect;
+pub mod lab;
+pub mod records;
 pub mod schema;
+pub mod text;
 pub mod units;
 pub mod wire;

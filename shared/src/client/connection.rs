@@ -4,6 +4,7 @@ use std::{
     pin::pin,
     rc::Rc,
     sync::Arc,
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -24,6 +25,7 @@ use crate::{
 pub struct Connection {
     pub broker: Target,
     pub needs_sign_in: bool,
+    pub(super) lifetime: Option<Duration>,
     outbox: mpsc::UnboundedSender<Bytes>,
     state: Rc<RefCell<State>>,
     last_correlation_id: Cell<i32>,
@@ -44,7 +46,7 @@ impl Client {
     pub async fn dial(&self, target: Target) -> Result<Connection, Error> {
         let late = || Error::unreachable(Cause::Network, format!("connecting to broker {target} took too long"));
         let link = self.in_time(self.shared.transport.connect(target)).await.ok_or_else(late)??;
-        let Link { node, needs_sign_in, frames, events } = link;
+        let Link { node, needs_sign_in, lifetime, frames, events } = link;
         let (outbox, queued) = mpsc::unbounded();
         let (alive, dropped) = oneshot::channel();
         let state = Rc::new(RefCell::new(State::default()));
@@ -58,7 +60,15 @@ impl Client {
             select(select(pin!(writing), pin!(reading)), dropped).await;
         }));
         let broker = node.map_or(target, Target::Node);
-        Ok(Connection { broker, needs_sign_in, outbox, state, last_correlation_id: Cell::new(0), _alive: alive })
+        Ok(Connection {
+            broker,
+            needs_sign_in,
+            lifetime,
+            outbox,
+            state,
+            last_correlation_id: Cell::new(0),
+            _alive: alive,
+        })
     }
 
     /// Sends a frame as it is, waits for the reply and logs both. The reply is not checked against the schema.

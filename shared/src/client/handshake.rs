@@ -18,6 +18,8 @@ use crate::{
     wire::{self, Fault, Kind, Problem},
 };
 
+const NO_SASL: &str = "this listener does not use SASL";
+
 /// A connection used for one request at a time.
 pub trait Line {
     fn next_correlation_id(&mut self) -> i32;
@@ -102,7 +104,7 @@ pub async fn sign_in(line: &mut impl Line, broker: &Supported, who: &Credentials
                 "the mechanism {mechanism} is not enabled on this listener, which has {enabled}"
             )));
         }
-        ErrorCode::ILLEGAL_SASL_STATE => return Err(denied("this listener does not use SASL".into())),
+        ErrorCode::ILLEGAL_SASL_STATE => return Err(denied(NO_SASL.into())),
         code => Error::check_code(code.0)?,
     }
     let version = broker.choose(Speaks::of::<SaslAuthenticateRequest>())?;
@@ -165,4 +167,18 @@ pub(super) fn decode<R: Request>(frame: Bytes, request: Kind) -> Result<(R::Resp
     let reply = header.and_then(|_| R::Response::decode(&mut rest, kind.version));
     let malformed = |error| Error::Malformed(Fault::at(frame.len() - rest.len(), Problem::Other(format!("{error:#}"))));
     Ok((reply.map_err(malformed)?, Duration::from_millis(throttle_ms)))
+}
+
+/// Reads a Metadata reply that somebody else asked for.
+pub fn overheard_metadata(reply: Bytes, request: Kind) -> Result<Metadata, Error> {
+    Metadata::read(decode::<MetadataRequest>(reply, request)?.0, request.version)
+}
+
+/// The mechanisms that a listener has. It closes the connection after telling.
+pub async fn mechanisms(line: &mut impl Line, broker: &Supported) -> Result<Vec<String>, Error> {
+    let reply = ask(line, &SaslHandshakeRequest::default(), broker.choose(sasl_handshake())?).await?;
+    match ErrorCode(reply.error_code) {
+        ErrorCode::ILLEGAL_SASL_STATE => Err(Error::unreachable(Cause::Authentication, NO_SASL)),
+        _ => Ok(reply.mechanisms.iter().map(ToString::to_string).collect()),
+    }
 }

@@ -65,7 +65,7 @@ impl Client {
     /// Opens a connection of the caller's own that takes any request. It is only spoken on if it needs a sign-in.
     pub async fn dial_signed_in(&self, target: Target) -> Result<Connection, Error> {
         let connection = self.dial(target).await?;
-        if connection.needs_sign_in { Ok(self.greet(connection, target).await?.connection) } else { Ok(connection) }
+        if connection.needs_sign_in { Ok(self.greet(connection).await?.connection) } else { Ok(connection) }
     }
 
     pub(super) async fn ready(&self, target: Target) -> Result<Rc<Ready>, Error> {
@@ -91,31 +91,31 @@ impl Client {
         let (sender, receiver) = oneshot::channel();
         let client = self.begin("Connect").within(HANDSHAKE_TIMEOUT);
         self.shared.transport.spawn(Box::pin(async move {
-            let ready = async { client.greet(client.dial(target).await?, target).await.map(Rc::new) };
+            let ready = async { client.greet(client.dial(target).await?).await.map(Rc::new) };
             let _ = sender.send(ready.await);
         }));
         receiver.shared()
     }
 
-    async fn greet(&self, connection: Connection, target: Target) -> Result<Ready, Error> {
+    async fn greet(&self, connection: Connection) -> Result<Ready, Error> {
         let (ceiling, credentials) = {
             let pool = self.shared.pool.borrow();
             (pool.ceiling.clone(), pool.credentials.clone())
         };
+        let started = self.now();
         let greeting = async {
             let line = &mut Logged(self, &connection);
             let supported = handshake::negotiate(line, ceiling).await?;
             if !connection.needs_sign_in {
-                return Ok((supported, None));
+                return Ok((supported, connection.lifetime));
             }
             let who = credentials.ok_or_else(|| Error::unreachable(Cause::SignInNeeded, "sign in to this cluster"))?;
-            let started = self.now();
             let lifetime = handshake::sign_in(line, &supported, &who).await?;
-            self.check_cluster(target, handshake::identify(line, &supported).await?.cluster_id)?;
-            Ok((supported, lifetime.map(|lifetime| started + lifetime.mul_f32(0.7))))
+            self.check_cluster(connection.broker, handshake::identify(line, &supported).await?.cluster_id)?;
+            Ok((supported, lifetime))
         };
         // Whatever went wrong, the caller's own request has not been sent.
-        let (supported, retires_at) = greeting.await.map_err(|error| match error {
+        let (supported, lifetime) = greeting.await.map_err(|error| match error {
             Error::Unreachable { .. } => error,
             Error::Lost(_) => Error::unreachable(Cause::Network, format!("during the handshake, {error}")),
             _ => Error::unreachable(Cause::Protocol, format!("the handshake failed: {error}")),
@@ -125,6 +125,7 @@ impl Client {
             supported: Arc::new(supported),
             exchanges: self.action.exchanges(),
         };
+        let retires_at = lifetime.map(|lifetime| started.saturating_add(lifetime / 3 * 2));
         Ok(Ready { connection, negotiated, throttled_until: Cell::default(), retires_at })
     }
 

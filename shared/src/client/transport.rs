@@ -37,6 +37,8 @@ pub struct Link {
     pub node: Option<i32>,
     /// Whether the client has to go through SASL itself.
     pub needs_sign_in: bool,
+    /// How long the session that the transport signed in to will last.
+    pub lifetime: Option<Duration>,
     pub frames: Pin<Box<dyn Sink<Bytes, Error = ()>>>,
     pub events: LocalBoxStream<'static, Event>,
 }

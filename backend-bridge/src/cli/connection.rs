@@ -1,0 +1,90 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Stop;
+use crate::config::{Address, ClusterConfig, ConfigFile, Mapping, Sasl};
+
+/// The flags of everything that reaches a cluster.
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Connection {
+    /// Brokers to start from. This cluster is called "default"
+    #[arg(long, alias = "bootstrap-server", value_name = "HOST:PORT,…")]
+    bootstrap: Option<String>,
+    /// Its security settings: a Java client.properties, or a kcat/librdkafka file
+    #[arg(long, value_name = "FILE")]
+    command_config: Option<PathBuf>,
+    /// Hold no credentials for it: each person signs in to Kafka from the page
+    #[arg(long)]
+    personal: bool,
+    /// Dial LOCAL where a broker advertises ADVERTISED, as in kafka:9092=localhost:19092. May be repeated
+    #[arg(long, value_name = "ADVERTISED=LOCAL", value_delimiter = ',')]
+    map: Vec<Mapping>,
+    /// A kwire.toml that lists clusters
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use only this cluster of the kwire.toml
+    #[arg(long, value_name = "NAME", requires = "config")]
+    cluster: Option<String>,
+}
+
+impl Connection {
+    pub fn all(&self) -> Result<ConfigFile, Stop> {
+        let mut file =
+            self.config.as_deref().map(ConfigFile::read).transpose().map_err(Stop::Usage)?.unwrap_or_default();
+        if let Some(default) = self.default_cluster().map_err(Stop::Usage)? {
+            if file.clusters.iter().any(|cluster| cluster.name == default.name) {
+                return Err(Stop::Usage(
+                    "the flags and the config file both describe a cluster called \"default\"".into(),
+                ));
+            }
+            file.clusters.insert(0, default);
+        }
+        if let Some(name) = &self.cluster {
+            let names = names(&file.clusters);
+            file.clusters.retain(|cluster| cluster.name == *name);
+            if file.clusters.is_empty() {
+                return Err(Stop::Usage(format!("there is no cluster {name:?}. There are: {names}")));
+            }
+        }
+        if !self.map.is_empty() {
+            let is_meant = file.clusters.len() == 1 || self.bootstrap.is_some() || self.command_config.is_some();
+            let unclear = || {
+                Stop::Usage("--map is for one cluster: give --bootstrap or --cluster, or use map in the file".into())
+            };
+            file.clusters.first_mut().filter(|_| is_meant).ok_or_else(unclear)?.map.splice(..0, self.map.clone());
+        }
+        Ok(file)
+    }
+
+    pub fn one(&self) -> Result<ClusterConfig, Stop> {
+        match <[_; 1]>::try_from(self.all()?.clusters) {
+            Ok([only]) => Ok(only),
+            Err(none) if none.is_empty() => Err(Stop::Usage("give --bootstrap HOST:PORT, or --config FILE".into())),
+            Err(many) => Err(Stop::Usage(format!("choose one with --cluster: {}", names(&many)))),
+        }
+    }
+
+    fn default_cluster(&self) -> Result<Option<ClusterConfig>, String> {
+        let mut cluster = match (&self.command_config, &self.bootstrap) {
+            (Some(path), _) => ClusterConfig::from_properties(path, self.personal)?,
+            (None, Some(_)) => ClusterConfig { sasl: self.personal.then_some(Sasl::Personal(None)), ..<_>::default() },
+            (None, None) if self.personal => {
+                return Err("--personal needs --bootstrap. In a file, use mode = \"personal\"".into());
+            }
+            (None, None) => return Ok(None),
+        };
+        if let Some(list) = &self.bootstrap {
+            cluster.bootstrap = Address::list(list).map_err(|problem| format!("--bootstrap: {problem}"))?;
+        }
+        if cluster.bootstrap.is_empty() {
+            return Err("give --bootstrap HOST:PORT, since the --command-config file has no bootstrap.servers".into());
+        }
+        Ok(Some(ClusterConfig { name: "default".into(), ..cluster }))
+    }
+}
+
+fn names(clusters: &[ClusterConfig]) -> String {
+    clusters.iter().map(|cluster| cluster.name.as_str()).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,91 @@
+//! The command line.
+
+mod connection;
+mod decode;
+mod doctor;
+mod serve;
+mod tap;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+
+/// An Apache Kafka admin console in which the browser is the Kafka client. With no subcommand, it serves the console.
+#[derive(Parser)]
+#[command(name = "kwire", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Exit status: 0 fine, 1 findings or bad data, 2 bad usage or configuration.")]
+struct Arguments {
+    #[command(flatten)]
+    serve: serve::Serve,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show what a frame, a packet capture or a saved session holds
+    Decode(decode::Decode),
+    /// Turn a frame's JSON form into hex
+    Encode(decode::Encode),
+    /// Stand between somebody else's client and a cluster, and show what they say
+    Tap(tap::Tap),
+    /// Find the first thing that keeps kwire from a cluster, and its fix
+    Doctor(doctor::Doctor),
+}
+
+/// Why a command ends with a status other than 0.
+enum Stop {
+    /// They have been printed.
+    Findings,
+    Data(String),
+    Usage(String),
+    /// Whoever read the output, such as `head`, has had enough.
+    Unread,
+}
+
+type Finished = Result<(), Stop>;
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe { Self::Unread } else { Self::Data(error.to_string()) }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Arguments { serve, command } = Arguments::parse();
+    let finished = match command {
+        None => on_runtime(serve.run()),
+        Some(Command::Decode(decode)) => decode.run(),
+        Some(Command::Encode(encode)) => encode.run(),
+        Some(Command::Tap(tap)) => on_runtime(tap.run()),
+        Some(Command::Doctor(doctor)) => on_runtime(doctor.run()),
+    };
+    let (status, message) = match finished {
+        Ok(()) | Err(Stop::Unread) => return ExitCode::SUCCESS,
+        Err(Stop::Findings) => return ExitCode::from(1),
+        Err(Stop::Data(message)) => (1, message),
+        Err(Stop::Usage(message)) => (2, message),
+    };
+    note(&format!("kwire: {}", kwire_shared::units::printable(&message)));
+    ExitCode::from(status)
+}
+
+/// A line for the person at the terminal. Unlike `eprintln!`, it does not panic when nobody is there.
+pub(crate) fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+fn print_json(report: &impl serde::Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string_pretty(report)?)
+}
+
+fn on_runtime(work: impl Future<Output = Finished>) -> Finished {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let finished = tokio::task::LocalSet::new().block_on(&runtime, work);
+    // A DNS look-up that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    finished
+}

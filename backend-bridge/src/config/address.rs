@@ -1,0 +1,75 @@
+use std::{fmt, str::FromStr};
+
+use kwire_shared::{client::Broker, units::printable};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// Without the brackets of an IPv6 address.
+    pub host: String,
+    pub port: u16,
+}
+
+/// Where to dial in place of an address that a broker advertises.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mapping {
+    pub advertised: Address,
+    pub local: Address,
+}
+
+impl Address {
+    pub fn list(text: &str) -> Result<Vec<Self>, String> {
+        let addresses = text.split([',', ' ', '\t']).filter(|part| !part.is_empty());
+        let addresses = addresses.map(str::parse).collect::<Result<Vec<_>, _>>()?;
+        if addresses.is_empty() { Err("expected at least one HOST:PORT".into()) } else { Ok(addresses) }
+    }
+
+    pub fn of(broker: &Broker) -> Self {
+        Self { host: broker.host.to_lowercase(), port: broker.port.try_into().unwrap_or(0) }
+    }
+
+    /// A trailing dot is for DNS alone: certificates and SNI have none.
+    pub fn name(&self) -> &str {
+        self.host.strip_suffix('.').unwrap_or(&self.host)
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        (self.name(), self.port) == (other.name(), other.port)
+    }
+}
+
+impl FromStr for Address {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.contains('@') {
+            return Err("an address is HOST:PORT, and holds no credentials".into());
+        }
+        // Java's client takes, and ignores, a listener's name in front.
+        let bare = text.trim().split_once("://").map_or(text.trim(), |(_, bare)| bare);
+        let (host, port) = bare.rsplit_once(':').ok_or_else(|| format!("{text:?} has no port: expected HOST:PORT"))?;
+        let port = port.parse().ok().filter(|&port| port > 0).ok_or_else(|| format!("{text:?} has no valid port"))?;
+        let ipv6 = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
+        let is_name = !host.is_empty() && host.chars().all(|it| it.is_ascii_alphanumeric() || ".-_".contains(it));
+        if !is_name && ipv6.is_none_or(|ip| ip.parse::<std::net::Ipv6Addr>().is_err()) {
+            return Err(format!("{text:?} has no valid host: expected a name, an IPv4 address or [an IPv6 address]"));
+        }
+        Ok(Self { host: ipv6.unwrap_or(host).to_lowercase(), port })
+    }
+}
+
+impl FromStr for Mapping {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (advertised, local) =
+            text.split_once('=').ok_or("expected ADVERTISED=LOCAL, as in kafka:9092=localhost:19092")?;
+        Ok(Self { advertised: advertised.parse()?, local: local.parse()? })
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (host, port) = (printable(&self.host), self.port);
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}

@@ -1,0 +1,255 @@
+//! `kwire.toml`.
+
+use std::{
+    collections::BTreeMap,
+    net::SocketAddr,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use kwire_shared::{
+    client::sasl::{Credentials, Mechanism, Secret},
+    text::line_of,
+};
+use serde::Deserialize;
+use toml::{
+    Spanned, Value,
+    de::{DeTable, DeValue},
+};
+
+use super::{Address, ClusterConfig, Mapping, OAuth, Sasl, Tls, read_bytes, read_text, stores::Store};
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Default)]
+pub struct ConfigFile {
+    pub listen: Option<SocketAddr>,
+    /// In the order of the file.
+    pub clusters: Vec<ClusterConfig>,
+}
+
+impl ConfigFile {
+    /// An error names the line and the key, and never quotes the line, which may hold a secret.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let text = read_text(path)?;
+        parse(&text, &path.with_file_name("")).map_err(|Mistake(span, problem)| {
+            let key = key_at(&text, span.start).map_or(String::new(), |key| format!(" {key}:"));
+            format!("{}:{}:{key} {problem}", path.display(), line_of(&text, span.start))
+        })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    version: Option<Spanned<u32>>,
+    listen: Option<SocketAddr>,
+    clusters: BTreeMap<Spanned<String>, Cluster>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a cluster's table, as in [clusters.NAME]")]
+struct Cluster {
+    bootstrap: Option<Spanned<Value>>,
+    #[serde(default)]
+    read_only: bool,
+    #[serde(alias = "color")]
+    colour: Option<Spanned<String>>,
+    command_config: Option<Spanned<PathBuf>>,
+    #[serde(default)]
+    map: BTreeMap<Spanned<String>, String>,
+    tls: Option<TlsTable>,
+    sasl: Option<SaslTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table, which may be empty: tls = {}")]
+struct TlsTable {
+    ca_file: Option<Spanned<PathBuf>>,
+    ca_password: Option<Spanned<Value>>,
+    cert_file: Option<Spanned<PathBuf>>,
+    key_file: Option<Spanned<PathBuf>>,
+    key_password: Option<Spanned<Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with a mechanism and credentials")]
+struct SaslTable {
+    #[serde(default)]
+    mode: Mode,
+    mechanism: Option<Spanned<String>>,
+    username: Option<Spanned<Value>>,
+    password: Option<Spanned<Value>>,
+    token_url: Option<Spanned<Value>>,
+    client_id: Option<Spanned<Value>>,
+    client_secret: Option<Spanned<Value>>,
+    scope: Option<Spanned<Value>>,
+    #[serde(default)]
+    extensions: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    #[default]
+    Held,
+    Personal,
+}
+
+struct Mistake(Range<usize>, String);
+
+fn at<T>(place: &Spanned<T>) -> impl Fn(String) -> Mistake {
+    |problem| Mistake(place.span(), problem)
+}
+
+fn parse(text: &str, folder: &Path) -> Result<ConfigFile, Mistake> {
+    // The version comes first, since a later format's keys would be unknown ones.
+    let table = DeTable::parse(text).ok();
+    if let Some(version) = table.as_ref().and_then(|table| table.get_ref().get("version"))
+        && version.get_ref().as_integer().is_some_and(|it| it.as_str() != FORMAT_VERSION.to_string())
+    {
+        return Err(at(version)(format!("this kwire reads version {FORMAT_VERSION} of the format")));
+    }
+    let Document { listen, clusters, version: _version } =
+        toml::from_str(text).map_err(|error| Mistake(error.span().unwrap_or(0..0), error.message().trim().into()))?;
+    let mut clusters = Vec::from_iter(clusters);
+    clusters.sort_by_key(|(name, _)| name.span().start);
+    let clusters = clusters.into_iter().map(|(name, cluster)| cluster.resolve(&name, folder));
+    Ok(ConfigFile { listen, clusters: clusters.collect::<Result<_, _>>()? })
+}
+
+impl Cluster {
+    fn resolve(self, name: &Spanned<String>, folder: &Path) -> Result<ClusterConfig, Mistake> {
+        let is_fit = |text: &str| text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+        if !is_fit(name.get_ref()) || !name.get_ref().starts_with(|it: char| it.is_ascii_alphanumeric()) {
+            return Err(at(name)("a name goes into URLs: use letters, digits, '-', '_' and '.'".into()));
+        }
+        let personal = self.sasl.as_ref().is_some_and(|sasl| sasl.mode == Mode::Personal);
+        let mut config = match &self.command_config {
+            Some(file) => ClusterConfig::from_properties(&folder.join(file.get_ref()), personal).map_err(at(file))?,
+            None => ClusterConfig::default(),
+        };
+        if let Some(bootstrap) = &self.bootstrap {
+            let list = match bootstrap.get_ref() {
+                Value::Array(items) => {
+                    items.iter().map(Value::as_str).collect::<Option<Vec<_>>>().map(|it| it.join(","))
+                }
+                other => other.as_str().map(str::to_owned),
+            };
+            let list = list.ok_or_else(|| "expected \"HOST:PORT\", or a list of them".to_owned());
+            config.bootstrap = list.and_then(|list| Address::list(&list)).map_err(at(bootstrap))?;
+        }
+        if config.bootstrap.is_empty() {
+            return Err(at(name)("it needs bootstrap = \"HOST:PORT\"".into()));
+        }
+        for (advertised, local) in &self.map {
+            config.map.push(format!("{advertised}={local}").parse::<Mapping>().map_err(at(advertised))?);
+        }
+        if let Some(tls) = self.tls {
+            config.tls = Some(tls.resolve(name, folder)?);
+        }
+        if let Some(sasl) = self.sasl {
+            config.sasl = Some(sasl.resolve(name, folder)?);
+        }
+        let colour = self.colour.map(|it| colour(it.get_ref()).map_err(at(&it))).transpose()?;
+        Ok(ClusterConfig { name: name.get_ref().clone(), read_only: self.read_only, colour, ..config })
+    }
+}
+
+impl TlsTable {
+    fn resolve(self, cluster: &Spanned<String>, folder: &Path) -> Result<Tls, Mistake> {
+        let store = |file: Option<Spanned<PathBuf>>, password: &Option<Spanned<Value>>| {
+            let password = password.as_ref().map(|it| text(it, folder).map(Secret::new)).transpose()?;
+            let read = |file: &Path| Store::read(&read_bytes(&folder.join(file))?, password.as_ref(), None);
+            file.map(|file| read(file.get_ref()).map_err(at(&file))).transpose()
+        };
+        let own = [store(self.cert_file, &self.key_password)?, store(self.key_file, &self.key_password)?];
+        let own = own.into_iter().flatten().reduce(Store::with);
+        let tls = Tls::new(store(self.ca_file, &self.ca_password)?, own, rustls::DEFAULT_VERSIONS);
+        tls.map_err(|problem| at(cluster)(format!("in tls, {problem}")))
+    }
+}
+
+impl SaslTable {
+    fn resolve(self, cluster: &Spanned<String>, folder: &Path) -> Result<Sasl, Mistake> {
+        let mechanism =
+            self.mechanism.as_ref().map(|it| it.get_ref().parse::<Mechanism>().map_err(at(it))).transpose()?;
+        let for_passwords = [&self.username, &self.password];
+        let for_oauth = [&self.token_url, &self.client_id, &self.client_secret, &self.scope];
+        let forbid = |keys: &[&Option<Spanned<Value>>], why: &str| match keys.iter().copied().flatten().next() {
+            Some(unused) => Err(at(unused)(format!("it is not used {why}"))),
+            None => Ok(()),
+        };
+        if self.mode == Mode::Personal {
+            forbid(
+                &[&for_passwords[..], &for_oauth[..]].concat(),
+                "with personal sign-in, where the bridge holds nothing",
+            )?;
+            return Ok(Sasl::Personal(mechanism));
+        }
+        let missing = || at(cluster)("sasl needs a mechanism, or mode = \"personal\"".into());
+        let (mechanism, named) = mechanism.zip(self.mechanism.as_ref()).ok_or_else(missing)?;
+        let needed = |value: &Option<Spanned<Value>>, key: &str| {
+            text(value.as_ref().ok_or_else(|| at(named)(format!("{} needs {key}", mechanism.name())))?, folder)
+        };
+        if mechanism != Mechanism::OAuthBearer {
+            forbid(&for_oauth, "without OAUTHBEARER")?;
+            let (user, password) = (needed(&self.username, "username")?, needed(&self.password, "password")?);
+            return Ok(Sasl::Password(
+                Credentials::new(mechanism, user, Secret::new(password)).with_extensions(self.extensions),
+            ));
+        }
+        forbid(&for_passwords, "with OAUTHBEARER")?;
+        let oauth = OAuth {
+            token_url: needed(&self.token_url, "token_url")?,
+            client_id: needed(&self.client_id, "client_id")?,
+            client_secret: Secret::new(needed(&self.client_secret, "client_secret")?),
+            scope: self.scope.as_ref().map(|scope| text(scope, folder)).transpose()?,
+            extensions: self.extensions,
+        };
+        oauth.checked().map(Sasl::OAuth).map_err(at(named))
+    }
+}
+
+/// `"text"`, `{ env = "NAME" }` or `{ file = "PATH" }`.
+fn text(source: &Spanned<Value>, folder: &Path) -> Result<String, Mistake> {
+    let only = source.get_ref().as_table().filter(|table| table.len() == 1).and_then(|table| table.iter().next());
+    let found = match (source.get_ref(), only.map(|(key, value)| (key.as_str(), value))) {
+        (Value::String(text), _) => Ok(text.clone()),
+        (_, Some(("env", Value::String(name)))) => {
+            std::env::var(name).map_err(|_| format!("the variable {name} is not set"))
+        }
+        (_, Some(("file", Value::String(path)))) => {
+            read_text(&folder.join(path)).map(|it| it.trim_end_matches('\n').into())
+        }
+        _ => Err("expected \"text\" in quotes, { env = \"NAME\" } or { file = \"PATH\" }".into()),
+    };
+    found.and_then(|text| if text.is_empty() { Err("it is empty".into()) } else { Ok(text) }).map_err(at(source))
+}
+
+fn colour(text: &str) -> Result<String, String> {
+    const NAMES: [&str; 9] = ["red", "orange", "gold", "green", "teal", "blue", "purple", "pink", "grey"];
+    let colour = text.to_lowercase();
+    let is_hex = |digits: &str| [3, 6].contains(&digits.len()) && digits.chars().all(|it| it.is_ascii_hexdigit());
+    match NAMES.contains(&colour.as_str()) || colour.strip_prefix('#').is_some_and(is_hex) {
+        true => Ok(colour),
+        false => Err(format!("expected #rrggbb or one of {}", NAMES.join(", "))),
+    }
+}
+
+/// The dotted key that an offset belongs to.
+fn key_at(text: &str, offset: usize) -> Option<String> {
+    fn within(table: &DeTable, offset: usize) -> Option<String> {
+        table.iter().find_map(|(key, value)| {
+            let inner = if let DeValue::Table(inner) = value.get_ref() { within(inner, offset) } else { None };
+            let is_here = key.span().contains(&offset) || value.span().contains(&offset);
+            inner.map(|inner| format!("{key}.{inner}")).or_else(|| is_here.then(|| key.to_string()))
+        })
+    }
+    if let Ok(table) = DeTable::parse(text) {
+        return within(table.get_ref(), offset);
+    }
+    // In broken TOML, only what looks like one of our keys is safe to repeat.
+    let (key, _) = text.lines().nth(line_of(text, offset) - 1)?.split_once('=')?;
+    key.trim().chars().all(|it| it.is_ascii_lowercase() || it == '_').then(|| key.trim().to_owned())
+}

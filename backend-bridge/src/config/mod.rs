@@ -1,0 +1,109 @@
+//! How to reach each cluster, from flags, `kwire.toml` and client property files.
+
+mod address;
+mod file;
+mod jaas;
+mod properties;
+mod stores;
+
+use std::{collections::BTreeMap, fs, io::Read, path::Path};
+
+pub use address::{Address, Mapping};
+pub use file::ConfigFile;
+use kwire_shared::{
+    bridge::{Auth, ClusterInfo},
+    client::sasl::{Credentials, Mechanism, Secret},
+};
+pub use stores::Tls;
+
+#[derive(Clone, Debug, Default)]
+pub struct ClusterConfig {
+    pub name: String,
+    pub bootstrap: Vec<Address>,
+    pub map: Vec<Mapping>,
+    pub read_only: bool,
+    pub colour: Option<String>,
+    pub tls: Option<Tls>,
+    pub sasl: Option<Sasl>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sasl {
+    Password(Credentials),
+    OAuth(OAuth),
+    /// With the mechanism to offer first.
+    Personal(Option<Mechanism>),
+}
+
+/// OAuth's client credentials grant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OAuth {
+    pub token_url: String,
+    pub client_id: String,
+    pub client_secret: Secret,
+    pub scope: Option<String>,
+    pub extensions: BTreeMap<String, String>,
+}
+
+impl ClusterConfig {
+    /// Reads a Java `client.properties` or a librdkafka file. With `personal`, its credentials are left unread.
+    pub fn from_properties(path: &Path, personal: bool) -> Result<Self, String> {
+        properties::read(&read_text(path)?, path, personal).map_err(|problem| format!("{}{problem}", path.display()))
+    }
+
+    pub fn auth(&self) -> Auth {
+        match self.sasl {
+            None => Auth::None,
+            Some(Sasl::Personal(_)) => Auth::Personal,
+            Some(_) => Auth::Held,
+        }
+    }
+
+    /// All that a browser is told.
+    pub fn info(&self) -> ClusterInfo {
+        ClusterInfo {
+            name: self.name.clone(),
+            read_only: self.read_only,
+            colour: self.colour.clone(),
+            auth: self.auth(),
+            mechanism: if let Some(Sasl::Personal(Some(it))) = self.sasl { Some(it.name().into()) } else { None },
+            tls: self.tls.is_some(),
+        }
+    }
+}
+
+impl OAuth {
+    fn checked(self) -> Result<Self, String> {
+        let uri = self.token_url.parse::<hyper::Uri>().ok();
+        let uri = uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        if uri.and_then(|uri| uri.into_parts().authority).is_none_or(|authority| authority.as_str().contains('@')) {
+            return Err("the token URL begins with https:// or http://, and holds no credentials".into());
+        }
+        let is_sound = |(key, value): (&String, &String)| {
+            key != "auth"
+                && !key.is_empty()
+                && key.chars().all(|it| it.is_ascii_alphabetic())
+                && !value.contains('\x01')
+        };
+        match self.extensions.iter().find(|&extension| !is_sound(extension)) {
+            Some((key, _)) => {
+                Err(format!("{key:?} cannot be an extension: its name is letters alone, and not \"auth\""))
+            }
+            None => Ok(self),
+        }
+    }
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
+    const LIMIT: u64 = 16 << 20;
+    let mut bytes = Vec::new();
+    let read = fs::File::open(path).and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes));
+    match read.map_err(|error| format!("cannot read {}: {error}", path.display()))? as u64 {
+        ..=LIMIT => Ok(bytes),
+        _ => Err(format!("{} is over 16 MiB, which no configuration is", path.display())),
+    }
+}
+
+fn read_text(path: &Path) -> Result<String, String> {
+    Ok(kwire_shared::text::decode(&read_bytes(path)?))
+}

@@ -1,0 +1,172 @@
+//! Certificates and keys from PEM, PKCS#12 and JKS, told apart by their contents.
+
+use std::{fmt, sync::Arc};
+
+use kwire_shared::client::sasl::Secret;
+use p12_keystore::{KeyStore, KeyStoreEntry, Pkcs12ImportPolicy};
+use rustls::{
+    ClientConfig, RootCertStore, SupportedProtocolVersion,
+    pki_types::{CertificateDer, PrivateKeyDer},
+};
+
+#[derive(Clone)]
+pub struct Tls {
+    pub client: Arc<ClientConfig>,
+    /// The authorities that were configured. Empty when the system's are used.
+    pub authorities: Vec<CertificateDer<'static>>,
+}
+
+#[derive(Default)]
+pub struct Store {
+    /// With a key, its chain comes first.
+    pub certificates: Vec<CertificateDer<'static>>,
+    pub key: Option<PrivateKeyDer<'static>>,
+}
+
+impl Tls {
+    pub fn new(
+        trusted: Option<Store>,
+        own: Option<Store>,
+        versions: &[&'static SupportedProtocolVersion],
+    ) -> Result<Self, String> {
+        let authorities = match trusted {
+            Some(store) if store.certificates.is_empty() => {
+                return Err("the CA file or trust store has no certificate".into());
+            }
+            trusted => trusted.unwrap_or_default().certificates,
+        };
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(match authorities.as_slice() {
+            [] => rustls_native_certs::load_native_certs().certs,
+            configured => configured.to_vec(),
+        });
+        if roots.is_empty() {
+            return Err("no usable CA certificate was found: give a CA file, or install the system's".into());
+        }
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds wherever Rust does")]
+let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let builder =
+            builder.with_protocol_versions(versions).map_err(|error| error.to_string())?.with_root_certificates(roots);
+        let client = match own {
+            None => builder.with_no_client_auth(),
+            Some(Store { key: None, .. }) => return Err("the client certificate has no private key with it".into()),
+            Some(store) if store.certificates.is_empty() => {
+                return Err("the private key has no certificate with it".into());
+            }
+            Some(Store { certificates, key: Some(key) }) => (builder.with_client_auth_cert(certificates, key))
+                .map_err(|error| format!("the client certificate and its key cannot be used: {error}"))?,
+        };
+        Ok(Self { client: Arc::new(client), authorities })
+    }
+}
+
+impl fmt::Debug for Tls {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tls").finish_non_exhaustive()
+    }
+}
+
+impl Store {
+    /// The key's password is the store's, unless it is given.
+    pub fn read(bytes: &[u8], password: Option<&Secret>, key_password: Option<&Secret>) -> Result<Self, String> {
+        let key_password = key_password.or(password).map(Secret::reveal);
+        let password = password.map(Secret::reveal);
+        match bytes {
+            [0xfe, 0xed, 0xfe, 0xed, ..] => Self::jks(bytes, password, key_password),
+            [0xce, 0xce, 0xce, 0xce, ..] => {
+                Err("JCEKS is not supported: convert it with keytool -importkeystore".into())
+            }
+            // A certificate opens with two sequences, and PKCS#12 with a sequence and its version.
+            [0x30, 0x82, _, _, 0x30, ..] => Ok(Self { certificates: vec![bytes.to_vec().into()], key: None }),
+            [0x30, 0x80..=0x84, ..] => Self::pkcs12(bytes, password.or(key_password).unwrap_or("")),
+            _ => Self::pem(&kwire_shared::text::decode(bytes), key_password),
+        }
+    }
+
+    /// A certificate and a key that are kept apart.
+    pub fn with(mut self, other: Self) -> Self {
+        if self.certificates.is_empty() {
+            self.certificates = other.certificates;
+        }
+        Self { key: self.key.or(other.key), ..self }
+    }
+
+    fn pem(text: &str, password: Option<&str>) -> Result<Self, String> {
+        let blocks = pem::parse_many(text).map_err(|_| "its PEM is damaged")?;
+        if blocks.is_empty() {
+            return Err("it is not PEM, PKCS#12 or JKS".into());
+        }
+        let mut store = Self::default();
+        for block in blocks {
+            match block.tag() {
+                "CERTIFICATE" => store.certificates.push(block.into_contents().into()),
+                "ENCRYPTED PRIVATE KEY" => {
+                    let password = password.ok_or("the key is encrypted, and no key password is given")?;
+                    let key = pkcs8::EncryptedPrivateKeyInfoRef::try_from(block.contents())
+                        .and_then(|it| it.decrypt(password));
+                    let key = key.map_err(|_| "the key password is wrong, or the key is not encrypted with PBES2")?;
+                    store.key = Some(private_key(key.as_bytes())?);
+                }
+                _ if block.headers().get("DEK-Info").is_some() => {
+                    return Err("the key has OpenSSL's old encryption: convert it with openssl pkcs8 -topk8".into());
+                }
+                tag if tag.ends_with("PRIVATE KEY") => store.key = Some(private_key(block.contents())?),
+                _ => {}
+            }
+        }
+        Ok(store)
+    }
+
+    fn pkcs12(bytes: &[u8], password: &str) -> Result<Self, String> {
+        let open = |policy| {
+            KeyStore::from_pkcs12(bytes, password, policy)
+                .map_err(|error| format!("the PKCS#12 password is wrong or missing, or the file is damaged ({error})"))
+        };
+        let mut store = Self::default();
+        if let Some((_, own)) = open(Pkcs12ImportPolicy::Strict)?.private_key_chain() {
+            store.key = Some(private_key(own.key().as_der())?);
+            store.add(own.certs().iter().map(|certificate| certificate.as_der().to_vec()));
+        }
+        store.add(open(Pkcs12ImportPolicy::Raw)?.entries().filter_map(|(_, entry)| match entry {
+            KeyStoreEntry::Certificate(certificate) => Some(certificate.as_der().to_vec()),
+            _ => None,
+        }));
+        Ok(store)
+    }
+
+    fn jks(bytes: &[u8], password: Option<&str>, key_password: Option<&str>) -> Result<Self, String> {
+        // The library widens each byte to one of Java's characters.
+        let latin1 = |text: Option<&str>| text.unwrap_or("").chars().map(|it| it as u8).collect::<Vec<_>>();
+        let mut jks = jks::KeyStore::new();
+        // As in Java, a trust store opens without its password, which only guards against tampering.
+        if jks.load(bytes, &latin1(password)).is_err() && (password.is_some() || jks.is_empty()) {
+            return Err("the JKS password is wrong, or the file is damaged".into());
+        }
+        let mut aliases = jks.aliases();
+        aliases.sort();
+        let mut store = Self::default();
+        if let Some(alias) = aliases.iter().find(|alias| jks.is_private_key_entry(alias)) {
+            store.add(jks.get_private_key_entry_certificate_chain(alias).into_iter().flatten().map(|it| it.content));
+            if key_password.is_some() {
+                let own =
+                    jks.get_private_key_entry(alias, &latin1(key_password)).map_err(|_| "the key password is wrong")?;
+                store.key = Some(private_key(&own.private_key)?);
+            }
+        }
+        store
+            .add(aliases.iter().filter_map(|it| Some(jks.get_trusted_certificate_entry(it).ok()?.certificate.content)));
+        Ok(store)
+    }
+
+    fn add(&mut self, certificates: impl Iterator<Item = Vec<u8>>) {
+        for certificate in certificates.map(CertificateDer::from) {
+            if !self.certificates.contains(&certificate) {
+                self.certificates.push(certificate);
+            }
+        }
+    }
+}
+
+fn private_key(der: &[u8]) -> Result<PrivateKeyDer<'static>, String> {
+    PrivateKeyDer::try_from(der.to_vec()).map_err(|_| "the private key is of an unknown kind".into())
+}

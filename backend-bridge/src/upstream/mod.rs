@@ -1,0 +1,150 @@
+//! Connections to the brokers of a configured cluster. Only its own addresses, and those that it advertises, are dialled.
+
+mod dial;
+mod failure;
+mod oauth;
+mod socket;
+
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+pub use dial::{Greeted, Passed, Route};
+pub use failure::{Failure, Step};
+use futures::{StreamExt, stream::FuturesUnordered};
+use kwire_shared::{
+    bridge::Auth,
+    client::{Cause, Metadata, Target},
+};
+pub use socket::{Conversation, Socket, hang_up, read_frame, write_frame};
+use tokio::time::{Instant, timeout};
+
+use crate::config::{Address, ClusterConfig};
+
+/// How long one address has to itself before the next is tried beside it.
+const HEAD_START: Duration = Duration::from_millis(500);
+
+pub struct Cluster {
+    pub config: ClusterConfig,
+    directory: Mutex<Directory>,
+    tokens: oauth::Tokens,
+}
+
+/// All that the bridge remembers of a cluster.
+#[derive(Default)]
+struct Directory {
+    cluster_id: Option<String>,
+    brokers: BTreeMap<i32, Address>,
+}
+
+/// A connection that is ready for requests, but for personal sign-in.
+pub struct Upstream {
+    pub socket: Socket,
+    pub node: Option<i32>,
+    pub expires: Option<Instant>,
+    /// A bootstrap address is the user's word on which cluster is meant.
+    pub is_bootstrap: bool,
+}
+
+impl Cluster {
+    pub fn new(config: ClusterConfig) -> Self {
+        Self { config, directory: Mutex::default(), tokens: oauth::Tokens::default() }
+    }
+
+    pub async fn connect(&self, target: Target) -> Result<Upstream, Failure> {
+        let Target::Node(id) = target else { return self.any().await };
+        let known = || {
+            let directory = self.directory();
+            (directory.brokers.get(&id).cloned(), directory.cluster_id.clone())
+        };
+        let before = known();
+        let first = self.node(id).await;
+        if first.as_ref().is_err_and(|failure| failure.cause != Cause::Authentication)
+            && self.config.auth() != Auth::Personal
+        {
+            // The broker may be new, or have moved.
+            match self.any().await {
+                Ok(_) if known() != before => return self.node(id).await,
+                Err(failure) if before.0.is_none() => return Err(failure),
+                _ => {}
+            }
+        }
+        first
+    }
+
+    /// Takes in a Metadata reply, unless it comes from another cluster.
+    pub fn learn(&self, metadata: &Metadata, is_bootstrap: bool) -> Result<(), Failure> {
+        let mut directory = self.directory();
+        if let (false, Some(ours), Some(found)) = (is_bootstrap, &directory.cluster_id, &metadata.cluster_id)
+            && ours != found
+        {
+            return Err(Failure::wrong_cluster(ours, found));
+        }
+        // A broker that is still starting knows nothing yet.
+        if !metadata.brokers.is_empty() {
+            directory.brokers = metadata.brokers.iter().map(|broker| (broker.id, Address::of(broker))).collect();
+            directory.cluster_id = metadata.cluster_id.clone().or(directory.cluster_id.take());
+        }
+        Ok(())
+    }
+
+    /// The addresses last advertised, by broker id.
+    pub fn brokers(&self) -> BTreeMap<i32, Address> {
+        self.directory().brokers.clone()
+    }
+
+    async fn node(&self, id: i32) -> Result<Upstream, Failure> {
+        let address = self.directory().brokers.get(&id).cloned().ok_or_else(|| Failure::unknown_node(id))?;
+        let route = Route::advertised(&address, &self.config.map);
+        let open = async {
+            let Greeted { socket, metadata, expires, .. } = self.greet(&route, &mut Vec::new()).await?;
+            metadata.iter().try_for_each(|metadata| self.learn(metadata, false))?;
+            if self.directory().brokers.get(&id).is_some_and(|now| *now != address) {
+                return Err(Failure::new(Step::Metadata, Cause::Network, "it has moved to another address"));
+            }
+            Ok(Upstream { socket, node: Some(id), expires, is_bootstrap: false })
+        };
+        open.await.map_err(|failure| failure.at(format!("broker {id} at {route}")))
+    }
+
+    async fn bootstrap(&self, address: &Address) -> Result<Upstream, Failure> {
+        let route = Route::bootstrap(address, &self.config.map);
+        let greeted = self.greet(&route, &mut Vec::new()).await.map_err(|failure| failure.at(&route))?;
+        let Greeted { socket, metadata, expires, .. } = greeted;
+        metadata.iter().try_for_each(|metadata| self.learn(metadata, true))?;
+        let mut brokers = metadata.iter().flat_map(|metadata| &metadata.brokers);
+        let node = brokers.find(|broker| Address::of(broker).is(&route.name)).map(|broker| broker.id);
+        Ok(Upstream { socket, node, expires, is_bootstrap: true })
+    }
+
+    /// The bootstrap addresses first, then the brokers last heard of. A failure is told of the first address.
+    async fn any(&self) -> Result<Upstream, Failure> {
+        let bootstrap = &self.config.bootstrap;
+        let nodes = Vec::from_iter(self.brokers().into_keys());
+        let mut untried = 0..bootstrap.len() + nodes.len();
+        let attempt = async |index: usize| match bootstrap.get(index) {
+            Some(address) => (index, self.bootstrap(address).await),
+            None => (index, self.node(nodes[index - bootstrap.len()]).await),
+        };
+        let (mut racing, mut failures) = (FuturesUnordered::new(), BTreeMap::new());
+        loop {
+            racing.extend(untried.next().map(&attempt));
+            match timeout(HEAD_START, racing.next()).await {
+                Ok(Some((_, Ok(upstream)))) => return Ok(upstream),
+                // The same credentials would fail everywhere, and each try may count towards a lock-out.
+                Ok(Some((0, Err(failure)))) if failure.cause == Cause::Authentication => return Err(failure),
+                Ok(Some((index, Err(failure)))) => drop(failures.insert(index, failure)),
+                Ok(None) => break,
+                Err(_) => {}
+            }
+        }
+        let nowhere = || Failure::new(Step::Dns, Cause::Network, "there is no bootstrap address");
+        Err(failures.into_values().next().unwrap_or_else(nowhere))
+    }
+
+    fn directory(&self) -> MutexGuard<'_, Directory> {
+        self.directory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,130 @@
+//! What a request would do to a cluster. The bridge's policy rests on this table, and an API that it lacks is refused.
+
+use crate::{
+    schema::ApiKey,
+    wire::{self, Item, Kind},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    Read,
+    /// Reads what lets its holder act as somebody else.
+    ReadSecret,
+    SignIn,
+    Change,
+    /// Never for a console to send.
+    Forbidden(String),
+}
+
+/// Judges a whole frame, without allocating for its contents.
+pub fn of(request: &[u8]) -> Effect {
+    let kind = match Kind::of_request(request) {
+        Ok(kind) => kind,
+        Err(fault) => return Effect::Forbidden(format!("the request cannot be read {fault}")),
+    };
+    // A client may try any version of this, and the broker's answer to one that it lacks is the point.
+    if kind.api.is(ApiKey::ApiVersions) {
+        return Effect::Read;
+    }
+    if let Err(fault) = wire::check(request, kind) {
+        return Effect::Forbidden(format!("the {kind} cannot be read {fault}"));
+    }
+    let any = |name: &str, holds: fn(Item) -> bool| {
+        let mut found = false;
+        let _ = wire::visit(request, kind, |item| found |= item.name() == name && holds(item));
+        found
+    };
+    rule(kind, &any).unwrap_or_else(|| Effect::Forbidden(format!("there is no rule for {}", kind.api.name)))
+}
+
+type Any<'a> = &'a dyn Fn(&str, fn(Item) -> bool) -> bool;
+
+#[rustfmt::skip]
+fn rule(kind: Kind, any: Any) -> Option<Effect> {
+    let forbidden = |why: &str| Effect::Forbidden(format!("{} {why}", kind.api.name));
+    Some(match kind.api.name {
+        "Metadata" if any("name", |_| true) && !any("allowAutoTopicCreation", |it| it.number == 0) => Effect::Change,
+        "Fetch" if any("replicaId", |it| it.number != -1) => forbidden("as a replica moves the high watermark"),
+        "WriteTxnMarkers" if any("transactionResult", |it| it.number != 0) => forbidden("may only abort"),
+        "AddPartitionsToTxn" if kind.version >= 4 => forbidden("from v4 is for brokers alone"),
+        "SaslHandshake" if kind.version == 0 => forbidden("v0 is followed by tokens that cannot be told from requests"),
+
+        "SaslHandshake" | "SaslAuthenticate" => Effect::SignIn,
+        "DescribeDelegationToken" => Effect::ReadSecret,
+
+        "Fetch" | "ListOffsets" | "Metadata" | "OffsetFetch" | "FindCoordinator" | "DescribeGroups" | "ListGroups"
+        | "ApiVersions" | "OffsetForLeaderEpoch" | "DescribeAcls" | "DescribeConfigs" | "DescribeLogDirs"
+        | "ListPartitionReassignments" | "DescribeClientQuotas" | "DescribeUserScramCredentials" | "DescribeQuorum"
+        | "DescribeCluster" | "DescribeProducers" | "DescribeTransactions" | "ListTransactions"
+        | "ConsumerGroupDescribe" | "ListConfigResources" | "DescribeTopicPartitions" | "ShareGroupDescribe"
+        | "StreamsGroupDescribe" | "DescribeShareGroupOffsets" => Effect::Read,
+
+        "Produce" | "OffsetCommit" | "JoinGroup" | "Heartbeat" | "LeaveGroup" | "SyncGroup" | "CreateTopics"
+        | "DeleteTopics" | "DeleteRecords" | "InitProducerId" | "AddPartitionsToTxn" | "AddOffsetsToTxn" | "EndTxn"
+        | "WriteTxnMarkers" | "TxnOffsetCommit" | "CreateAcls" | "DeleteAcls" | "AlterConfigs" | "AlterReplicaLogDirs"
+        | "CreatePartitions" | "CreateDelegationToken" | "RenewDelegationToken" | "ExpireDelegationToken"
+        | "DeleteGroups" | "ElectLeaders" | "IncrementalAlterConfigs" | "AlterPartitionReassignments" | "OffsetDelete"
+        | "AlterClientQuotas" | "AlterUserScramCredentials" | "UpdateFeatures" | "UnregisterBroker"
+        | "ConsumerGroupHeartbeat" | "GetTelemetrySubscriptions" | "PushTelemetry" | "ShareGroupHeartbeat"
+        | "ShareFetch" | "ShareAcknowledge" | "AddRaftVoter" | "RemoveRaftVoter" | "StreamsGroupHeartbeat"
+        | "AlterShareGroupOffsets" | "DeleteShareGroupOffsets" | "StreamsGroupTopologyDescriptionUpdate"
+        | "UnregisterController" => Effect::Change,
+
+        "LeaderAndIsr" | "StopReplica" | "UpdateMetadata" | "ControlledShutdown" | "Vote" | "BeginQuorumEpoch"
+        | "EndQuorumEpoch" | "AlterPartition" | "Envelope" | "FetchSnapshot" | "BrokerRegistration" | "BrokerHeartbeat"
+        | "AllocateProducerIds" | "ControllerRegistration" | "AssignReplicasToDirs" | "UpdateRaftVoter"
+        | "InitializeShareGroupState" | "ReadShareGroupState" | "WriteShareGroupState" | "DeleteShareGroupState"
+        | "ReadShareGroupStateSummary" => forbidden("is for brokers and controllers alone"),
+
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{
+        schema::{APIS, Api},
+        wire::Form,
+    };
+
+    fn effect(key: ApiKey, version: i16, body: Value) -> Effect {
+        of(&wire::encode(&Form::new(Kind::request(Api::of(key), version), 1, body)).unwrap())
+    }
+
+    #[test]
+    fn every_api_has_a_rule() {
+        for api in APIS {
+            assert!(rule(Kind::request(api, api.versions.max), &|_, _| false).is_some(), "{}", api.name);
+        }
+    }
+
+    #[test]
+    fn metadata_that_could_create_a_topic_is_a_change() {
+        let named = json!([{"name": "t"}]);
+        assert_eq!(effect(ApiKey::Metadata, 3, json!({"topics": named})), Effect::Change);
+        assert_eq!(effect(ApiKey::Metadata, 12, json!({"topics": named})), Effect::Change);
+        assert_eq!(
+            effect(ApiKey::Metadata, 12, json!({"topics": named, "allowAutoTopicCreation": false})),
+            Effect::Read
+        );
+        assert_eq!(effect(ApiKey::Metadata, 3, json!({"topics": null})), Effect::Read);
+    }
+
+    #[test]
+    fn posing_as_a_broker_is_forbidden() {
+        let posers = [
+            effect(ApiKey::Fetch, 11, json!({"replicaId": 2})),
+            effect(ApiKey::Fetch, 15, json!({"replicaState": {"replicaId": 2}})),
+            effect(ApiKey::WriteTxnMarkers, 1, json!({"markers": [{}, {"transactionResult": true}]})),
+            effect(ApiKey::Envelope, 0, json!({})),
+            effect(ApiKey::SaslHandshake, 0, json!({})),
+            of(&hex::decode("0000000b0003000100000001ffff00").unwrap()),
+        ];
+        assert!(posers.iter().all(|effect| matches!(effect, Effect::Forbidden(_))), "{posers:?}");
+        assert_eq!(effect(ApiKey::Fetch, 15, json!({})), Effect::Read);
+        assert_eq!(effect(ApiKey::WriteTxnMarkers, 1, json!({"markers": [{}]})), Effect::Change);
+    }
+}

@@ -1,0 +1,114 @@
+//! From a capture file to TCP segments.
+
+use std::{
+    collections::BTreeSet,
+    net::{IpAddr, SocketAddr},
+};
+
+use etherparse::{LaxNetSlice, LaxSlicedPacket, TransportSlice};
+use pcap_parser::{
+    Block, Linktype, parse_block_be, parse_block_le, parse_pcap_frame, parse_pcap_frame_be, parse_pcap_header,
+};
+
+use crate::units::plural;
+
+pub struct Segment<'a> {
+    pub from: SocketAddr,
+    pub to: SocketAddr,
+    pub sequence: u32,
+    pub opens: bool,
+    pub is_first_syn: bool,
+    pub payload: &'a [u8],
+    pub time_us: i64,
+}
+
+/// Shows each segment to `see`, and gives notes on what could not be read.
+pub fn each<'a>(file: &'a [u8], mut see: impl FnMut(Segment<'a>)) -> Result<Vec<String>, String> {
+    let (mut unknown_links, mut snapped) = (BTreeSet::new(), 0);
+    let mut packet = |link: Linktype, data: &'a [u8], original: u32, time_us: i64| {
+        snapped += usize::from(data.len() < original as usize);
+        let ip = |header: usize| LaxSlicedPacket::from_ip(data.get(header..)?).ok();
+        let sliced = match link {
+            Linktype::ETHERNET => LaxSlicedPacket::from_ethernet(data).ok(),
+            Linktype::NULL | Linktype::LOOP => ip(4),
+            Linktype::RAW | Linktype::IPV4 | Linktype::IPV6 | Linktype(12) => ip(0),
+            Linktype::LINUX_SLL => ip(16),
+            Linktype::LINUX_SLL2 => ip(20),
+            other => return unknown_links.extend([other.0]),
+        };
+        if let Some(segment) = sliced.and_then(|sliced| segment(&sliced, time_us)) {
+            see(segment);
+        }
+    };
+    let rest = if file.starts_with(&[0x0a, 0x0d]) { pcapng(file, &mut packet) } else { pcap(file, &mut packet) };
+    let rest = rest.ok_or("the capture's header is damaged")?;
+    let mut notes =
+        Vec::from_iter(unknown_links.iter().map(|link| format!("packets of link type {link} cannot be read")));
+    notes.extend(
+        (rest > 0).then(|| format!("the file is cut short or damaged {} before its end", plural(rest, "byte"))),
+    );
+    notes.extend(
+        (snapped > 0).then(|| format!("{} captured only in part: capture with -s 0", plural(snapped, "packet"))),
+    );
+    Ok(notes)
+}
+
+/// Gives how many bytes could not be read.
+fn pcap<'a>(file: &'a [u8], packet: &mut impl FnMut(Linktype, &'a [u8], u32, i64)) -> Option<usize> {
+    let (mut rest, header) = parse_pcap_header(file).ok()?;
+    let next = if header.is_bigendian() { parse_pcap_frame_be } else { parse_pcap_frame };
+    while let Ok((after, block)) = next(rest) {
+        let fraction = if header.is_nanosecond_precision() { block.ts_usec / 1000 } else { block.ts_usec };
+        packet(header.network, block.data, block.origlen, i64::from(block.ts_sec) * 1_000_000 + i64::from(fraction));
+        rest = after;
+    }
+    Some(rest.len())
+}
+
+fn pcapng<'a>(file: &'a [u8], packet: &mut impl FnMut(Linktype, &'a [u8], u32, i64)) -> Option<usize> {
+    let (mut rest, mut is_big_endian, mut interfaces) = (file, false, Vec::new());
+    while let Ok((after, block)) = if is_big_endian { parse_block_be(rest) } else { parse_block_le(rest) } {
+        // Blocks pad their data to four bytes.
+        let unpadded = |data: &'a [u8], length: u32| data.get(..length as usize).unwrap_or(data);
+        match block {
+            Block::SectionHeader(section) => (is_big_endian, interfaces) = (section.big_endian(), Vec::new()),
+            Block::InterfaceDescription(it) => interfaces.push((it.linktype, it.ts_resolution().unwrap_or(1_000_000))),
+            Block::EnhancedPacket(it) => {
+                if let Some(&(link, per_second)) = interfaces.get(it.if_id as usize) {
+                    let ticks = u128::from(it.ts_high) << 32 | u128::from(it.ts_low);
+                    packet(
+                        link,
+                        unpadded(it.data, it.caplen),
+                        it.origlen,
+                        (ticks * 1_000_000 / u128::from(per_second.max(1))) as i64,
+                    );
+                }
+            }
+            Block::SimplePacket(it) => interfaces
+                .iter()
+                .take(1)
+                .for_each(|&(link, _)| packet(link, unpadded(it.data, it.origlen), it.origlen, 0)),
+            _ => {}
+        }
+        rest = after;
+    }
+    (rest.len() < file.len()).then_some(rest.len())
+}
+
+fn segment<'a>(packet: &LaxSlicedPacket<'a>, time_us: i64) -> Option<Segment<'a>> {
+    let (from, to): (IpAddr, IpAddr) = match packet.net.as_ref()? {
+        LaxNetSlice::Ipv4(ip) => (ip.header().source().into(), ip.header().destination().into()),
+        LaxNetSlice::Ipv6(ip) => (ip.header().source().into(), ip.header().destination().into()),
+        LaxNetSlice::Arp(_) => return None,
+    };
+    let Some(TransportSlice::Tcp(tcp)) = &packet.transport else { return None };
+    Some(Segment {
+        from: (from, tcp.source_port()).into(),
+        to: (to, tcp.destination_port()).into(),
+        sequence: tcp.sequence_number(),
+        opens: tcp.syn(),
+        is_first_syn: tcp.syn() && !tcp.ack(),
+        payload: tcp.payload(),
+        time_us,
+    })
+}

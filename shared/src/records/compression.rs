@@ -1,0 +1,108 @@
+use std::io::Read;
+
+/// What one batch may inflate to. A few kilobytes can claim gigabytes.
+pub const MAX_INFLATED_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Codec {
+    None,
+    Gzip,
+    Snappy,
+    Lz4,
+    Zstd,
+}
+
+impl Codec {
+    pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
+
+    pub fn of(attributes: i64) -> Result<Self, String> {
+        let id = attributes as usize & 7;
+        Self::ALL.get(id).copied().ok_or_else(|| format!("no compression codec has the id {id}"))
+    }
+
+    pub fn name(self) -> &'static str {
+        ["none", "gzip", "snappy", "lz4", "zstd"][self as usize]
+    }
+
+    pub fn inflate(self, bytes: &[u8]) -> Result<Vec<u8>, String> {
+        let mut out = Vec::new();
+        let inflated = match self {
+            Self::None => return Ok(bytes.to_vec()),
+            Self::Gzip => drain(flate2::read::MultiGzDecoder::new(bytes), &mut out),
+            Self::Snappy => snappy(bytes, &mut out),
+            Self::Lz4 => lz4(bytes, &mut out),
+            Self::Zstd => zstd(bytes, &mut out),
+        };
+        inflated.map(|()| out).map_err(|problem| format!("the {} data {problem}", self.name()))
+    }
+}
+
+fn damaged(error: impl std::fmt::Display) -> String {
+    format!("is damaged: {error}")
+}
+
+fn within_limit(length: usize) -> Result<(), String> {
+    if length > MAX_INFLATED_BYTES {
+        Err(format!("inflates past the limit of {} MiB", MAX_INFLATED_BYTES >> 20))
+    } else {
+        Ok(())
+    }
+}
+
+fn drain(decoder: impl Read, out: &mut Vec<u8>) -> Result<(), String> {
+    decoder.take((MAX_INFLATED_BYTES + 1 - out.len()) as u64).read_to_end(out).map_err(damaged)?;
+    within_limit(out.len())
+}
+
+/// Java's clients put blocks in xerial's framing, and librdkafka writes one raw block.
+fn snappy(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+    let mut block = |block: &[u8]| {
+        let start = out.len();
+        let end = start.saturating_add(snap::raw::decompress_len(block).map_err(damaged)?);
+        within_limit(end)?;
+        out.resize(end, 0);
+        snap::raw::Decoder::new().decompress(block, &mut out[start..]).map(drop).map_err(damaged)
+    };
+    let Some(mut rest) = bytes.strip_prefix(b"\x82SNAPPY\0").and_then(|rest| rest.get(8..)) else {
+        return block(bytes);
+    };
+    while !rest.is_empty() {
+        let split =
+            rest.split_first_chunk().and_then(|(size, rest)| rest.split_at_checked(u32::from_be_bytes(*size) as usize));
+        let (next, after) = split.ok_or_else(|| damaged("a block is cut short"))?;
+        block(next)?;
+        rest = after;
+    }
+    Ok(())
+}
+
+fn lz4(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+    // With magic 0, Kafka took the header's checksum over the wrong bytes (KIP-57), so it is worked out afresh.
+    let checked = 4..if bytes.get(4).is_some_and(|flags| flags & 8 != 0) { 14 } else { 6 };
+    let rest = bytes.get(checked.end + 1..).ok_or_else(|| damaged("its header is cut short"))?;
+    let checksum = [(twox_hash::XxHash32::oneshot(0, &bytes[checked.clone()]) >> 8) as u8];
+    drain(lz4_flex::frame::FrameDecoder::new(bytes[..checked.end].chain(&checksum[..]).chain(rest)), out)
+}
+
+fn zstd(mut bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+    while !bytes.is_empty() {
+        drain(ruzstd::decoding::StreamingDecoder::new(&mut bytes).map_err(damaged)?, out)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_batch_that_inflates_past_the_limit_is_refused() {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        gzip.write_all(&vec![0; 1 << 20]).unwrap();
+        let bomb = gzip.finish().unwrap().repeat(65);
+        assert_eq!(Codec::Gzip.inflate(&bomb).unwrap_err(), "the gzip data inflates past the limit of 64 MiB");
+        assert!(Codec::Snappy.inflate(&[0xff, 0xff, 0xff, 0xff, 0x0f, 0]).unwrap_err().contains("past the limit"));
+    }
+}
