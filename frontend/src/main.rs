@@ -1,1 +1,15 @@
-fn main() {}
+//! The console's pages. They call `kwire-shared` and draw its answers, and hold no protocol knowledge.
+
+mod browser;
+mod cluster;
+mod components;
+mod pages;
+mod query;
+mod router;
+mod shell;
+mod transport;
+
+fn main() {
+    console_error_panic_hook::set_once();
+    leptos::mount::mount_to_body(shell::App);
+}

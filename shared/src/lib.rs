@@ -1,8 +1,9 @@
 //! Kafka's wire protocol and an admin client. It has no sockets, clock or DOM, and builds for native and wasm32.
 //!
-//! Imports run one way: `schema ← wire ← records ← client ← admin`, with `lab` on top.
+//! Imports run one way: `schema ← wire ← records ← client ← admin`, with `lab` and then `audit` on top.
 
 pub mod admin;
+pub mod audit;
 pub mod bridge;
 pub mod client;
 pub mod effect;

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod audit;
 mod connection;
 mod decode;
 mod doctor;
@@ -26,6 +27,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check that a broker really speaks each version that it advertises
+    Audit(audit::Audit),
     /// Show what a frame, a packet capture or a saved session holds
     Decode(decode::Decode),
     /// Turn a frame's JSON form into hex
@@ -58,6 +61,7 @@ pub fn main() -> ExitCode {
     let Arguments { serve, command } = Arguments::parse();
     let finished = match command {
         None => on_runtime(serve.run()),
+        Some(Command::Audit(audit)) => on_runtime(audit.run()),
         Some(Command::Decode(decode)) => decode.run(),
         Some(Command::Encode(encode)) => encode.run(),
         Some(Command::Tap(tap)) => on_runtime(tap.run()),

@@ -44,7 +44,7 @@ impl Tls {
             return Err("no usable CA certificate was found: give a CA file, or install the system's".into());
         }
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds wherever Rust does")]
-let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let builder =
             builder.with_protocol_versions(versions).map_err(|error| error.to_string())?.with_root_certificates(roots);
         let client = match own {

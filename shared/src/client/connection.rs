@@ -39,6 +39,7 @@ struct State {
     broken: Option<Error>,
     /// A reply is overdue, and holds up all later ones.
     stalled: bool,
+    stray: Option<Bytes>,
 }
 
 impl Client {
@@ -108,6 +109,16 @@ impl Connection {
         state.broken.is_none() && !state.stalled
     }
 
+    /// Whether a reply is overdue on a connection that is still open.
+    pub fn is_stalled(&self) -> bool {
+        self.state.borrow().stalled
+    }
+
+    /// The reply that broke the connection by answering no request.
+    pub fn stray_reply(&self) -> Option<Bytes> {
+        self.state.borrow().stray.clone()
+    }
+
     pub fn next_correlation_id(&self) -> i32 {
         self.last_correlation_id.set(self.last_correlation_id.get() % i32::MAX + 1);
         self.last_correlation_id.get()
@@ -139,11 +150,12 @@ async fn read(mut events: LocalBoxStream<'static, Event>, state: Rc<RefCell<Stat
             Some(Event::Closed(error)) => break error,
             None => break Error::Lost("the connection was closed".into()),
         };
-        let waiting = &mut state.borrow_mut().waiting;
+        let State { waiting, stray, .. } = &mut *state.borrow_mut();
         match (waiting.pop_front_if(|oldest| Some(oldest.0) == id), reply) {
             (Some((_, waiter)), reply) => drop(waiter.send(reply)),
             (None, Err(refusal)) => break Error::Lost(refusal.to_string()),
-            (None, Ok(_)) => {
+            (None, Ok(reply)) => {
+                *stray = Some(reply);
                 let name = |id: Option<i32>| id.map_or("none".to_owned(), |id| id.to_string());
                 let (got, due) = (name(id), name(waiting.front().map(|oldest| oldest.0)));
                 break Error::Lost(format!("a reply came with correlation id {got}, where {due} was due"));

@@ -103,7 +103,8 @@ impl Outline {
                 let item = self.tree.item(id);
                 let (prefix, contents) = Role::of(item, self.tree.item(parent));
                 for at in item.span().start.max(range.start)..item.span().end.min(range.end) {
-                    roles[at - range.start] = (if at < item.contents().start { prefix } else { contents }, at == item.span().start);
+                    roles[at - range.start] =
+                        (if at < item.contents().start { prefix } else { contents }, at == item.span().start);
                 }
                 pending.push(id);
             }

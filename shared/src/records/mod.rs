@@ -2,6 +2,8 @@
 
 mod compression;
 mod dissect;
+mod write;
 
 pub use compression::{Codec, MAX_INFLATED_BYTES};
 pub use dissect::{batches, checksum, records};
+pub use write::single_record_batch;

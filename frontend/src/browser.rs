@@ -1,0 +1,91 @@
+//! What the pages need from the browser besides the DOM.
+
+use gloo_net::http::Request;
+use leptos::prelude::{document, window};
+use wasm_bindgen::JsCast;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, File, HtmlAnchorElement, Url};
+
+/// The largest file that a page opens. It has to hold the file, and its frames again.
+pub const MAX_FILE_BYTES: usize = 256 << 20;
+
+pub fn attribute(selector: &str, name: &str) -> Option<String> {
+    document().query_selector(selector).ok()??.get_attribute(name)
+}
+
+/// The URL of a file that was built into the site. Those lie beside its style sheets.
+pub fn site_file(name: &str) -> String {
+    let sheet = attribute("link[rel=stylesheet]", "href").unwrap_or_default();
+    format!("{}{name}", &sheet[..sheet.rfind('/').map_or(0, |slash| slash + 1)])
+}
+
+pub fn absolute(url: &str) -> String {
+    let here = window().location().href().unwrap_or_default();
+    Url::new_with_base(url, &here).map_or_else(|_| url.to_owned(), |url| url.href())
+}
+
+pub async fn fetch_text(url: &str) -> Result<String, String> {
+    let response = Request::get(url).send().await.map_err(|_| "the server cannot be reached")?;
+    match response.ok() {
+        true => response.text().await.map_err(|error| error.to_string()),
+        false => Err(format!("{url} gave status {}", response.status())),
+    }
+}
+
+pub async fn fetch_json<T: serde::de::DeserializeOwned>(url: &str) -> Result<T, String> {
+    serde_json::from_str(&fetch_text(url).await?).map_err(|error| format!("{url}: {error}"))
+}
+
+pub async fn read_file(file: File) -> Result<Vec<u8>, String> {
+    if file.size() > MAX_FILE_BYTES as f64 {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(format!(
+            "{} is over the limit of {limit} MiB for a page. kwire decode takes up to 1 GiB.",
+            file.name()
+        ));
+    }
+    let buffer = JsFuture::from(file.array_buffer()).await.map_err(|_| format!("{} cannot be read", file.name()))?;
+    Ok(js_sys::Uint8Array::new(&buffer).to_vec())
+}
+
+pub fn download(name: &str, contents: &str) {
+    let url = Blob::new_with_str_sequence(&js_sys::Array::of1(&contents.into()))
+        .and_then(|it| Url::create_object_url_with_blob(&it));
+    if let (Ok(url), Ok(link)) = (url, document().create_element("a")) {
+        let link: HtmlAnchorElement = link.unchecked_into();
+        link.set_href(&url);
+        link.set_download(name);
+        link.click();
+        let _ = Url::revoke_object_url(&url);
+    }
+}
+
+pub async fn copy(text: &str) -> Result<(), String> {
+    const REFUSED: &str = "the browser allows copying only on HTTPS and localhost";
+    // Elsewhere the clipboard is undefined, and calling it would throw.
+    let clipboard = window().is_secure_context().then(|| window().navigator().clipboard()).ok_or(REFUSED)?;
+    JsFuture::from(clipboard.write_text(text)).await.map(drop).map_err(|_| "the browser refused to copy".into())
+}
+
+/// Keys end in the version of what they hold. Storage may be switched off, and then nothing is kept.
+pub fn stored(key: &str) -> Option<String> {
+    window().local_storage().ok()??.get_item(key).ok()?
+}
+
+pub fn store(key: &str, value: &str) {
+    if let Ok(Some(storage)) = window().local_storage() {
+        let _ = storage.set_item(key, value);
+    }
+}
+
+/// `14:03:07.250`, in the viewer's time zone.
+pub fn clock(unix_ms: i64) -> String {
+    let date = js_sys::Date::new(&(unix_ms as f64).into());
+    format!(
+        "{:02}:{:02}:{:02}.{:03}",
+        date.get_hours(),
+        date.get_minutes(),
+        date.get_seconds(),
+        date.get_milliseconds()
+    )
+}

@@ -1,0 +1,106 @@
+use std::{rc::Rc, sync::Arc};
+
+use kwire_shared::{
+    admin,
+    bridge::{Auth, ClusterInfo},
+    client::{Action, Answers, Client, Error, Exchange, Negotiated, Speaks},
+    schema::{ApiKey, Operation, Rights},
+};
+use leptos::prelude::*;
+
+use crate::{components::form::Form, router, transport::Bridge};
+
+/// One cluster, for as long as the page is open. Credentials live in its client, and nowhere else.
+#[derive(Clone, Copy)]
+pub struct Cluster {
+    pub info: StoredValue<ClusterInfo>,
+    client: StoredValue<Client, LocalStorage>,
+    /// Who signed in from this page.
+    pub user: RwSignal<Option<String>>,
+    /// Makes everything on the page read again.
+    pub refresh: Trigger,
+    pub vitals: RwSignal<Option<Arc<Vitals>>>,
+    pub is_connected: RwSignal<bool>,
+    /// The latest action of each query on the page, which keeps the bytes behind what is shown.
+    pub sources: RwSignal<Vec<ArcRwSignal<Option<Arc<Action>>>>>,
+    /// The actions of the latest changes.
+    pub changes: RwSignal<Vec<Arc<Action>>>,
+    /// The name of the cap on versions, or empty.
+    pub cap: RwSignal<String>,
+    pub dialog: RwSignal<Option<Form>>,
+    /// The exchange that is open in the drawer.
+    pub inspected: RwSignal<Option<Arc<Exchange>>>,
+}
+
+/// What every page of a cluster needs to know.
+pub struct Vitals {
+    pub handshakes: Answers<i32, Negotiated>,
+    pub rights: Rights,
+}
+
+impl Vitals {
+    pub async fn read(client: Client) -> Result<Self, Error> {
+        let metadata = client.metadata(Some(&[])).await?;
+        let (handshakes, rights) =
+            futures::join!(admin::cluster::handshakes(&client, &metadata), admin::cluster::rights(&client));
+        Ok(Self { handshakes, rights })
+    }
+}
+
+impl Cluster {
+    pub fn new(info: ClusterInfo) -> Self {
+        Self {
+            client: StoredValue::new_local(Client::new(Rc::new(Bridge { cluster: info.name.clone() }))),
+            info: StoredValue::new(info),
+            user: RwSignal::default(),
+            refresh: Trigger::new(),
+            vitals: RwSignal::default(),
+            is_connected: RwSignal::new(true),
+            sources: RwSignal::default(),
+            changes: RwSignal::default(),
+            cap: RwSignal::default(),
+            dialog: RwSignal::default(),
+            inspected: RwSignal::default(),
+        }
+    }
+
+    pub fn name(self) -> String {
+        self.info.with_value(|info| info.name.clone())
+    }
+
+    pub fn begin(self, label: &str) -> Client {
+        self.client.with_value(|client| client.begin(label))
+    }
+
+    pub fn needs_sign_in(self) -> bool {
+        self.info.with_value(|info| info.auth == Auth::Personal) && self.user.with(Option::is_none)
+    }
+
+    pub fn href(self, page: &[&str]) -> String {
+        router::href(&[&["c", &self.name()], page].concat())
+    }
+
+    /// A group's id is free text, and no path can hold these three.
+    pub fn group_href(self, id: &str) -> String {
+        match id {
+            "" | "." | ".." => router::with_param(self.href(&["groups", "-"]), "id", &format!("={id}")),
+            _ => self.href(&["groups", id]),
+        }
+    }
+
+    /// Why a change cannot be made here, where that is known beforehand. The bridge and the broker have the last word.
+    pub fn obstacle(self, api: ApiKey, missing_acl: Option<String>) -> Option<String> {
+        if self.info.with_value(|info| info.read_only) {
+            return Some("This cluster is read-only here".into());
+        }
+        let speaks: Option<Speaks> = admin::spoken().into_iter().find(|speaks| speaks.api.is(api));
+        let lacking = self
+            .vitals
+            .with(|vitals| vitals.as_ref()?.handshakes.values().flatten().next()?.supported.choose(speaks?).err());
+        lacking.map(|error| format!("This {error}")).or(missing_acl)
+    }
+
+    pub fn missing_acl(self, operation: Operation) -> Option<String> {
+        self.vitals.with(|vitals| vitals.as_ref()?.rights.missing(operation, "the cluster"))
+    }
+}

@@ -1,0 +1,150 @@
+//! What the pages share.
+
+pub mod cell;
+pub mod conversation;
+pub mod drawer;
+pub mod form;
+pub mod inspector;
+pub mod plan;
+pub mod sign_in;
+pub mod table;
+pub mod trouble;
+
+use std::collections::BTreeSet;
+
+use leptos::prelude::*;
+
+use self::{cell::Cell, form::Form};
+use crate::{browser, cluster::Cluster, query::State};
+
+/// `tone` is `bad`, `warn`, `good` or `info`.
+pub fn notice(tone: &'static str, text: impl Into<String>) -> AnyView {
+    view! { <p class=format!("notice {tone}") role=if tone == "bad" { "alert" } else { "status" }>{text.into()}</p> }
+        .into_any()
+}
+
+/// The first letter in capitals and a full stop at the end, since errors are written to follow a colon.
+pub fn sentence(text: impl ToString) -> String {
+    let mut text = text.to_string();
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    if text.ends_with('.') { text } else { text + "." }
+}
+
+#[component]
+pub fn Heading(
+    #[prop(into)] title: String,
+    /// The list that the page belongs to, and its link.
+    #[prop(optional)]
+    under: Option<(&'static str, String)>,
+    #[prop(optional)] children: Option<Children>,
+) -> impl IntoView {
+    view! {
+        <header class="heading">
+            <div>
+                {under.map(|(label, href)| view! { <a class="crumb" href=href>{label}</a> })}
+                <h1>{title}</h1>
+            </div>
+            <div class="actions">{children.map(|children| children())}</div>
+        </header>
+    }
+}
+
+/// A row of figures, each with its label.
+pub fn facts(facts: Vec<(&'static str, Cell)>) -> AnyView {
+    let fact = |(label, cell): (&'static str, Cell)| view! { <div><dt>{label}</dt><dd>{cell.view(None)}</dd></div> };
+    view! { <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl> }.into_any()
+}
+
+/// Links to the exchanges behind some queries, one for each API.
+pub fn sources(queries: Vec<State>) -> AnyView {
+    let chips = move || {
+        let mut seen = BTreeSet::new();
+        let exchanges = queries.iter().flat_map(|query| {
+            query
+                .action
+                .get()
+                .into_iter()
+                .flat_map(|action| action.exchanges())
+                .map(|exchange| (query.cluster, exchange))
+        });
+        let chip = |(cluster, exchange): (Cluster, std::sync::Arc<kwire_shared::client::Exchange>)| {
+            let label = format!("{} v{}", exchange.kind.api.name, exchange.kind.version);
+            view! { <button class="chip" title="See the bytes" on:click=move |_| cluster.inspected.set(Some(exchange.clone()))>{label}</button> }
+        };
+        exchanges.filter(|(_, exchange)| seen.insert(exchange.kind.api.key)).map(chip).collect_view()
+    };
+    view! { <div class="sources">{chips}</div> }.into_any()
+}
+
+/// Opens a change's dialog, or says why it cannot.
+#[component]
+pub fn ChangeButton(
+    cluster: Cluster,
+    label: &'static str,
+    #[prop(default = "")] class: &'static str,
+    #[prop(into)] obstacle: Signal<Option<String>>,
+    #[prop(into)] form: Callback<(), Form>,
+) -> impl IntoView {
+    view! {
+        <span class="change">
+            <button class=class disabled=move || obstacle.read().is_some() on:click=move |_| cluster.dialog.set(Some(form.run(())))>
+                {label}
+            </button>
+            <small>{obstacle}</small>
+        </span>
+    }
+}
+
+pub fn select(
+    label: &'static str,
+    options: Vec<String>,
+    value: Signal<String>,
+    pick: impl Fn(String) + 'static,
+) -> AnyView {
+    let option = |name: String| {
+        let own = name.clone();
+        view! { <option value=name.clone() prop:selected=move || *value.read() == own>{name.clone()}</option> }
+    };
+    view! {
+        <select aria-label=label on:change=move |event| pick(event_target_value(&event))>
+            {options.into_iter().map(option).collect_view()}
+        </select>
+    }
+    .into_any()
+}
+
+/// Buttons of which one is pressed.
+pub fn tabs(labels: Vec<String>, chosen: Signal<usize>, choose: impl Fn(usize) + Copy + 'static) -> AnyView {
+    let tab = |(index, label): (usize, String)| {
+        view! { <button aria-pressed=move || (chosen.get() == index).to_string() on:click=move |_| choose(index)>{label}</button> }
+    };
+    view! { <div class="tabs">{labels.into_iter().enumerate().map(tab).collect_view()}</div> }.into_any()
+}
+
+pub fn copy_button(label: &'static str, text: impl Fn() -> Result<String, String> + 'static) -> AnyView {
+    let said = RwSignal::new(None::<String>);
+    let copy = move |_| {
+        let text = text();
+        leptos::task::spawn_local(async move {
+            let copied = async { browser::copy(&text?).await }.await;
+            let pause = if copied.is_ok() { 1500 } else { 6000 };
+            said.try_set(Some(copied.map_or_else(sentence, |()| "Copied".into())));
+            gloo_timers::future::TimeoutFuture::new(pause).await;
+            said.try_set(None);
+        });
+    };
+    view! { <button class="small" aria-live="polite" on:click=copy>{move || said.get().unwrap_or_else(|| label.into())}</button> }.into_any()
+}
+
+/// A button that opens the browser's file chooser.
+pub fn file_button(label: &'static str, chosen: impl Fn(web_sys::File) + 'static) -> AnyView {
+    let change = move |event| {
+        let input: web_sys::HtmlInputElement = event_target(&event);
+        input.files().and_then(|files| files.get(0)).into_iter().for_each(&chosen);
+        // So that choosing the same file again counts.
+        input.set_value("");
+    };
+    view! { <label class="button">{label}<input class="unseen" type="file" on:change=change /></label> }.into_any()
+}

@@ -1,0 +1,207 @@
+//! The one table. It draws only the rows in view, and keeps its filter and order in the URL.
+
+use std::sync::Arc;
+
+use kwire_shared::units;
+use leptos::{html, prelude::*};
+
+use super::{cell::Cell, sources};
+use crate::{query::State, router};
+
+/// As in the style sheet.
+const ROW_PX: usize = 36;
+const SPARE_ROWS: usize = 10;
+
+#[derive(Clone)]
+pub struct Column {
+    label: String,
+    /// `None` shares what the others leave.
+    rem: Option<u8>,
+    is_number: bool,
+}
+
+impl Column {
+    pub fn wide(label: impl ToString) -> Self {
+        Self { label: label.to_string(), rem: None, is_number: false }
+    }
+
+    pub fn text(label: impl ToString, rem: u8) -> Self {
+        Self { rem: Some(rem), ..Self::wide(label) }
+    }
+
+    pub fn number(label: impl ToString, rem: u8) -> Self {
+        Self { is_number: true, ..Self::text(label, rem) }
+    }
+
+    fn key(&self) -> String {
+        self.label.to_lowercase().replace(' ', "-")
+    }
+}
+
+#[derive(PartialEq)]
+pub struct Row {
+    /// Stays the same across refreshes, so that the row keeps its elements and their focus.
+    key: String,
+    cells: Vec<Cell>,
+}
+
+impl Row {
+    pub fn new(key: impl ToString, cells: Vec<Cell>) -> Arc<Self> {
+        Arc::new(Self { key: key.to_string(), cells })
+    }
+
+    fn matches(&self, words: &[String]) -> bool {
+        let cells = || self.cells.iter().filter(|cell| cell.is_searchable());
+        words.iter().all(|word| cells().any(|cell| cell.text.to_lowercase().contains(word)))
+    }
+}
+
+pub type Rows = Vec<Arc<Row>>;
+
+#[component]
+pub fn Table(
+    /// What a row is: `topic`.
+    noun: &'static str,
+    /// Put before `q` and `sort` in the URL, to tell the tables of one page apart.
+    #[prop(default = "")]
+    prefix: &'static str,
+    columns: Vec<Column>,
+    /// `None` until there is something to show.
+    #[prop(into)]
+    rows: Signal<Option<Rows>>,
+    #[prop(into)] empty: String,
+    /// The queries behind it.
+    #[prop(optional)]
+    from: Vec<State>,
+    /// Makes rows clickable, and is given the key of the one that is picked.
+    #[prop(optional, into)]
+    pick: Option<Callback<String>>,
+    #[prop(optional, into)] picked: Signal<Option<String>>,
+    #[prop(optional)] children: Option<Children>,
+) -> impl IntoView {
+    let param = move |name: &str| format!("{prefix}{name}");
+    let filter = Memo::new(move |_| router::param(&param("q")));
+    let sort = Memo::new(move |_| router::param(&param("sort")));
+    let keys = Vec::from_iter(columns.iter().map(Column::key));
+    let all = Memo::new_with_compare(move |_| rows.get(), |_, _| true);
+    let shown = Memo::new_with_compare(
+        move |_| {
+            let words = Vec::from_iter(filter.read().split_whitespace().map(str::to_lowercase));
+            let mut rows = Rows::from_iter(all.read().iter().flatten().filter(|row| row.matches(&words)).cloned());
+            let sort = sort.read();
+            if let Some(column) = keys.iter().position(|key| key == sort.trim_start_matches('-')) {
+                let ascending = |a: &Arc<Row>, b: &Arc<Row>| a.cells[column].compare(&b.cells[column]);
+                rows.sort_by(|a, b| if sort.starts_with('-') { ascending(b, a) } else { ascending(a, b) });
+            }
+            rows
+        },
+        |_, _| true,
+    );
+
+    let (scroller, scrolled) = (NodeRef::<html::Div>::new(), RwSignal::new(0));
+    let window = Memo::new(move |_| {
+        let fitting = window().screen().and_then(|screen| screen.height()).unwrap_or(0).max(1200) as usize / ROW_PX;
+        let shown = shown.read();
+        let first = (scrolled.get() / ROW_PX).min(shown.len().saturating_sub(1)).saturating_sub(SPARE_ROWS);
+        (first, shown[first..shown.len().min(first + fitting + 2 * SPARE_ROWS)].to_vec())
+    });
+    let set = move |name: &str, value: &str| {
+        router::set_param(&param(name), value);
+        scroller.get_untracked().into_iter().for_each(|scroller| scroller.set_scroll_top(0));
+    };
+
+    let header = |column: &Column| {
+        let (ascending, descending) = (column.key(), format!("-{}", column.key()));
+        // Of numbers, the largest are the ones that people look for.
+        let cycle = if column.is_number {
+            [descending.clone(), ascending.clone()]
+        } else {
+            [ascending.clone(), descending.clone()]
+        };
+        let next = move |_| {
+            let place = cycle.iter().position(|order| *order == *sort.read_untracked());
+            set("sort", place.map_or(cycle.first(), |place| cycle.get(place + 1)).map_or("", String::as_str));
+        };
+        let order = move || {
+            [(&ascending, "ascending"), (&descending, "descending")]
+                .into_iter()
+                .find(|it| *it.0 == *sort.read())
+                .map(|it| it.1)
+        };
+        view! {
+            <th scope="col" class:number=column.is_number style:width=column.rem.map(|rem| format!("{rem}rem")) aria-sort=order>
+                <button on:click=next>{column.label.clone()}</button>
+            </th>
+        }
+    };
+    let numbers = StoredValue::new(Vec::from_iter(columns.iter().map(|column| column.is_number)));
+    let first_query = from.first().copied();
+    let line = move |key: String| {
+        let key = StoredValue::new(key);
+        let found = Memo::new(move |_| {
+            let (first, rows) = &*window.read();
+            rows.iter().position(|row| row.key == *key.read_value()).map(|at| (first + at, rows[at].clone()))
+        });
+        let cell = |(index, is_number): (usize, bool)| {
+            let cell = Memo::new(move |_| found.read().as_ref().and_then(|(_, row)| row.cells.get(index).cloned()));
+            view! { <td class:number=is_number>{move || cell.get().map(|cell| cell.view(first_query.map(|query| query.cluster)))}</td> }
+        };
+        let choose = move || pick.into_iter().for_each(|pick| pick.run(key.get_value()));
+        view! {
+            <tr
+                aria-rowindex=move || found.read().as_ref().map(|(index, _)| index + 2)
+                class:picked=move || picked.read().as_ref() == Some(&*key.read_value())
+                tabindex=pick.map(|_| 0)
+                on:click=move |_| choose()
+                on:keydown=move |event| if event.key() == "Enter" { choose() }
+            >
+                {numbers.get_value().into_iter().enumerate().map(cell).collect_view()}
+            </tr>
+        }
+    };
+    let spacer = |rows: Signal<usize>| view! { <tr class="spacer" aria-hidden="true" style:height=move || format!("{}px", rows.get() * ROW_PX)></tr> };
+    let counted = move || {
+        let (total, shown) = (all.read().as_ref()?.len(), shown.read().len());
+        Some(if shown == total {
+            units::plural(total, noun)
+        } else {
+            format!("{shown} of {}", units::plural(total, noun))
+        })
+    };
+    let note = move || match all.read().as_ref().map(Vec::len) {
+        None if first_query.is_some_and(|query| query.error.read().is_some()) => {
+            Some("This could not be read.".to_owned())
+        }
+        None => Some("Loading…".into()),
+        Some(0) => Some(empty.clone()),
+        Some(_) => shown.read().is_empty().then(|| format!("No {noun} matches the filter.")),
+    };
+    let width = columns.iter().map(|column| usize::from(column.rem.unwrap_or(12))).sum::<usize>();
+    view! {
+        <section class="panel table" aria-label=format!("{noun}s")>
+            <div class="bar">
+                <input
+                    type="search"
+                    placeholder=format!("Filter {noun}s")
+                    aria-label=format!("Filter {noun}s")
+                    prop:value=filter
+                    on:input=move |event| set("q", &event_target_value(&event))
+                />
+                <span class="muted count">{counted}</span>
+                {children.map(|children| children())}
+                {sources(from)}
+            </div>
+            <div class="scroller" tabindex="0" node_ref=scroller on:scroll=move |event| scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().max(0) as usize)>
+                <table style:min-width=format!("{width}rem") aria-rowcount=move || shown.read().len() + 1>
+                    <thead><tr>{columns.iter().map(header).collect_view()}</tr></thead>
+                    <tbody>
+                        {spacer(Signal::derive(move || window.read().0))}
+                        <For each=move || Vec::from_iter(window.read().1.iter().map(|row| row.key.clone())) key=String::clone children=line />
+                        {spacer(Signal::derive(move || shown.read().len().saturating_sub(window.with(|(first, rows)| first + rows.len()))))}
+                    </tbody>
+                </table>
+            </div>
+            {move || note().map(|note| view! { <p class="empty">{note}</p> })}
+        </section>
+    }
+}

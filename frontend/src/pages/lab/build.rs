@@ -1,0 +1,53 @@
+use bytes::Bytes;
+use kwire_shared::{
+    lab::compare,
+    schema::{APIS, Api},
+    wire::{self, Kind, frame},
+};
+use leptos::prelude::*;
+
+use super::{Lab, fields, send, slider};
+use crate::components::{inspector::Inspector, notice, select};
+
+pub fn api_select(api: Signal<&'static Api>, pick: impl Fn(String) + 'static) -> AnyView {
+    let mut names = Vec::from_iter(APIS.iter().map(|api| api.name.to_owned()));
+    names.sort();
+    select("API", names, Signal::derive(move || api.get().name.to_owned()), pick)
+}
+
+pub fn page(lab: Lab) -> AnyView {
+    let draft = lab.draft;
+    let api = Memo::new(move |_| Api::by_name(&draft.read().api).unwrap_or(&APIS[0]));
+    let version = Memo::new(move |_| draft.read().version);
+    let (claimed, is_comparing) = (RwSignal::new(String::new()), RwSignal::new(false));
+    let encoded = Memo::new(move |_| -> Result<(Bytes, Kind), String> {
+        let mut frame = wire::encode(&draft.read()).map_err(|error| error.to_string())?;
+        let version = match claimed.read().trim() {
+            "" => version.get(),
+            text => text.parse().map_err(|_| "the claimed version is a number from -32768 to 32767")?,
+        };
+        frame::claim_version(&mut frame, version);
+        Ok((frame.into(), Kind::request(api.get(), version)))
+    });
+    let pick = move |name: String| {
+        Api::by_name(&name).into_iter().for_each(|api| draft.set(super::blank(api, api.versions.max)))
+    };
+    let slide = move |version| draft.update(|draft| *draft = compare::project(draft, api.get_untracked(), version));
+    view! {
+        <div class="panel bar">
+            {api_select(api.into(), pick)}
+            {move || slider::range("Version", api.get(), version.into(), slide)}
+            <label class="tick">"Claim version" <input class="narrow" placeholder="99" bind:value=claimed /></label>
+            <button aria-expanded=move || is_comparing.get().to_string() on:click=move |_| is_comparing.update(|it| *it = !*it)>"Compare versions"</button>
+        </div>
+        {move || is_comparing.get().then(|| slider::view(draft.into()))}
+        <div class="builder">
+            <div class="panel fields">{move || fields::view(draft, Kind::request(api.get(), version.get()))}</div>
+            <div>
+                {move || encoded.get().map_or_else(|problem| notice("bad", problem), |(frame, kind)| view! { <Inspector frame kind /> }.into_any())}
+                {send::view(encoded)}
+            </div>
+        </div>
+    }
+    .into_any()
+}

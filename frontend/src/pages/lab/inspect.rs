@@ -1,0 +1,197 @@
+use bytes::Bytes;
+use kwire_shared::{
+    lab::{self, Entry, Opened, framing, share},
+    schema::{APIS, Api, Direction},
+    wire::{Form, Kind},
+};
+use leptos::{ev::DragEvent, prelude::*, task::spawn_local};
+
+use super::{Lab, slider};
+use crate::{
+    browser,
+    components::{
+        conversation, file_button,
+        inspector::Inspector,
+        notice, select, sentence,
+        table::{Column, Table},
+    },
+    router,
+    shell::Site,
+};
+
+/// Metadata v12 for the topic "orders".
+const EXAMPLE: &str = "00 00 00 2c 00 03 00 0c 00 00 00 07 00 05 6b 77 69 72 65 00 02 00 00 00 00 00 00 00 00 00 00 00 \
+    00 00 00 00 00 07 6f 72 64 65 72 73 00 00 00 00";
+
+pub fn page(lab: Lab) -> AnyView {
+    let problem = RwSignal::new(None::<String>);
+    // Bytes that could be read in several ways, with the responses that fit them.
+    let loose = RwSignal::new(None::<(Bytes, Vec<Kind>)>);
+    let read_as = move |bytes: &[u8], response: Option<Kind>| match framing::frame(bytes, response) {
+        Ok(frame) => lab.frame.set(Some(frame)),
+        Err(fault) => problem.set(Some(format!("this is not a request: {fault}"))),
+    };
+    let open = move |contents: Result<Vec<u8>, String>| {
+        problem.set(None);
+        loose.set(None);
+        lab.frame.set(None);
+        match contents.and_then(|contents| lab::open(&contents)) {
+            Err(reason) => problem.set(Some(reason)),
+            Ok(Opened::Session(session)) => lab.session.set(Some(session)),
+            Ok(Opened::Bytes(bytes)) if framing::is_request(&bytes) => read_as(&bytes, None),
+            Ok(Opened::Bytes(bytes)) => {
+                let fitting = framing::responses_that_fit(&bytes);
+                if let [only] = fitting[..] {
+                    read_as(&bytes, Some(only));
+                }
+                loose.set(Some((bytes.into(), fitting)));
+            }
+        }
+    };
+    let paste = move |text: String| {
+        lab.pasted.set(text.clone());
+        if text.trim().is_empty() { problem.set(None) } else { open(Ok(text.into_bytes())) }
+    };
+    let open_file = move |file| spawn_local(async move { open(browser::read_file(file).await) });
+    let dropped = move |event: DragEvent| {
+        if let Some(file) = event.data_transfer().and_then(|transfer| transfer.files()?.get(0)) {
+            event.prevent_default();
+            open_file(file);
+        }
+    };
+    let fragment = Memo::new(|_| router::fragment());
+    Effect::new(move || match share::from_fragment(&fragment.get()) {
+        Some(Ok(frame)) => lab.frame.set(Some(frame)),
+        Some(Err(reason)) => problem.set(Some(reason)),
+        None => {}
+    });
+    let has_session = Memo::new(move |_| lab.session.read().is_some());
+    let tap = expect_context::<Site>()
+        .tap
+        .map(|address| notice("info", format!("Live. Point a client at {address}, in plaintext.")));
+    view! {
+        {tap}
+        <section class="panel paste" on:dragover=|event| event.prevent_default() on:drop=dropped>
+            <textarea
+                aria-label="Bytes to inspect"
+                class="mono"
+                rows="2"
+                spellcheck="false"
+                placeholder="Paste hex, a dump, a byte array or base64. Or drop a file: raw bytes, pcap, pcapng or a saved session."
+                prop:value=lab.pasted
+                on:input=move |event| paste(event_target_value(&event))
+            ></textarea>
+            <div class="actions">
+                {file_button("Open a file", open_file)}
+                <button on:click=move |_| paste(EXAMPLE.into())>"Try an example"</button>
+            </div>
+        </section>
+        {move || problem.get().map(|problem| notice("bad", sentence(problem)))}
+        {move || loose.get().map(|(bytes, fitting)| choices(fitting, Callback::new(move |kind| { problem.set(None); read_as(&bytes, kind) })))}
+        {move || lab.frame.get().map(|(frame, kind)| untrack(|| bench(lab, frame, kind)))}
+        {move || has_session.get().then(|| untrack(|| session(lab)))}
+    }
+    .into_any()
+}
+
+fn choices(fitting: Vec<Kind>, read_as: Callback<Option<Kind>>) -> AnyView {
+    let text = match fitting.len() {
+        0 => "This is no sound request, and no response fits it exactly. Say what it should be, to see where it fails.",
+        _ => "A response does not say what it is. These read it with no byte missing or left over:",
+    };
+    let chip = |kind: Kind| view! { <button class="chip" on:click=move |_| read_as.run(Some(kind))>{format!("{} v{}", kind.api.name, kind.version)}</button> };
+    let (api, version) = (RwSignal::new(&APIS[0]), RwSignal::new(0));
+    let pick = move |name: String| {
+        api.set(Api::by_name(&name).unwrap_or(&APIS[0]));
+        version.set(api.get_untracked().versions.max);
+    };
+    let versions = move || {
+        let all = api.get().versions.iter().map(|version| version.to_string()).collect();
+        select("Version", all, Signal::derive(move || version.get().to_string()), move |it| {
+            version.set(it.parse().unwrap_or(0))
+        })
+    };
+    view! {
+        <section class="panel choices" aria-label="Readings">
+            <p>{text}</p>
+            <div class="chips">{fitting.into_iter().map(chip).collect_view()}</div>
+            <div class="actions">
+                {super::build::api_select(api.into(), pick)}
+                {versions}
+                <button on:click=move |_| read_as.run(Some(Kind::response(api.get_untracked(), version.get_untracked())))>"Read as this response"</button>
+                <button on:click=move |_| read_as.run(None)>"Read as a request"</button>
+            </div>
+        </section>
+    }
+    .into_any()
+}
+
+fn bench(lab: Lab, frame: Bytes, kind: Kind) -> AnyView {
+    let (current, is_comparing) = (RwSignal::new((frame.clone(), kind)), RwSignal::new(false));
+    let edited = move |frame: (Bytes, Kind)| {
+        // The inspector already shows the edit, and drawing it anew would lose its place.
+        lab.frame.update_untracked(|kept| *kept = Some(frame.clone()));
+        current.set(frame);
+    };
+    let form = move || {
+        current.with(|(frame, kind)| Form::decode(frame, *kind).map_err(|fault| format!("the frame is broken {fault}")))
+    };
+    let problem = RwSignal::new(None);
+    let build = move |_| match untrack(form) {
+        Ok(form) => {
+            lab.draft.set(form);
+            router::go(&router::href(&["lab", "build"]));
+        }
+        Err(reason) => problem.set(Some(reason)),
+    };
+    view! {
+        <Inspector frame kind edited=edited />
+        <p class="actions">
+            <button aria-expanded=move || is_comparing.get().to_string() on:click=move |_| is_comparing.update(|it| *it = !*it)>"Compare versions"</button>
+            {(kind.direction == Direction::Request).then(|| view! { <button on:click=build>"Open in the builder"</button> })}
+            <a href=move || router::href(&["lab", "reference", current.read().1.api.name])>"Reference"</a>
+        </p>
+        {move || problem.get().map(|problem| notice("bad", sentence(problem)))}
+        {move || is_comparing.get().then(|| form().map_or_else(|problem| notice("bad", sentence(problem)), |form| slider::view(Signal::stored(form))))}
+    }
+    .into_any()
+}
+
+fn session(lab: Lab) -> AnyView {
+    let opened = RwSignal::new(None::<(String, Entry)>);
+    let rows = Signal::derive(move || {
+        let session = lab.session.read();
+        Some(
+            (lab.dropped.get()..)
+                .zip(&session.as_ref()?.entries)
+                .map(|(key, entry)| conversation::row(key, entry, None))
+                .collect(),
+        )
+    });
+    let pick = move |key: String| {
+        let place = key.parse::<usize>().ok().and_then(|key| key.checked_sub(lab.dropped.get_untracked()));
+        opened.set(lab.session.with_untracked(|session| Some((key, session.as_ref()?.entries.get(place?)?.clone()))));
+    };
+    let save = move |_| {
+        lab.session.read_untracked().iter().for_each(|it| browser::download("kwire-session.jsonl", &it.write()))
+    };
+    let notes =
+        Memo::new(move |_| lab.session.read().as_ref().map(|session| session.notes.clone()).unwrap_or_default());
+    view! {
+        {move || notes.get().into_iter().take(5).map(|note| notice("warn", sentence(note))).collect_view()}
+        <div class="session">
+            <Table
+                noun="exchange"
+                columns=conversation::columns(Column::wide("Connection"), None)
+                rows
+                empty="Nothing has been said yet."
+                pick=pick
+                picked=Signal::derive(move || opened.read().as_ref().map(|(key, _)| key.clone()))
+            >
+                <button class="small" on:click=save>"Save session"</button>
+            </Table>
+        </div>
+        {move || opened.get().map(|(_, entry)| conversation::entry(entry, None))}
+    }
+    .into_any()
+}

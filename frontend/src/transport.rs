@@ -1,0 +1,79 @@
+//! The shared client over the bridge's WebSockets.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::{
+    FutureExt, SinkExt, StreamExt,
+    future::{LocalBoxFuture, ready},
+};
+use gloo_net::websocket::{Message, WebSocketError, futures::WebSocket};
+use kwire_shared::{
+    bridge::{Auth, Control},
+    client::{Cause, Error, Event, Link, Target, Transport},
+};
+
+use crate::router;
+
+pub struct Bridge {
+    pub cluster: String,
+}
+
+impl Transport for Bridge {
+    fn connect(&self, target: Target) -> LocalBoxFuture<'static, Result<Link, Error>> {
+        let url = router::bridge_socket(&format!("ws/{}/{target}", self.cluster));
+        Box::pin(async move {
+            let no_bridge = || Error::unreachable(Cause::Bridge, "the kwire bridge cannot be reached");
+            let mut socket = WebSocket::open(&url).map_err(|_| no_bridge())?;
+            let Some(Ok(Message::Text(first))) = socket.next().await else { return Err(no_bridge()) };
+            let (node, auth, expires_in_ms) = match serde_json::from_str(&first) {
+                Ok(Control::Hello { node, auth, expires_in_ms, .. }) => (node, auth, expires_in_ms),
+                Ok(Control::Error { cause, message }) => return Err(Error::unreachable(cause, message)),
+                _ => {
+                    return Err(Error::unreachable(Cause::Bridge, "the bridge is of another version: reload the page"));
+                }
+            };
+            let (frames, messages) = socket.split();
+            Ok(Link {
+                node,
+                needs_sign_in: auth == Auth::Personal,
+                lifetime: expires_in_ms.map(Duration::from_millis),
+                frames: Box::pin(
+                    frames.sink_map_err(drop).with(|frame: Bytes| ready(Ok(Message::Bytes(frame.into())))),
+                ),
+                events: messages.filter_map(|message| ready(event(message))).boxed_local(),
+            })
+        })
+    }
+
+    fn now(&self) -> Duration {
+        Duration::from_secs_f64(leptos::prelude::window().performance().map_or(0.0, |clock| clock.now()) / 1000.0)
+    }
+
+    fn unix_ms(&self) -> i64 {
+        js_sys::Date::now() as i64
+    }
+
+    fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {
+        gloo_timers::future::sleep(duration.min(Duration::from_secs(86_400))).boxed_local()
+    }
+
+    fn spawn(&self, task: LocalBoxFuture<'static, ()>) {
+        wasm_bindgen_futures::spawn_local(task);
+    }
+}
+
+fn event(message: Result<Message, WebSocketError>) -> Option<Event> {
+    Some(match message {
+        Ok(Message::Bytes(frame)) => Event::Frame(frame.into()),
+        Ok(Message::Text(text)) => match serde_json::from_str(&text).ok()? {
+            Control::Refused { correlation_id, reason } => Event::Refused { correlation_id, reason },
+            Control::Error { cause: cause @ Cause::Expiring, message } => {
+                Event::Closed(Error::unreachable(cause, message))
+            }
+            Control::Error { message, .. } => Event::Closed(Error::Lost(message)),
+            Control::Hello { .. } => return None,
+        },
+        Err(_) => Event::Closed(Error::Lost("the connection to the bridge was lost".into())),
+    })
+}
