@@ -12,7 +12,7 @@ use axum::{
     http::StatusCode,
     middleware,
     response::{IntoResponse, Response},
-    routing::{any, get},
+    routing::get,
     serve::ListenerExt,
 };
 pub use guard::{Guard, Origin};
@@ -47,16 +47,13 @@ pub async fn serve(
         let tap = tap.ok_or((StatusCode::NOT_FOUND, "this is not kwire tap\n".to_owned()))?;
         upgrade(request, move |socket| async move { tap.show(socket).await })
     };
-    let absent = || any(async || (StatusCode::NOT_FOUND, "there is no such route\n"));
     let routes = Router::new()
         .route("/api/clusters", get(Json(listing)))
         .route("/api/tap", get(watch))
         .route("/api/clusters/{cluster}/diagnosis", get(diagnosis))
         .route("/ws/{cluster}/{node}", get(socket))
         .with_state(Arc::from(clusters))
-        .route("/api/{*rest}", absent())
-        .route("/ws/{*rest}", absent())
-        .route("/metrics", absent())
+        
         .route("/static/{build}/{*name}", get(site::file))
         .fallback(get(site::index))
         .layer(middleware::from_fn_with_state(Arc::new(guard), guard::check))

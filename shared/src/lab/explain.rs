@@ -30,7 +30,7 @@ pub fn explain(tree: &Tree, id: NodeId, api: &Api) -> Explanation {
         *last += &format!(" → {name}");
     }
     Explanation {
-        path: tree.path(id),
+        path: if id == Tree::ROOT { item.label.to_string() } else { tree.path(id) },
         type_name: type_name(item),
         versions: item.field().map(versions),
         meaning: meaning(api, parent.map_or("", Item::name), item.name()),

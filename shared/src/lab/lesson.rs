@@ -99,9 +99,11 @@ impl Exercise {
             }
             _ => format!("The frame stops making sense {fault}."),
         });
+        let has_leftovers = wire::frame::is_whole(&tree.bytes) && tree.fault.as_ref().is_some_and(|it| it.path.is_empty());
         for Expectation { path, is, why } in &self.expect {
-            // A wrong version explains a broken body, and a broken body explains a wrong value in it.
-            if let Some(broken) = broken.as_ref().filter(|_| !path.starts_with("header.request")) {
+            // A wrong version explains a broken body, and a wrong count explains bytes that are left over.
+            let may_explain = tree.find(path).is_some() && (path.starts_with("header.request") || has_leftovers);
+            if let Some(broken) = broken.as_ref().filter(|_| !may_explain) {
                 return Err(broken.clone());
             }
             let id = tree.find(path).ok_or_else(|| format!("{path} is missing, and should be {is}. {why}"))?;

@@ -1,0 +1,147 @@
+// The lab and the lessons as `trunk build` leaves them, on a file server that knows nothing of them.
+import assert from "node:assert/strict";
+import { readFileSync, truncateSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { extname } from "node:path";
+import { test } from "node:test";
+import { click, field, fill, follow, main, open, sees, shot } from "../support/browser.mjs";
+import { file, kwire, listening, root } from "../support/processes.mjs";
+
+const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
+const server = createServer(async (request, response) => {
+  const path = new URL(request.url, "http://x").pathname.replace(/\/$/, "/index.html");
+  const body = path.startsWith("/course/") && (await readFile(`${root}/dist${path.slice("/course".length)}`).catch(() => null));
+  response.writeHead(body ? 200 : 404, { "content-type": TYPES[extname(path)] ?? "application/octet-stream" }).end(body || "");
+});
+const site = `http://127.0.0.1:${await listening(server)}/course/`;
+const lessonFile = (name) => `${root}/assets/lessons/${name}`;
+const byte = (page, at) => page.locator(`.digits [data-at="${at}"]`);
+const selected = async (page) => (await page.locator(".digits .selected").allInnerTexts()).join(" ");
+const detail = (page) => page.locator(".detail");
+const upload = (page, path) => page.locator("input[type=file]").setInputFiles(path);
+
+async function copied(page, label) {
+  await click(page, label);
+  await page.getByText("Copied").first().waitFor();
+  return page.evaluate(() => navigator.clipboard.readText());
+}
+
+test("tree and hex select each other, and an edit of either moves the other", async (t) => {
+  const page = await open(t, `${site}lab/`);
+  await click(page, "Try an example");
+  await field(page, "body.topics[0].name").click();
+  assert.equal(await selected(page), "07 6f 72 64 65 72 73");
+  await sees(detail(page), /compact string · v0\+.*The topic's name.*0x07 → 7 → length 6/s);
+  await shot(page, "inspector");
+  await page.keyboard.press("ArrowUp");
+  await sees(detail(page), /topics\[0\]\.topicId/);
+  await byte(page, 11).click();
+  await page.keyboard.press("ArrowRight");
+  await sees(page.locator("[aria-selected=true]"), /clientId/);
+
+  await byte(page, 11).click();
+  await page.keyboard.type("2a");
+  await sees(field(page, "header.correlationId"), /42/);
+  await field(page, "body.topics[0].name").click();
+  await fill(page, "Value", "x".repeat(149));
+  await click(page, "Set");
+  await sees(detail(page), /0x96 0x01 → 150 → length 149/);
+  await sees(field(page, "size"), /188/);
+  await byte(page, 20).click();
+  await page.keyboard.type("03");
+  await sees(main(page), /stop making sense at offset \d+, in body\.topics\[1\]\.topicId: expected a UUID/);
+  await sees(field(page, "body.topics[0].name"), /xxx/);
+});
+
+test("a frame is copied, and its link opens it elsewhere", async (t) => {
+  const page = await open(t, `${site}?at=lab`);
+  await fill(page, "Bytes to inspect", "[0, 0, 0, 9, 0, 35]");
+  await click(page, "Heartbeat v0");
+  await sees(field(page, "body.errorCode"), /UNSUPPORTED_VERSION/);
+  const link = await copied(page, "Copy link");
+  assert.match(link, /\/course\/\?at=lab#v=1&response=Heartbeat:0&frame=/);
+  const other = await open(t, link);
+  await sees(field(other, "header.correlationId"), /9/);
+  assert.equal(await copied(other, "Copy hex"), "00000006000000090023");
+  await other.reload();
+  assert.deepEqual(JSON.parse(await copied(other, "Copy JSON")).body, { errorCode: 35 });
+});
+
+test("a request is built from its form, and slid across versions", async (t) => {
+  const page = await open(t, `${site}?at=lab/reference`);
+  await follow(page, "Metadata");
+  await sees(main(page), /First flexible version\s+v9.*allowAutoTopicCreation.*merely asking/s);
+  await shot(page, "reference");
+  await click(page, "Build a request");
+  await click(page, "Add to topics");
+  await page.getByLabel("topics.0.name", { exact: true }).pressSequentially("orders");
+  await click(page, "Add to topics.0._unknownTaggedFields");
+  await sees(page.locator(".tree"), /"orders".*tag 100/s);
+  await page.getByLabel("Version", { exact: true }).fill("10");
+  await click(page, "Compare versions");
+  await sees(page.locator(".summary"), /From v8 to v10.*Appeared\s+topics\.topicId\s+Went\s+nothing/s);
+  await page.getByLabel("Right version").fill("11");
+  await sees(page.locator(".slider"), /Went\s+includeClusterAuthorizedOperations.*Classic.*compact lengths save 4 bytes/s);
+  await shot(page, "slider");
+});
+
+test("a session is opened, its batches decompress, and it is saved again", async (t) => {
+  const page = await open(t, `${site}?at=lab`);
+  await upload(page, lessonFile("batches.jsonl"));
+  await page.locator("tbody tr", { hasText: "Produce" }).last().click();
+  await click(page, "Request");
+  const batch = "body.topicData[0].partitionData[0].records.batch[0]";
+  await page.locator(".tree .lines").evaluate((it) => it.scrollTo(0, 350));
+  await sees(field(page, `${batch}.crc`), /matches/);
+  await field(page, `${batch}.attributes`).click();
+  await sees(detail(page), /bit 0–2\s+100\s+compression: zstd.*bit 7–15/s);
+  await field(page, `${batch}.compressedRecords`).click();
+  await click(page, "Decompress");
+  await sees(field(page, "decompressed.record[0].value"), /hello, hello/);
+  const [download] = await Promise.all([page.waitForEvent("download"), click(page, "Save session")]);
+  assert.equal(readFileSync(await download.path(), "utf8"), readFileSync(lessonFile("batches.jsonl"), "utf8"));
+
+  await upload(page, `${root}/tests/offline/kcat.pcapng`);
+  await sees(main(page), /ApiVersions.*127\.0\.0\.1:\d+ → .*Metadata/s);
+  const huge = file("huge.pcap", "");
+  truncateSync(huge, 2 ** 28 + 1);
+  await upload(page, huge);
+  await sees(main(page), /over the limit of 256 MiB/);
+});
+
+test("a 10 MB frame draws only what is in view, and its last byte finds its field", async (t) => {
+  const topics = Array.from({ length: 250_000 }, (_, index) => ({ name: `a-topic-with-a-rather-long-name-${1_000_000 + index}` }));
+  const { out } = await kwire(["encode", file("big.json", JSON.stringify({ api: "Metadata", version: 1, direction: "request", body: { topics } }))]);
+  assert(out.length > 20_000_000);
+  const page = await open(t, `${site}?at=lab`);
+  await upload(page, file("big.bin", Buffer.from(out.trim(), "hex")));
+  await byte(page, 0).click();
+  await page.keyboard.press("End");
+  await sees(field(page, "body.topics[249999].name"), /1249999/);
+  assert.match(await selected(page), /39 39 39$/);
+  assert((await page.locator(".inspector *").count()) < 2000);
+});
+
+test("every lesson can be finished, and a wrong answer is told why", async (t) => {
+  const page = await open(t, `${site}learn/`);
+  const names = JSON.parse(readFileSync(lessonFile("index.json")));
+  for (const lesson of names.map((name) => JSON.parse(readFileSync(lessonFile(`${name}.json`))))) {
+    await page.getByRole("link", { name: lesson.title }).click();
+    for (const [index, step] of lesson.steps.entries()) {
+      await page.getByRole("heading", { name: step.title, exact: true }).waitFor();
+      if (step.show) await sees(detail(page).locator("b"), new RegExp(`${step.show.select.split(".").pop()}$`));
+      if (step.exercise) {
+        await click(page, "Check");
+        await sees(page.locator(".exercise [role=alert]"), /^(size|header\.|body\.)\S* is .*\. [A-Z0-9-]/);
+        await fill(page, "Your bytes", step.exercise.solution.join("\n"));
+        await click(page, "Check");
+        await sees(page.locator(".exercise"), /Correct\./);
+      }
+      if (["A record", "Go compact"].includes(step.title)) await shot(page, `lesson ${step.title}`);
+      await follow(page, index + 1 < lesson.steps.length ? "Next step" : "Finish");
+    }
+  }
+  await page.reload();
+  await sees(main(page), new RegExp(`(2 of 2 exercises solved.*){${names.length}}`, "s"));
+});

@@ -1,0 +1,54 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { after } from "node:test";
+import { chromium } from "playwright-core";
+import { eventually, needed, root, stopAll } from "./processes.mjs";
+
+let browser;
+after(async () => {
+  await browser?.close();
+  stopAll();
+});
+
+/** A page in a fresh profile. The test fails if it logs an error, other than those that `tolerated` matches. */
+export async function open(t, url, { tolerated, ...options } = {}) {
+  browser ??= await chromium.launch({ executablePath: needed("CHROMIUM") });
+  const viewport = { width: 1440, height: 900 };
+  const context = await browser.newContext({ viewport, permissions: ["clipboard-read", "clipboard-write"], ...options });
+  context.setDefaultTimeout(45_000);
+  const page = await context.newPage();
+  const errors = [];
+  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+  page.on("pageerror", (error) => errors.push(String(error)));
+  t.after(async () => {
+    await shot(page, `last ${t.name}`);
+    await context.close();
+    assert.deepEqual(errors.filter((error) => !tolerated?.test(error)), []);
+  });
+  await page.goto(url);
+  return page;
+}
+
+/** For a person to look at. */
+export const shot = (page, name) => page.screenshot({ path: join(root, "tests/browser/shots", `${name.replace(/\W+/g, "-").slice(0, 60)}.png`) });
+
+export const click = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
+export const follow = (scope, name) => scope.getByRole("link", { name, exact: true }).first().click();
+export const fill = (scope, label, text) => scope.getByLabel(label, { exact: true }).fill(text);
+export const sees = (locator, pattern) => eventually(async () => assert.match(await locator.innerText(), pattern), 45);
+export const main = (page) => page.locator("main");
+export const row = (page, text) => page.locator("main > .table tbody tr", { hasText: text }).first();
+export const field = (scope, path) => scope.locator(`[data-path="${path}"]`);
+
+/** Takes the open dialog from its form to its outcome, and gives the text of that. */
+export async function apply(page, { confirm, preview = true } = {}) {
+  const dialog = page.getByRole("dialog");
+  if (preview) await click(dialog, "Preview");
+  if (confirm) {
+    assert(await dialog.getByRole("button", { name: "Apply" }).isDisabled());
+    await fill(dialog, "Confirmation", confirm);
+  }
+  await click(dialog, "Apply");
+  await sees(dialog, /Outcome/);
+  return dialog.innerText();
+}
