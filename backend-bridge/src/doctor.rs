@@ -106,7 +106,7 @@ async fn overheard(cluster: &Cluster, (id, address): (i32, Address)) -> Check {
 }
 
 fn forward(route: &Route) -> String {
-    format!("If the broker is running, publish or forward its port, and add --map {}=127.0.0.1:PORT", route.name)
+    format!("Check that the broker is running. If it is, forward its port and add --map {}=LOCAL_HOST:PORT", route.name)
 }
 
 /// Whether the route is known to lead to that very broker. It may lead there without our having the right to tell.

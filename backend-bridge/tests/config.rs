@@ -32,7 +32,9 @@ fn a_java_file_reads_the_same_however_it_was_saved() {
     let text = format!("# x\n{PLAIN}{JAAS} \\ \n  username='alice' \\\n  password=\"p;=\\\\\"é\";\nacks=all\n");
     let utf16 = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
     let latin1 = text.chars().map(|it| it as u8).collect();
-    for saved in [text.clone().into_bytes(), format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes(), utf16, latin1] {
+    for saved in
+        [text.clone().into_bytes(), format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes(), utf16, latin1]
+    {
         assert_eq!(properties(saved).unwrap().sasl, alice("p;=\"é"));
     }
 }
@@ -46,14 +48,26 @@ fn a_backslash_is_itself_in_a_kcat_file() {
 #[test]
 fn a_setting_that_cannot_be_honoured_is_named_and_no_secret_is() {
     let cases = [
-        ("security.protocol=SASL_PLAINTEXT\nsasl.mechanism=GSSAPI\n".into(), "f:2: sasl.mechanism: \"GSSAPI\" is not supported"),
-        ("security.protocol=SSL\nssl.endpoint.identification.algorithm=\n".into(), "f:2: ssl.endpoint.identification.algorithm:"),
+        (
+            "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=GSSAPI\n".into(),
+            "f:2: sasl.mechanism: \"GSSAPI\" is not supported",
+        ),
+        (
+            "security.protocol=SSL\nssl.endpoint.identification.algorithm=\n".into(),
+            "f:2: ssl.endpoint.identification.algorithm:",
+        ),
         ("security.protocol=SSL\nssl.cipher.suites=X\n".into(), "f:2: ssl.cipher.suites: kwire cannot honour"),
         ("security.protocol=SSL\nssl.ca.location=absent.pem\n".into(), "f:2: ssl.ca.location: cannot read absent.pem"),
         ("sasl.password=hunter2\n".into(), "f:1: sasl.password: it has no effect without security.protocol"),
         (format!("{PLAIN}{JAAS} username=a password=\"hunter2;\n"), "f:3: sasl.jaas.config: a quote is never closed"),
-        (format!("{PLAIN}{JAAS} username=a password=hunter2;\nsasl.client.callback.handler.class=a.B\n"), "f:4: sasl.client.callback"),
-        (format!("{PLAIN}sasl.jaas.config=com.sun.security.auth.module.JndiLoginModule required a=hunter2;"), "f:3: sasl.jaas.config: only Kafka's own"),
+        (
+            format!("{PLAIN}{JAAS} username=a password=hunter2;\nsasl.client.callback.handler.class=a.B\n"),
+            "f:4: sasl.client.callback",
+        ),
+        (
+            format!("{PLAIN}sasl.jaas.config=com.sun.security.auth.module.JndiLoginModule required a=hunter2;"),
+            "f:3: sasl.jaas.config: only Kafka's own",
+        ),
     ];
     for (text, expected) in cases {
         let error = properties(text).unwrap_err();
@@ -63,10 +77,24 @@ fn a_setting_that_cannot_be_honoured_is_named_and_no_secret_is() {
 
 #[test]
 fn a_config_file_lists_clusters_in_order_with_secrets_from_anywhere() {
-    let cluster = |name, password| format!("[clusters.{name}]\nbootstrap = [\"a:1\"]\nsasl = {{ mechanism = \"plain\", username = \"alice\", password = {password} }}\n");
-    let text = [cluster("z", "\"inline\""), cluster("a", "{ file = \"secret\" }"), cluster("m", "{ env = \"CARGO_PKG_NAME\" }")].concat();
-    let found = Vec::from_iter(toml(&format!("version = 1\n{text}")).unwrap().clusters.into_iter().map(|it| (it.name, it.sasl)));
-    assert_eq!(found, [("z".into(), alice("inline")), ("a".into(), alice("from a file")), ("m".into(), alice("kwire"))]);
+    let cluster = |name, password| {
+        format!(
+            "[clusters.{name}]\nbootstrap = [\"a:1\"]\nsasl = {{ mechanism = \"plain\", username = \"alice\", password = {password} }}\n"
+        )
+    };
+    let text = [
+        cluster("z", "\"inline\""),
+        cluster("a", "{ file = \"secret\" }"),
+        cluster("m", "{ env = \"CARGO_PKG_NAME\" }"),
+    ]
+    .concat();
+    let found = Vec::from_iter(
+        toml(&format!("version = 1\n{text}")).unwrap().clusters.into_iter().map(|it| (it.name, it.sasl)),
+    );
+    assert_eq!(
+        found,
+        [("z".into(), alice("inline")), ("a".into(), alice("from a file")), ("m".into(), alice("kwire"))]
+    );
 }
 
 #[test]
@@ -79,7 +107,10 @@ fn a_mistake_in_a_config_file_names_the_line_and_the_key() {
         ("map = { \"kafka\" = \"b:1\" }".into(), "f:3: clusters.a.map.kafka: \"kafka\" has no port"),
         (format!("{sasl}password = hunter2"), "f:6: password: "),
         (format!("{sasl}password = 2222"), "f:6: clusters.a.sasl.password: expected \"text\""),
-        (format!("{sasl}password = {{ env = \"KWIRE_UNSET\" }}"), "f:6: clusters.a.sasl.password: the variable KWIRE_UNSET is not set"),
+        (
+            format!("{sasl}password = {{ env = \"KWIRE_UNSET\" }}"),
+            "f:6: clusters.a.sasl.password: the variable KWIRE_UNSET is not set",
+        ),
         (sasl.into(), "f:4: clusters.a.sasl.mechanism: PLAIN needs password"),
     ];
     for (text, expected) in cases {

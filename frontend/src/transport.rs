@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{
-    FutureExt, SinkExt, StreamExt,
+    FutureExt, StreamExt,
     future::{LocalBoxFuture, ready},
+    sink,
 };
 use gloo_net::websocket::{Message, WebSocketError, futures::WebSocket};
 use kwire_shared::{
@@ -24,7 +25,9 @@ impl Transport for Bridge {
         let url = router::bridge_socket(&format!("ws/{}/{target}", self.cluster));
         Box::pin(async move {
             let no_bridge = || Error::unreachable(Cause::Bridge, "the kwire bridge cannot be reached");
-            let mut socket = WebSocket::open(&url).map_err(|_| no_bridge())?;
+            // Frames are sent on the raw socket, since gloo would make each a Blob, which is read back asynchronously.
+            let raw = web_sys::WebSocket::new(&url).map_err(|_| no_bridge())?;
+            let mut socket = WebSocket::try_from(raw.clone()).map_err(|_| no_bridge())?;
             let Some(Ok(Message::Text(first))) = socket.next().await else { return Err(no_bridge()) };
             let (node, auth, expires_in_ms) = match serde_json::from_str(&first) {
                 Ok(Control::Hello { node, auth, expires_in_ms, .. }) => (node, auth, expires_in_ms),
@@ -33,15 +36,14 @@ impl Transport for Bridge {
                     return Err(Error::unreachable(Cause::Bridge, "the bridge is of another version: reload the page"));
                 }
             };
-            let (frames, messages) = socket.split();
             Ok(Link {
                 node,
                 needs_sign_in: auth == Auth::Personal,
                 lifetime: expires_in_ms.map(Duration::from_millis),
-                frames: Box::pin(
-                    frames.sink_map_err(drop).with(|frame: Bytes| ready(Ok(Message::Bytes(frame.into())))),
-                ),
-                events: messages.filter_map(|message| ready(event(message))).boxed_local(),
+                frames: Box::pin(sink::unfold(raw, |raw, frame: Bytes| {
+                    ready(raw.send_with_u8_array(&frame).map(|()| raw).map_err(drop))
+                })),
+                events: socket.filter_map(|message| ready(event(message))).boxed_local(),
             })
         })
     }

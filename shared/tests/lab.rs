@@ -72,7 +72,11 @@ fn bytes_that_cannot_be_read_are_refused_with_the_cause() {
         (" ", "no bytes"),
     ];
     for (text, cause) in cases {
-        assert!(input::read(text.as_bytes()).is_err_and(|error| error.contains(cause)), "{text}: {:?}", input::read(text.as_bytes()));
+        assert!(
+            input::read(text.as_bytes()).is_err_and(|error| error.contains(cause)),
+            "{text}: {:?}",
+            input::read(text.as_bytes())
+        );
     }
 }
 
@@ -129,22 +133,27 @@ fn the_same_message_is_shown_in_another_version() {
 
 #[test]
 fn links_and_saved_sessions_give_the_frame_back_without_its_secret() {
-    let (frame, kind) = encoded(Kind::request(Api::of(ApiKey::SaslAuthenticate), 2), json!({"authBytes": hex::encode("hunter2")}));
+    let (frame, kind) =
+        encoded(Kind::request(Api::of(ApiKey::SaslAuthenticate), 2), json!({"authBytes": hex::encode("hunter2")}));
     let (linked, _) = share::from_fragment(&share::fragment(&frame, kind).unwrap()).unwrap().unwrap();
     assert!(linked.ends_with(b"*******\0") && linked.len() == frame.len());
     let session = Session { entries: vec![lab::Entry::new("c".into(), 5, kind, &frame)], notes: Vec::new() };
     assert!(matches!(lab::open(session.write().as_bytes()), Ok(Opened::Session(read)) if read == session));
     assert_eq!(session.entries[0].request().0, linked);
-    assert!(Session::read(&session.write().replace("\"version\":1", "\"version\":2")).unwrap_err().contains("version 2"));
+    assert!(
+        Session::read(&session.write().replace("\"version\":1", "\"version\":2")).unwrap_err().contains("version 2")
+    );
 }
 
 /// Raw IPv4 packets in a classic pcap file: whether from the client, the sequence number, and the payload.
 fn capture(segments: &[(bool, u32, &[u8])]) -> Vec<u8> {
     let mut file = [0xa1b2_c3d4, 0x0004_0002, 0, 0, 65_535, 101].map(u32::to_le_bytes).concat();
     for (second, &(is_client, sequence, payload)) in (0..).zip(segments) {
-        let (length, ports) = (40 + payload.len() as u32, if is_client { 50_000 << 16 | 4321 } else { 4321 << 16 | 50_000 });
+        let (length, ports) =
+            (40 + payload.len() as u32, if is_client { 50_000 << 16 | 4321 } else { 4321 << 16 | 50_000 });
         file.extend([second, 0, length, length].map(u32::to_le_bytes).concat());
-        let headers = [0x4500_0000 | length, 0, 0x4006_0000, 0x7f00_0001, 0x7f00_0001, ports, sequence, 0, 0x5010_0000, 0];
+        let headers =
+            [0x4500_0000 | length, 0, 0x4006_0000, 0x7f00_0001, 0x7f00_0001, ports, sequence, 0, 0x5010_0000, 0];
         file.extend([&headers.map(u32::to_be_bytes).concat(), payload].concat());
     }
     file
@@ -162,7 +171,10 @@ fn a_capture_survives_reordering_repeats_a_wrapping_sequence_and_a_late_start() 
         (false, 7, &reply),
     ]);
     let Session { entries, notes } = lab::capture::read(&file).unwrap();
-    assert_eq!((entries.len(), &entries[0].request().0[..], &entries[0].reply().unwrap().0[..]), (1, FRAME, &reply[..]));
+    assert_eq!(
+        (entries.len(), &entries[0].request().0[..], &entries[0].reply().unwrap().0[..]),
+        (1, FRAME, &reply[..])
+    );
     assert!(notes[0].starts_with("127.0.0.1:50000 → 127.0.0.1:4321: 5 bytes left over"), "{notes:?}");
     for cut in 0..file.len() {
         assert!(lab::capture::read(&file[..cut]).ok().is_none_or(|session| session.entries[0].reply().is_none()));
@@ -194,8 +206,13 @@ fn each_lesson_shows_real_fields_and_its_exercises_can_be_failed_and_solved() {
         for step in &lesson.steps {
             if let Some(show) = &step.show {
                 let entry = &session.entries[show.exchange];
-                let tree = opened(if show.direction == Direction::Request { entry.request() } else { entry.reply().unwrap() });
-                assert!(tree.fault.is_none() && show.select.iter().all(|path| tree.find(path).is_some()), "{name}: {}", step.title);
+                let tree =
+                    opened(if show.direction == Direction::Request { entry.request() } else { entry.reply().unwrap() });
+                assert!(
+                    tree.fault.is_none() && show.select.iter().all(|path| tree.find(path).is_some()),
+                    "{name}: {}",
+                    step.title
+                );
             }
             if let Some(exercise) = &step.exercise {
                 assert_eq!(exercise.mark(&exercise.solution.join("\n")), Ok(()), "{name}: {}", step.title);

@@ -55,7 +55,9 @@ fn output(command: &mut Command, input: &str) -> String {
 
 fn tool(class: &str, args: &[&str]) -> Command {
     let mut command = Command::new(KAFKA);
-    command.args(["java", "4.4.0", &format!("org.apache.kafka.tools.{class}"), "--bootstrap-server", &bootstrap()]).args(args);
+    command
+        .args(["java", "4.4.0", &format!("org.apache.kafka.tools.{class}"), "--bootstrap-server", &bootstrap()])
+        .args(args);
     command
 }
 
@@ -66,9 +68,17 @@ fn kcat(args: &[&str], input: &str) -> String {
 /// Runs a plan's own command, with Kafka's tools standing in for their launchers.
 fn run_command(plan: &Plan) {
     let tools = [("topics", "TopicCommand"), ("acls", "AclCommand"), ("delete-records", "DeleteRecordsCommand")];
-    let launchers = tools.map(|(name, class)| format!("kafka-{name}.sh() {{ '{KAFKA}' java 4.4.0 org.apache.kafka.tools.{class} \"$@\"; }}\n"));
+    let launchers = tools.map(|(name, class)| {
+        format!("kafka-{name}.sh() {{ '{KAFKA}' java 4.4.0 org.apache.kafka.tools.{class} \"$@\"; }}\n")
+    });
     let folder = tempfile::tempdir().unwrap();
-    output(Command::new("bash").args(["-ec", &(launchers.concat() + &plan.command)]).env("BOOTSTRAP", bootstrap()).current_dir(&folder), "");
+    output(
+        Command::new("bash")
+            .args(["-ec", &(launchers.concat() + &plan.command)])
+            .env("BOOTSTRAP", bootstrap())
+            .current_dir(&folder),
+        "",
+    );
 }
 
 fn partitions_of(topic: &str) -> Option<Vec<Value>> {
@@ -143,7 +153,9 @@ fn the_cluster_has_its_racks_and_its_real_controller() {
 #[test]
 fn a_topic_is_created_grown_trimmed_and_deleted() {
     with_client(async |client| {
-        let create = CreateTopic::new("life.cycle", Some(2), Some(1)).with_configs("retention.ms = 9223372036854775807").unwrap();
+        let create = CreateTopic::new("life.cycle", Some(2), Some(1))
+            .with_configs("retention.ms = 9223372036854775807")
+            .unwrap();
         Plan::new(&client, create.clone()).await.unwrap();
         assert_eq!(partitions_of("life.cycle"), None, "a preview changes nothing");
         apply(&client, "CreateTopics", create.clone()).await;
@@ -156,7 +168,10 @@ fn a_topic_is_created_grown_trimmed_and_deleted() {
         eventually(async || partitions_of("life.cycle").is_some_and(|it| it.len() == 5)).await;
         let topic = client.topic("life.cycle").await.unwrap();
         for theirs in partitions_of("life.cycle").unwrap() {
-            assert_eq!(theirs["leader"], topic.partition(theirs["partition"].as_i64().unwrap() as i32).unwrap().leader.unwrap());
+            assert_eq!(
+                theirs["leader"],
+                topic.partition(theirs["partition"].as_i64().unwrap() as i32).unwrap().leader.unwrap()
+            );
         }
 
         kcat(&["-P", "-t", "life.cycle", "-p", "4"], &"record\n".repeat(10));
@@ -210,45 +225,61 @@ fn binding(principal: &str, name: &str, pattern_type: PatternType) -> Binding {
 #[test]
 fn deleting_one_acl_deletes_that_one_alone() {
     with_client(async |client| {
-        let [wildcard, literal, prefixed] = [("*", PatternType::LITERAL), ("pay", PatternType::LITERAL), ("pay", PatternType::PREFIXED)]
-            .map(|(name, pattern)| binding("User:zoë", name, pattern));
-        let listed = || output(&mut tool("AclCommand", &["--list"]), "").lines().filter(|line| line.contains("User:zo")).count();
+        let [wildcard, literal, prefixed] =
+            [("*", PatternType::LITERAL), ("pay", PatternType::LITERAL), ("pay", PatternType::PREFIXED)]
+                .map(|(name, pattern)| binding("User:zoë", name, pattern));
+        let listed =
+            || output(&mut tool("AclCommand", &["--list"]), "").lines().filter(|line| line.contains("User:zo")).count();
         apply(&client, "CreateAcls", CreateAcls::new([wildcard.clone(), literal, prefixed])).await;
         assert_eq!(listed(), 3);
         let theirs = Filter { principal: Some("User:zoë".into()), ..Filter::ALL };
-        let covering = Filter { resource_name: Some("payments".into()), pattern_type: PatternType::MATCH, ..theirs.clone() };
+        let covering =
+            Filter { resource_name: Some("payments".into()), pattern_type: PatternType::MATCH, ..theirs.clone() };
         assert_eq!(Plan::new(&client, DeleteAcls::matching(covering)).await.unwrap().steps.len(), 2);
         apply(&client, "DeleteAcls", DeleteAcls::exactly([wildcard])).await;
         assert_eq!(listed(), 2);
         assert_eq!(apply(&client, "DeleteAcls", DeleteAcls::matching(theirs)).await.steps.len(), 2);
         assert_eq!(listed(), 0);
-        assert!(client.log().iter().any(|it| it.kind.api.name == "DescribeAcls" && it.kind.is_flexible() != is_oldest()));
+        assert!(
+            client.log().iter().any(|it| it.kind.api.name == "DescribeAcls" && it.kind.is_flexible() != is_oldest())
+        );
     });
 }
 
 #[test]
 fn groups_show_their_members_and_lag_and_can_be_deleted() {
-    let protocols: &[&str] = if setting("KAFKA_VERSION").starts_with('4') { &["classic", "consumer"] } else { &["classic"] };
+    let protocols: &[&str] =
+        if setting("KAFKA_VERSION").starts_with('4') { &["classic", "consumer"] } else { &["classic"] };
     with_client(async |client| {
         for &protocol in protocols {
             let (topic, id) = (format!("read-by-{protocol}"), format!("{protocol}/#%? id"));
             topic_with_records(&client, &topic, 5).await;
             let running = consumer(&topic, &id, protocol);
             let described = async || groups::describe(&client, [id.clone()]).await.remove(&id).unwrap();
-            eventually(async || lag::commits(&client, [id.clone()]).await[&id].as_ref().is_ok_and(|it| it.values().any(|&at| at == 5))).await;
+            eventually(async || {
+                lag::commits(&client, [id.clone()]).await[&id].as_ref().is_ok_and(|it| it.values().any(|&at| at == 5))
+            })
+            .await;
             let group = described().await.unwrap();
             assert_eq!((group.kind, group.state.as_str(), group.members[0].assignment.len()), (protocol, "Stable", 2));
             let listing = groups::list(&client).await.unwrap();
             assert_eq!(groups::describe_listed(&client, &listing).await[&id].as_ref().unwrap().members, group.members);
             assert!(Plan::new(&client, DeleteTopic::new(&topic)).await.unwrap().warnings[1].contains(&id));
-            let refused = Plan::new(&client, DeleteGroups::new([&id])).await.unwrap().apply(&client.begin("Apply")).await;
-            assert!(matches!(&refused[..], [Outcome::Refused(it)] if it.code() == Some(ErrorCode::NON_EMPTY_GROUP)), "{refused:?}");
+            let refused =
+                Plan::new(&client, DeleteGroups::new([&id])).await.unwrap().apply(&client.begin("Apply")).await;
+            assert!(
+                matches!(&refused[..], [Outcome::Refused(it)] if it.code() == Some(ErrorCode::NON_EMPTY_GROUP)),
+                "{refused:?}"
+            );
 
             drop(running);
             eventually(async || described().await.unwrap().members.is_empty()).await;
             kcat(&["-P", "-t", &topic, "-p", "0"], &"late\n".repeat(7));
             let table = output(&mut tool("consumer.group.ConsumerGroupCommand", &["--describe", "--group", &id]), "");
-            let rows = table.lines().filter_map(|line| line.split_once(&topic)).map(|(_, rest)| Vec::from_iter(rest.split_whitespace()));
+            let rows = table
+                .lines()
+                .filter_map(|line| line.split_once(&topic))
+                .map(|(_, rest)| Vec::from_iter(rest.split_whitespace()));
             let theirs: i64 = rows.filter_map(|cells| cells[3].parse::<i64>().ok()).sum();
             let totals = lag::totals(&client, &lag::commits(&client, [id.clone()]).await).await;
             assert_eq!((totals[&id].sum, theirs), (Some(7), 7));
@@ -258,6 +289,8 @@ fn groups_show_their_members_and_lag_and_can_be_deleted() {
             apply(&client, "DeleteGroups", DeleteGroups::new([&id])).await;
             assert!(!output(&mut tool("consumer.group.ConsumerGroupCommand", &["--list"]), "").contains(&id));
         }
-        assert!(client.log().iter().any(|it| it.kind.api.name == "DescribeGroups" && it.kind.is_flexible() != is_oldest()));
+        assert!(
+            client.log().iter().any(|it| it.kind.api.name == "DescribeGroups" && it.kind.is_flexible() != is_oldest())
+        );
     });
 }

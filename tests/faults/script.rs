@@ -8,7 +8,7 @@ use kwire_shared::{
     admin,
     client::{Client, Error, Event, Link, Target, Transport},
     lab::compare,
-    schema::Direction,
+    schema::{ApiKey, Direction},
     wire::{self, Form, Kind, frame},
 };
 use serde_json::{Value, json};
@@ -50,7 +50,9 @@ pub fn run(answer: impl Fn(&Asked) -> Reply + 'static, test: impl AsyncFnOnce(Cl
 
 /// The topic `t`, with a partition for each leader and epoch.
 pub fn metadata(leaders: &[(i32, i32)]) -> Reply {
-    let partitions = (0..).zip(leaders).map(|(index, (id, epoch))| json!({"partitionIndex": index, "leaderId": id, "leaderEpoch": epoch}));
+    let partitions = (0..)
+        .zip(leaders)
+        .map(|(index, (id, epoch))| json!({"partitionIndex": index, "leaderId": id, "leaderEpoch": epoch}));
     let topic = json!({"name": "t", "topicId": "AAAAAAAAAAAAAAAAAAAAAQ", "partitions": Vec::from_iter(partitions)});
     Reply::Body(json!({"brokers": [{"nodeId": 1}, {"nodeId": 2}], "controllerId": 1, "topics": [topic]}))
 }
@@ -58,7 +60,8 @@ pub fn metadata(leaders: &[(i32, i32)]) -> Reply {
 /// An end offset of 10, or this error, for each partition that was asked about.
 pub fn offsets(asked: &Asked, error: i16) -> Value {
     let partitions = asked.body["topics"][0]["partitions"].as_array().unwrap().iter();
-    let partitions = partitions.map(|it| json!({"partitionIndex": it["partitionIndex"], "errorCode": error, "offset": 10}));
+    let partitions =
+        partitions.map(|it| json!({"partitionIndex": it["partitionIndex"], "errorCode": error, "offset": 10}));
     json!({"topics": [{"name": "t", "partitions": Vec::from_iter(partitions)}]})
 }
 
@@ -74,8 +77,11 @@ impl Script {
         self.asked.borrow_mut().push(asked.clone());
         let reply = match ((self.answer)(&asked), api) {
             (Reply::Usual, "ApiVersions") => {
-                let apis = admin::spoken().into_iter().map(|it| json!({"apiKey": it.api.key, "maxVersion": it.versions.max}));
-                Reply::Body(json!({"apiKeys": Vec::from_iter(apis)}))
+                let apis =
+                    admin::spoken().into_iter().map(|it| json!({"apiKey": it.api.key, "maxVersion": it.versions.max}));
+                Reply::Body(
+                    json!({"apiKeys": Vec::from_iter(apis.chain([json!({"apiKey": ApiKey::AlterReplicaLogDirs as i16})]))}),
+                )
             }
             (Reply::Usual, "Metadata") => metadata(&[(1, 5), (2, 5)]),
             (Reply::Usual, "ListOffsets") => Reply::Body(offsets(&asked, 0)),
@@ -84,8 +90,12 @@ impl Script {
         };
         let (kind, id) = (Kind::response(kind.api, kind.version), frame::correlation_id(request, Direction::Request)?);
         Some(match reply {
-            Reply::Body(body) => Event::Frame(wire::encode(&Form::new(kind, id, compare::fill(kind.api.response, &body, kind))).unwrap().into()),
-            Reply::Raw(hex) => Event::Frame(frame::prefixed(&wire::parse_hex(&hex.replace("ID", &format!("{id:08x}"))).unwrap()).into()),
+            Reply::Body(body) => Event::Frame(
+                wire::encode(&Form::new(kind, id, compare::fill(kind.api.response, &body, kind))).unwrap().into(),
+            ),
+            Reply::Raw(hex) => Event::Frame(
+                frame::prefixed(&wire::parse_hex(&hex.replace("ID", &format!("{id:08x}"))).unwrap()).into(),
+            ),
             Reply::HangUp => Event::Closed(Error::Lost("hung up".into())),
             Reply::Silence | Reply::Usual => return None,
         })
@@ -95,7 +105,8 @@ impl Script {
 impl Transport for Script {
     fn connect(&self, target: Target) -> LocalBoxFuture<'static, Result<Link, Error>> {
         let (script, (frames, requests)) = (self.clone(), mpsc::unbounded::<Bytes>());
-        let events = requests.filter_map(move |request| std::future::ready(script.event(target, &request))).boxed_local();
+        let events =
+            requests.filter_map(move |request| std::future::ready(script.event(target, &request))).boxed_local();
         let frames = Box::pin(frames.sink_map_err(drop));
         std::future::ready(Ok(Link { node: None, needs_sign_in: false, lifetime: None, frames, events })).boxed_local()
     }

@@ -53,7 +53,6 @@ pub async fn serve(
         .route("/api/clusters/{cluster}/diagnosis", get(diagnosis))
         .route("/ws/{cluster}/{node}", get(socket))
         .with_state(Arc::from(clusters))
-        
         .route("/static/{build}/{*name}", get(site::file))
         .fallback(get(site::index))
         .layer(middleware::from_fn_with_state(Arc::new(guard), guard::check))

@@ -18,9 +18,9 @@ include!(concat!(env!("OUT_DIR"), "/site.rs"));
 
 /// Any path but the bridge's own is a page, dots and all: topics have them in their names.
 pub async fn index(uri: Uri) -> Response {
-if matches!(uri.path().split('/').nth(1), Some("api" | "ws" | "static" | "metrics" | "favicon.ico")) {
- return (StatusCode::NOT_FOUND, "there is no such route\n").into_response();
-}
+    if matches!(uri.path().split('/').nth(1), Some("api" | "ws" | "static" | "metrics" | "favicon.ico")) {
+        return (StatusCode::NOT_FOUND, "there is no such route\n").into_response();
+    }
     if FILES.is_empty() {
         let advice =
             "This debug build has no site in it. Build with --release or KWIRE_SITE=dev, or use trunk serve.\n";

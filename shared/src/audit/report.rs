@@ -64,7 +64,6 @@ impl Probe {
     }
 
     pub(super) fn with_frames(self, kind: Kind, request: &Bytes, reply: Option<&Bytes>) -> Self {
-        // The reply of a broken DescribeConfigs or DescribeDelegationToken is masked from its fault on.
         let response = reply.map(|reply| hex::encode(wire::mask(reply, kind.answered_by(reply))));
         Self { request: Some(hex::encode(request)), response, ..self }
     }

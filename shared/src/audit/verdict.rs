@@ -84,7 +84,9 @@ pub(super) fn of_unadvertised(reply: &[u8], request: Kind) -> (Verdict, String) 
         true => refuses(reply, Kind::response(request.api, 0)),
         false => request.api.versions.iter().any(|version| refuses(reply, Kind::response(request.api, version))),
     };
-    match (is_refusal, frame::int16(reply, 8) == Some(ErrorCode::UNSUPPORTED_VERSION.0)) {
+    // Some brokers answer with the bare code, after either header.
+    let is_bare_refusal = matches!(reply.get(8..), Some([0, 35, ..] | [0, 0, 35, ..]));
+    match (is_refusal, is_bare_refusal) {
         (true, _) => (Verdict::Conforms, "Not advertised, and refused with UNSUPPORTED_VERSION".into()),
         (false, true) if request.api.is(ApiKey::ApiVersions) => (
             Verdict::Malformed,

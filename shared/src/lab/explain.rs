@@ -45,11 +45,9 @@ pub fn brief(tree: &Tree, id: NodeId) -> String {
     let (item, contents) = (tree.item(id), tree.contents(id));
     let start = &contents[..contents.len().min(SHOWN)];
     let more = if contents.len() > SHOWN { "…" } else { "" };
-    let is_text = || {
-        !String::from_utf8_lossy(start)
-            .trim_end_matches('\u{fffd}')
-            .contains(|it: char| it.is_control() || it == '\u{fffd}')
-    };
+    // Cutting it short may split a character.
+    let is_utf8 = str::from_utf8(start).map_or_else(|error| !more.is_empty() && error.error_len().is_none(), |_| true);
+    let is_text = || is_utf8 && !start.iter().any(u8::is_ascii_control);
     match item.encoding {
         _ if item.is_null() => "null".into(),
         Encoding::String => format!("{:?}{more}", String::from_utf8_lossy(start)),

@@ -99,7 +99,8 @@ impl Exercise {
             }
             _ => format!("The frame stops making sense {fault}."),
         });
-        let has_leftovers = wire::frame::is_whole(&tree.bytes) && tree.fault.as_ref().is_some_and(|it| it.path.is_empty());
+        let has_leftovers =
+            wire::frame::is_whole(&tree.bytes) && tree.fault.as_ref().is_some_and(|it| it.path.is_empty());
         for Expectation { path, is, why } in &self.expect {
             // A wrong version explains a broken body, and a wrong count explains bytes that are left over.
             let may_explain = tree.find(path).is_some() && (path.starts_with("header.request") || has_leftovers);

@@ -1,6 +1,7 @@
 use bytes::Bytes;
 
 use super::{Kind, visit};
+use crate::schema::Direction;
 
 /// Overwrites SASL tokens, SCRAM keys, delegation tokens and passwords with `*`. Lengths stay, so the frame still reads.
 pub fn mask(frame: &Bytes, kind: Kind) -> Bytes {
@@ -22,8 +23,10 @@ pub fn mask(frame: &Bytes, kind: Kind) -> Bytes {
         name if secrets.contains(&name) => masked[item.contents()].fill(b'*'),
         _ => {}
     });
-    // Past a fault, nothing tells a secret from the rest.
-    if let Some(unread) = walked.err().and_then(|fault| masked.get_mut(fault.offset.max(4)..)) {
+    // Past a fault, nothing tells a secret from the rest. Brokers withhold sensitive configs themselves.
+    let may_hide_more = kind.direction == Direction::Request || !secrets.is_empty();
+    if let Some(unread) = walked.err().filter(|_| may_hide_more).and_then(|fault| masked.get_mut(fault.offset.max(4)..))
+    {
         unread.fill(b'*');
     }
     masked.into()

@@ -36,7 +36,9 @@ impl Operation for AddPartitions {
             let has = plural(now, "partition");
             return Err(Error::Invalid(format!("{} has {has}, and the number can only grow", self.topic)));
         }
-        client.run_one(&Self { validate_only: true, ..self.clone() }, ()).await?;
+        if super::can_validate(client).await? {
+            client.run_one(&Self { validate_only: true, ..self.clone() }, ()).await?;
+        }
         let mut warnings =
             vec!["Keys will hash to other partitions, and partitions cannot be removed again.".to_owned()];
         if topic.is_internal {

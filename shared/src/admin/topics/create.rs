@@ -51,7 +51,10 @@ impl Operation for CreateTopic {
         if self.partitions.is_some_and(|count| count < 1) || self.replication_factor.is_some_and(|count| count < 1) {
             return Err(Error::Invalid("a topic has at least one partition and one replica".into()));
         }
-        let checked = client.run_one(&Self { validate_only: true, ..self.clone() }, ()).await;
+        let checked = match super::can_validate(client).await? {
+            true => client.run_one(&Self { validate_only: true, ..self.clone() }, ()).await,
+            false => Ok((-1, -1)),
+        };
         let (partitions, replicas) = checked.map_err(|error| match error {
             Error::Unsupported { .. } if self.speaks().versions.min == 4 => {
                 Error::Invalid(format!("give the partitions and the replication factor: taking the default {error}"))

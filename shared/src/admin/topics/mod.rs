@@ -12,8 +12,8 @@ pub use delete_records::DeleteRecords;
 
 use super::{cluster, groups, lag};
 use crate::{
-    client::{Client, Error, PartitionState, Topic},
-    schema::Operation,
+    client::{Client, Error, PartitionState, Target, Topic},
+    schema::{ApiKey, Operation},
     units::some_of,
 };
 
@@ -51,6 +51,13 @@ pub fn check_name(name: &str) -> Result<(), Error> {
         None => return Ok(()),
     };
     Err(Error::Invalid(problem))
+}
+
+/// Some look-alikes ignore `validateOnly`, and would make the change during its preview. They also lack this API,
+/// which every Apache Kafka has.
+async fn can_validate(client: &Client) -> Result<bool, Error> {
+    let broker = client.negotiated(Target::Any).await?.supported;
+    Ok(!broker.range(ApiKey::AlterReplicaLogDirs as i16).is_empty())
 }
 
 /// A sentence on who reads a topic, which claims no more than could be seen.
