@@ -44,11 +44,17 @@ fn embed() -> Built {
         for source in ["frontend", "shared/src", "shared/Cargo.toml", "assets", "Cargo.lock"] {
             println!("cargo::rerun-if-changed={}", root.join(source).display());
         }
-        let wasm = compile(&root, &out, profile)?;
-        let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
-        bindgen.input_path(wasm).out_name("kwire").web(true)?.omit_default_module_path(false);
-        bindgen.remove_name_section(true).typescript(false).generate(&out)?;
-        let mut files = BTreeMap::from(["kwire.js", "kwire_bg.wasm"].map(|name| (name.to_owned(), out.join(name))));
+        let mut files = BTreeMap::new();
+        for (package, module) in [("kwire-frontend", "kwire"), ("kwire-worker", "kwire-worker")] {
+            let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+            bindgen
+                .input_path(compile(&root, &out, package, profile)?)
+                .out_name(module)
+                .web(true)?
+                .omit_default_module_path(false);
+            bindgen.remove_name_section(true).typescript(false).generate(&out)?;
+            files.extend([".js", "_bg.wasm"].map(|end| (format!("{module}{end}"), out.join(format!("{module}{end}")))));
+        }
         for (folder, prefix) in [("assets/site", ""), ("assets/lessons", "lessons/")] {
             fs::create_dir_all(out.join(prefix))?;
             for entry in fs::read_dir(root.join(folder))? {
@@ -68,7 +74,7 @@ fn embed() -> Built {
     Ok(fs::write(out.join("site.rs"), code)?)
 }
 
-fn compile(root: &Path, out: &Path, profile: &str) -> Built<PathBuf> {
+fn compile(root: &Path, out: &Path, package: &str, profile: &str) -> Built<PathBuf> {
     let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", WASM]).output()?;
     if !Path::new(String::from_utf8_lossy(&libraries.stdout).trim()).exists() {
         return Err(
@@ -79,26 +85,16 @@ fn compile(root: &Path, out: &Path, profile: &str) -> Built<PathBuf> {
     let target = out.ancestors().nth(4).unwrap_or(out).join("site");
     let status = Command::new(env::var("CARGO")?)
         .current_dir(root)
-        .args([
-            "build",
-            "--locked",
-            "--package",
-            "kwire-frontend",
-            "--target",
-            WASM,
-            "--profile",
-            profile,
-            "--target-dir",
-        ])
+        .args(["build", "--locked", "--package", package, "--target", WASM, "--profile", profile, "--target-dir"])
         .arg(&target)
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .env_remove("RUSTFLAGS")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .status()?;
     if !status.success() {
-        return Err("the frontend does not compile".into());
+        return Err(format!("{package} does not compile").into());
     }
-    Ok(target.join(WASM).join(profile).join("kwire-frontend.wasm"))
+    Ok(target.join(WASM).join(profile).join(format!("{package}.wasm")))
 }
 
 fn compress(contents: &[u8], path: &Path, thoroughly: bool) -> Built {

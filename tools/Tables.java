@@ -1,6 +1,6 @@
 // Writes the tables in shared/src/schema/generated from Kafka's jars. Run it through scripts/schema.
 //
-//   Tables OUT_DIR NEW_CLIENTS_JAR OLD_CLIENTS_JAR
+//   Tables OUT_DIR NEW_CLIENTS_JAR OLD_CLIENTS_JAR GROUP_COORDINATOR_JAR TRANSACTION_COORDINATOR_JAR
 //
 // Only facts are taken: names, types, versions, tags and defaults. The old jar gives the versions that 4.0 removed.
 import com.fasterxml.jackson.core.JsonParser;
@@ -50,11 +50,12 @@ public class Tables {
     public static void main(String[] args) throws IOException {
         Map<String, JsonNode> recent = messages(args[1]);
         Map<String, JsonNode> old = messages(args[2]);
-        StringBuilder out = new StringBuilder(BANNER + "use super::{Api, Entity, Field, OPEN, Type::*, Versions, field as f};\n");
+        StringBuilder out = new StringBuilder(BANNER + "use super::{Api, Entity, Field, OPEN, Stored, Type::*, Versions, field as f};\n");
         for (String name : List.of("ConsumerProtocolSubscription", "ConsumerProtocolAssignment")) {
             out.append("\npub static " + name.replace("ConsumerProtocol", "").toUpperCase(Locale.ROOT) + ": &[Field] = ");
             out.append(rust(fields(recent.get(name), new Range(0, Range.OPEN)), 0) + ";\n");
         }
+        out.append(stored("CONSUMER_OFFSETS", messages(args[3])) + stored("TRANSACTION_STATE", messages(args[4])));
         out.append("\npub static APIS: &[Api] = &[\n");
         recent.values().stream().filter(message -> message.get("type").asText().equals("request"))
             .sorted(Comparator.comparing(message -> message.get("apiKey").asInt()))
@@ -83,6 +84,21 @@ public class Tables {
             out.append("        " + side.toLowerCase(Locale.ROOT) + ": " + rust(merged, 2) + ",\n");
         }
         return out + "    },\n";
+    }
+
+    // The records of an internal topic. A key begins with the number of its kind, and a value with its version.
+    static String stored(String topic, Map<String, JsonNode> messages) {
+        StringBuilder out = new StringBuilder("\npub static " + topic + ": &[Stored] = &[\n");
+        Range all = new Range(0, Range.OPEN);
+        messages.forEach((name, key) -> {
+            if (!name.endsWith("Key")) return;
+            String kind = name.replaceAll("Key$", "");
+            JsonNode value = messages.get(kind + "Value");
+            out.append(String.format("    Stored { id: %d, name: \"%s\", flexible: Versions::new(%s),\n        key: %s,\n        value: %s,\n    },\n",
+                key.get("apiKey").asInt(), kind, Range.of(value.path("flexibleVersions")).rust(),
+                rust(fields(key, all), 2), rust(fields(value, all), 2)));
+        });
+        return out + "];\n";
     }
 
     static List<Field> fields(JsonNode message, Range versions) {
@@ -130,8 +146,6 @@ public class Tables {
             String type = type(json);
             boolean array = json.get("type").asText().startsWith("[]");
             boolean struct = Character.isUpperCase(type.charAt(0));
-            if (struct && !array && json.has("tag") && !field.nullable.empty())
-                throw new IllegalStateException("wire cannot read a nullable tagged struct: " + field.name());
             out.append("    ".repeat(depth + 1) + "f(\"" + field.name() + "\", " + field.versions.rust() + ", ");
             out.append(struct ? "Struct(\"" + type + "\", " + rust(field.fields, depth + 1) + "))"
                 : Character.toUpperCase(type.charAt(0)) + type.substring(1) + ")");

@@ -72,6 +72,15 @@ impl Cluster {
         self.client.with_value(|client| client.begin(label))
     }
 
+    /// A place in the drawer for an action, for as long as the current part of the page is there.
+    pub fn source(self) -> RwSignal<Option<Arc<Action>>> {
+        let source = ArcRwSignal::new(None);
+        self.sources.update(|sources| sources.push(source.clone()));
+        let own = source.clone();
+        on_cleanup(move || _ = self.sources.try_update(|sources| sources.retain(|other| *other != own)));
+        source.into()
+    }
+
     pub fn needs_sign_in(self) -> bool {
         self.info.with_value(|info| info.auth == Auth::Personal) && self.user.with(Option::is_none)
     }

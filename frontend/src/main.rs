@@ -8,6 +8,7 @@ mod query;
 mod router;
 mod shell;
 mod transport;
+mod worker;
 
 fn main() {
     console_error_panic_hook::set_once();

@@ -74,10 +74,8 @@ impl<T: Send + Sync + 'static> Query<T> {
         track: impl Fn() + 'static,
         read: impl AsyncFn(Client) -> Option<Result<T, Error>> + 'static,
     ) -> Self {
-        let source = ArcRwSignal::new(None);
-        let state = State { cluster, error: RwSignal::default(), action: source.clone().into() };
+        let state = State { cluster, error: RwSignal::default(), action: cluster.source() };
         let query = Self { data: RwSignal::new(None), state };
-        cluster.sources.update(|sources| sources.push(source.clone()));
 
         // One slot: pokes that come during a read make one more read, and never cancel it.
         let (mut poke, mut poked) = mpsc::channel(0);
@@ -102,10 +100,7 @@ impl<T: Send + Sync + 'static> Query<T> {
             }
         });
         leptos::task::spawn_local(async move { reading.await.unwrap_or_default() });
-        on_cleanup(move || {
-            stop.abort();
-            cluster.sources.try_update(|sources| sources.retain(|other| *other != source));
-        });
+        on_cleanup(move || stop.abort());
         query
     }
 

@@ -45,6 +45,8 @@ pub struct ClusterInfo {
     /// The SASL mechanism that the sign-in form offers first.
     pub mechanism: Option<String>,
     pub tls: bool,
+    /// Whether `/api/clusters/{cluster}/registry/` leads to a schema registry.
+    pub registry: bool,
 }
 
 /// The report of `kwire doctor`, and the reply to `GET /api/clusters/{cluster}/diagnosis`.

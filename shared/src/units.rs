@@ -40,6 +40,18 @@ pub fn instant(unix_ms: i64) -> Option<String> {
     jiff::Timestamp::from_millisecond(unix_ms).ok().map(|time| format!("{time:.3}"))
 }
 
+/// Reads milliseconds since 1970, or a date with or without a time. Without an offset, that is UTC.
+pub fn parse_instant(text: &str) -> Result<i64, String> {
+    let text = text.trim();
+    let civil =
+        || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok().map(|it| it.timestamp());
+    let time = text.parse::<jiff::Timestamp>().ok().or_else(civil).map(jiff::Timestamp::as_millisecond);
+    text.parse()
+        .ok()
+        .or(time)
+        .ok_or_else(|| format!("{text:?} is not a time: write 2026-01-31 12:00, or milliseconds since 1970"))
+}
+
 /// The first few of a list, and how many more there are.
 pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();

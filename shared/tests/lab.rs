@@ -104,7 +104,8 @@ fn a_compact_length_is_worked_out() {
 
 #[test]
 fn editing_a_record_mends_each_length_and_the_checksum() {
-    let batch = hex::encode(records::single_record_batch(b"short", 0));
+    let record = records::NewRecord { value: Some(b"short"[..].into()), ..<_>::default() };
+    let batch = hex::encode(records::write_batch(&[record], records::Codec::None).unwrap());
     let kind = Kind::request(Api::of(ApiKey::Produce), 9);
     let tree = opened(encoded(kind, json!({"topicData": [{"partitionData": [{"records": batch}]}]})));
     let path = |rest: &str| format!("body.topicData[0].partitionData[0].records.batch[0].{rest}");

@@ -1,13 +1,7 @@
 //! Each operation on a real cluster, with its effect confirmed by kcat or Kafka's own tools.
 
-use std::{
-    env,
-    io::Write,
-    process::{Child, Command, Stdio},
-    time::Duration,
-};
+use std::process::{Child, Command, Stdio};
 
-use kwire::config::{Address, ClusterConfig};
 use kwire_shared::{
     admin::{
         Change, Outcome, Plan,
@@ -23,47 +17,7 @@ use kwire_shared::{
 };
 use serde_json::Value;
 
-const KAFKA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/kafka");
-
-fn setting(name: &str) -> String {
-    env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run this through scripts/test"))
-}
-
-fn is_oldest() -> bool {
-    setting("KAFKA_VERSION") == "2.1.1"
-}
-
-fn bootstrap() -> String {
-    format!("127.0.0.1:{}", setting("KAFKA_BASE_PORT").parse::<u16>().unwrap() + 12)
-}
-
-fn with_client(test: impl AsyncFnOnce(Client)) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    tokio::task::LocalSet::new().block_on(&runtime, async {
-        let config = ClusterConfig { bootstrap: Address::list(&bootstrap()).unwrap(), ..ClusterConfig::default() };
-        test(kwire::native::client(config).within(Duration::from_secs(600))).await;
-    });
-}
-
-fn output(command: &mut Command, input: &str) -> String {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    let ended = child.wait_with_output().unwrap();
-    assert!(ended.status.success(), "{command:?}: {ended:?}");
-    String::from_utf8(ended.stdout).unwrap()
-}
-
-fn tool(class: &str, args: &[&str]) -> Command {
-    let mut command = Command::new(KAFKA);
-    command
-        .args(["java", "4.4.0", &format!("org.apache.kafka.tools.{class}"), "--bootstrap-server", &bootstrap()])
-        .args(args);
-    command
-}
-
-fn kcat(args: &[&str], input: &str) -> String {
-    output(Command::new("kcat").args(["-b", &bootstrap()]).args(args), input)
-}
+use crate::{KAFKA, bootstrap, eventually, is_oldest, kcat, output, setting, tool, with_client};
 
 /// Runs a plan's own command, with Kafka's tools standing in for their launchers.
 fn run_command(plan: &Plan) {
@@ -84,17 +38,6 @@ fn run_command(plan: &Plan) {
 fn partitions_of(topic: &str) -> Option<Vec<Value>> {
     let listing: Value = serde_json::from_str(&kcat(&["-L", "-J"], "")).unwrap();
     listing["topics"].as_array()?.iter().find(|it| it["topic"] == topic)?["partitions"].as_array().cloned()
-}
-
-/// Some broker, though maybe not yet the one that kcat asks, has shown the change.
-async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
-    for _ in 0..300 {
-        if holds().await {
-            return;
-        }
-        tokio::time::sleep(Duration::from_millis(200)).await;
-    }
-    panic!("it never came to hold");
 }
 
 /// Also holds that the change went out as `api`: flexible wherever the broker can, and classic on 2.1.

@@ -5,8 +5,9 @@ mod script;
 use std::time::Duration;
 
 use kwire_shared::{
-    admin::{Outcome, Plan, groups, lag, offsets, topics::AddPartitions},
+    admin::{Outcome, Plan, groups, lag, offsets, produce::Produce, topics::AddPartitions},
     client::{Client, Error, Log, Partition, Target},
+    records::{Codec, NewRecord},
     schema::ErrorCode,
 };
 use script::{Asked, Reply, metadata, run};
@@ -199,6 +200,20 @@ fn a_look_alike_is_not_trusted_to_only_validate() {
         async |client, script| {
             assert_eq!(Plan::new(&client, AddPartitions::new("t", 3)).await.unwrap().requests.len(), 1);
             assert!(script.asked("CreatePartitions").is_empty());
+        },
+    );
+}
+
+#[test]
+fn a_produce_that_may_have_been_written_is_never_sent_again() {
+    let moved = json!({"responses": [{"partitionResponses": [{"errorCode": ErrorCode::NOT_LEADER_OR_FOLLOWER}]}]});
+    run(
+        move |asked| if asked.api == "Produce" { Reply::Body(moved.clone()) } else { Reply::Usual },
+        async |client, script| {
+            let produce =
+                Produce::new("t", vec![NewRecord { partition: Some(0), ..NewRecord::default() }], Codec::None);
+            let outcomes = Plan::new(&client, produce).await.unwrap().apply(&client).await;
+            assert!(matches!(outcomes[..], [Outcome::Unknown(_)]) && script.asked("Produce").len() == 1);
         },
     );
 }

@@ -17,7 +17,9 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::{Address, ClusterConfig, Mapping, OAuth, Sasl, Tls, read_bytes, read_text, stores::Store};
+use super::{Address, ClusterConfig, Mapping, OAuth, Registry, Sasl, Tls, read_bytes, read_text, stores::Store};
+
+use crate::http::basic;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -60,6 +62,17 @@ struct Cluster {
     map: BTreeMap<Spanned<String>, String>,
     tls: Option<TlsTable>,
     sasl: Option<SaslTable>,
+    registry: Option<RegistryTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with a url")]
+struct RegistryTable {
+    url: Spanned<String>,
+    username: Option<Spanned<Value>>,
+    password: Option<Spanned<Value>>,
+    token: Option<Spanned<Value>>,
+    ca_file: Option<Spanned<PathBuf>>,
 }
 
 #[derive(Deserialize)]
@@ -151,6 +164,7 @@ impl Cluster {
         if let Some(sasl) = self.sasl {
             config.sasl = Some(sasl.resolve(name, folder)?);
         }
+        config.registry = self.registry.map(|registry| registry.resolve(folder)).transpose()?;
         let colour = self.colour.map(|it| colour(it.get_ref()).map_err(at(&it))).transpose()?;
         Ok(ClusterConfig { name: name.get_ref().clone(), read_only: self.read_only, colour, ..config })
     }
@@ -167,6 +181,25 @@ impl TlsTable {
         let own = own.into_iter().flatten().reduce(Store::with);
         let tls = Tls::new(store(self.ca_file, &self.ca_password)?, own, rustls::DEFAULT_VERSIONS);
         tls.map_err(|problem| at(cluster)(format!("in tls, {problem}")))
+    }
+}
+
+impl RegistryTable {
+    fn resolve(self, folder: &Path) -> Result<Registry, Mistake> {
+        super::check_url(self.url.get_ref()).map_err(at(&self.url))?;
+        let authorization = match (&self.username, &self.password, &self.token) {
+            (None, None, None) => None,
+            (None, None, Some(token)) => Some(Secret::new(format!("Bearer {}", text(token, folder)?))),
+            (Some(user), Some(password), None) => {
+                Some(basic(&text(user, folder)?, &Secret::new(text(password, folder)?)))
+            }
+            _ => return Err(at(&self.url)("give the registry a username and a password, or a token".into())),
+        };
+        let read = |file: &Spanned<PathBuf>| {
+            read_bytes(&folder.join(file.get_ref())).and_then(|it| Store::read(&it, None, None)).map_err(at(file))
+        };
+        let authorities = self.ca_file.as_ref().map(read).transpose()?.unwrap_or_default().certificates;
+        Ok(Registry { url: self.url.get_ref().trim_end_matches('/').into(), authorization, authorities })
     }
 }
 

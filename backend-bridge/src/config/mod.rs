@@ -25,6 +25,16 @@ pub struct ClusterConfig {
     pub colour: Option<String>,
     pub tls: Option<Tls>,
     pub sasl: Option<Sasl>,
+    pub registry: Option<Registry>,
+}
+
+/// A schema registry with Confluent's API.
+#[derive(Clone, Debug)]
+pub struct Registry {
+    pub url: String,
+    /// The whole value of the Authorization header.
+    pub authorization: Option<Secret>,
+    pub authorities: Vec<rustls::pki_types::CertificateDer<'static>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,17 +78,14 @@ impl ClusterConfig {
             auth: self.auth(),
             mechanism: if let Some(Sasl::Personal(Some(it))) = self.sasl { Some(it.name().into()) } else { None },
             tls: self.tls.is_some(),
+            registry: self.registry.is_some(),
         }
     }
 }
 
 impl OAuth {
     fn checked(self) -> Result<Self, String> {
-        let uri = self.token_url.parse::<hyper::Uri>().ok();
-        let uri = uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-        if uri.and_then(|uri| uri.into_parts().authority).is_none_or(|authority| authority.as_str().contains('@')) {
-            return Err("the token URL begins with https:// or http://, and holds no credentials".into());
-        }
+        check_url(&self.token_url)?;
         let is_sound = |(key, value): (&String, &String)| {
             key != "auth"
                 && !key.is_empty()
@@ -91,6 +98,14 @@ impl OAuth {
             }
             None => Ok(self),
         }
+    }
+}
+
+fn check_url(url: &str) -> Result<(), String> {
+    let uri = url.parse::<hyper::Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+    match uri.and_then(|uri| uri.into_parts().authority) {
+        Some(authority) if !authority.as_str().contains('@') => Ok(()),
+        _ => Err("the URL begins with https:// or http://, and holds no credentials".into()),
     }
 }
 

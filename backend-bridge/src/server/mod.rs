@@ -1,6 +1,7 @@
 //! The bridge's HTTP routes.
 
 mod guard;
+mod registry;
 mod site;
 
 use std::sync::Arc;
@@ -51,6 +52,8 @@ pub async fn serve(
         .route("/api/clusters", get(Json(listing)))
         .route("/api/tap", get(watch))
         .route("/api/clusters/{cluster}/diagnosis", get(diagnosis))
+        .route("/api/clusters/{cluster}/registry/schemas/ids/{id}", get(registry::schema))
+        .route("/api/clusters/{cluster}/registry/subjects/{subject}/versions/{version}", get(registry::version))
         .route("/ws/{cluster}/{node}", get(socket))
         .with_state(Arc::from(clusters))
         .route("/static/{build}/{*name}", get(site::file))

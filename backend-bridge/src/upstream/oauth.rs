@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use kwire_shared::client::{
     Cause,
     sasl::{Credentials, Mechanism, Secret},
 };
 use serde_json::Value;
 use tokio::{sync::Mutex, task::spawn_blocking, time::Instant};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::{Failure, Step};
-use crate::config::{OAuth, Tls};
+use crate::{
+    config::{OAuth, Tls},
+    http,
+};
 
 /// The token in use, and when to get another. The lock lets one request serve all who wait.
 #[derive(Default)]
@@ -40,21 +41,11 @@ impl Tokens {
 }
 
 fn fetch(oauth: &OAuth, tls: Option<Tls>) -> Result<(Secret, Duration), Failure> {
-    let authorities =
-        rustls_native_certs::load_native_certs().certs.into_iter().chain(tls.into_iter().flat_map(|it| it.authorities));
-    let roots = RootCerts::new_with_certs(&Vec::from_iter(authorities.map(|it| Certificate::from_der(&it).to_owned())));
-    let agent = ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(roots).build())
-        .timeout_global(Some(Duration::from_secs(6)))
-        .http_status_as_error(false)
-        // A redirect would take the secret to a host that nobody configured.
-        .max_redirects(0)
-        .build()
-        .new_agent();
-    let basic = BASE64_STANDARD.encode(format!("{}:{}", oauth.client_id, oauth.client_secret.reveal()));
+    let agent = http::agent(tls.map(|tls| tls.authorities).unwrap_or_default());
+    let basic = http::basic(&oauth.client_id, &oauth.client_secret);
     let form =
         [("grant_type", "client_credentials")].into_iter().chain(oauth.scope.as_deref().map(|scope| ("scope", scope)));
-    let request = agent.post(&oauth.token_url).header("authorization", format!("Basic {basic}"));
+    let request = agent.post(&oauth.token_url).header("authorization", basic.reveal());
     let mut reply = request.header("accept", "application/json").send_form(form).map_err(|error| {
         Failure::new(Step::Sasl, Cause::Network, format!("the token endpoint cannot be reached: {error}"))
             .fix("Check its URL.")

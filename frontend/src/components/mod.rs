@@ -37,7 +37,7 @@ pub fn Heading(
     #[prop(into)] title: String,
     /// The list that the page belongs to, and its link.
     #[prop(optional)]
-    under: Option<(&'static str, String)>,
+    under: Option<(String, String)>,
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
     view! {

@@ -49,7 +49,7 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
     let form = move || Form::of(DeleteGroups::new([id.get_value()])).then(cluster.href(&["groups"]));
     let exists = Memo::new(move |_| group.data.read().is_some() || group.state.error.read().is_none());
     view! {
-        <Heading title=id.get_value() under=("Groups", cluster.href(&["groups"]))>
+        <Heading title=id.get_value() under=("Groups".into(), cluster.href(&["groups"]))>
             <ChangeButton cluster label="Delete group" class="danger" obstacle form />
         </Heading>
         {problem(group.state)}

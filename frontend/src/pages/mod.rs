@@ -8,6 +8,7 @@ mod home;
 pub mod lab;
 mod learn;
 mod overview;
+mod records;
 mod topic;
 mod topics;
 mod versions;
@@ -23,6 +24,7 @@ pub fn inside(cluster: Cluster, segments: &[String]) -> AnyView {
         ["brokers"] => brokers::page(cluster),
         ["topics"] => topics::page(cluster),
         ["topics", name] => topic::page(cluster, name),
+        ["topics", name, "records"] => records::page(cluster, name),
         ["groups"] => groups::page(cluster),
         ["groups", id] => group::page(cluster, router::param("id").strip_prefix('=').unwrap_or(id)),
         ["acls"] => acls::page(cluster),

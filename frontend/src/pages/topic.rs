@@ -71,7 +71,8 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     let count = move || topic.data.get_untracked().map_or(0, |topic| topic.partitions.len());
     let exists = Memo::new(move |_| topic.data.read().is_some() || topic.state.error.read().is_none());
     view! {
-        <Heading title under=("Topics", cluster.href(&["topics"]))>
+        <Heading title under=("Topics".into(), cluster.href(&["topics"]))>
+            <a class="button primary" href=cluster.href(&["topics", &name(), "records"])>"Records"</a>
             <ChangeButton cluster label="Add partitions" obstacle=obstacle(ApiKey::CreatePartitions, Operation::ALTER) form=move || add_partitions(name(), count()) />
             <ChangeButton cluster label="Delete records" class="danger" obstacle=obstacle(ApiKey::DeleteRecords, Operation::DELETE) form=move || delete_records(name()) />
             <ChangeButton cluster label="Delete topic" class="danger" obstacle=obstacle(ApiKey::DeleteTopics, Operation::DELETE) form=move || Form::of(DeleteTopic::new(name())).then(cluster.href(&["topics"])) />

@@ -35,7 +35,7 @@ impl fmt::Display for Command {
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     // No shell can pass a NUL on, and it is all that `shlex` refuses.
     shlex::try_quote(&text.replace('\0', "\u{fffd}")).unwrap_or_default().into_owned()
 }

@@ -1,14 +1,17 @@
 //! What an operator asks of a cluster: one module for each resource, and a [`Plan`] for each change.
 
 pub mod acls;
+pub mod browse;
 pub mod cluster;
 mod command;
 pub mod configs;
+pub mod fetch;
 pub mod groups;
 pub mod lag;
 pub mod log_dirs;
 pub mod offsets;
 mod plan;
+pub mod produce;
 pub mod topics;
 
 use kafka_protocol::messages::{ApiVersionsRequest, FindCoordinatorRequest, MetadataRequest, SaslAuthenticateRequest};
@@ -30,6 +33,8 @@ pub fn spoken() -> Vec<Speaks> {
         Speaks::call::<cluster::DescribeCluster>(),
         Speaks::call::<cluster::DescribeQuorum>(),
         Speaks::call::<configs::Describe>(),
+        Speaks::call::<fetch::Fetch>(),
+        Speaks::call::<produce::Round>(),
         Speaks::call::<groups::List>(),
         Speaks::call::<groups::DescribeClassic>(),
         Speaks::call::<groups::DescribeConsumer>(),

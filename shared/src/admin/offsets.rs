@@ -5,7 +5,10 @@ use kafka_protocol::messages::{
     list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic},
 };
 
-use crate::client::{Answers, Call, Client, Error, Partition, Route, Topic, text};
+use crate::{
+    client::{Answers, Call, Client, Error, Partition, Route, Topic, text},
+    records::Isolation,
+};
 
 /// The offsets that a partition holds, from `start` up to but not including `end`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,9 +47,29 @@ pub async fn ends(client: &Client, partitions: impl IntoIterator<Item = Partitio
 }
 
 pub async fn extents(client: &Client, partitions: impl IntoIterator<Item = Partition>) -> Answers<Partition, Extent> {
+    readable(client, partitions, Isolation::Uncommitted).await
+}
+
+/// The first offset at or after a time, or `None` where there is none yet.
+pub async fn at_time(
+    client: &Client,
+    partitions: impl IntoIterator<Item = Partition>,
+    unix_ms: i64,
+) -> Answers<Partition, Option<i64>> {
+    let found = client.run(&At(unix_ms.max(0), Isolation::Uncommitted), partitions).await;
+    found.into_iter().map(|(key, offset)| (key, offset.map(|offset| Some(offset).filter(|&it| it >= 0)))).collect()
+}
+
+/// Under read_committed, a partition ends where its oldest open transaction begins.
+pub async fn readable(
+    client: &Client,
+    partitions: impl IntoIterator<Item = Partition>,
+    isolation: Isolation,
+) -> Answers<Partition, Extent> {
+    let end = At(At::END.0, isolation);
     // Two requests, since one cannot name a partition twice.
     let partitions: Vec<_> = partitions.into_iter().collect();
-    let (starts, ends) = futures::join!(client.run(&At::START, partitions.clone()), ends(client, partitions));
+    let (starts, ends) = futures::join!(client.run(&At::START, partitions.clone()), client.run(&end, partitions));
     let extent = |start: Result<i64, Error>, end: Result<i64, Error>| Ok(Extent { start: start?, end: end? });
     starts.into_iter().zip(ends.into_values()).map(|((key, start), end)| (key, extent(start, end))).collect()
 }
@@ -56,11 +79,11 @@ pub fn records_in(topic: &Topic, extents: &Answers<Partition, Extent>) -> Total 
 }
 
 /// The first offset at or after a timestamp.
-pub(super) struct At(i64);
+pub(super) struct At(i64, Isolation);
 
 impl At {
-    const END: Self = Self(-1);
-    const START: Self = Self(-2);
+    const END: Self = Self(-1, Isolation::Uncommitted);
+    const START: Self = Self(-2, Isolation::Uncommitted);
 }
 
 impl Call for At {
@@ -73,7 +96,7 @@ impl Call for At {
         Route::Leader(partition.clone())
     }
 
-    fn request(&self, keys: &[Partition], _: i16, client: &Client) -> ListOffsetsRequest {
+    fn request(&self, keys: &[Partition], version: i16, client: &Client) -> ListOffsetsRequest {
         let partition = |key: &Partition| {
             let partition = ListOffsetsPartition::default().with_partition_index(key.index);
             partition.with_current_leader_epoch(client.leader_epoch(key)).with_timestamp(self.0)
@@ -81,7 +104,9 @@ impl Call for At {
         let topics = Partition::by_topic(keys).map(|(name, run)| {
             ListOffsetsTopic::default().with_name(text(name)).with_partitions(run.iter().map(partition).collect())
         });
-        let request = ListOffsetsRequest::default().with_replica_id(BrokerId(-1));
+        let request = ListOffsetsRequest::default()
+            .with_replica_id(BrokerId(-1))
+            .with_isolation_level(if version >= 2 { self.1 as i8 } else { 0 });
         request.with_topics(topics.collect()).with_timeout_ms(client.timeout_ms())
     }
 

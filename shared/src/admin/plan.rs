@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{acls, groups, topics};
+use super::{acls, groups, produce, topics};
 use crate::client::{Client, Error, Rehearsed};
 
 /// A change, as it is shown before it is sent.
@@ -102,6 +102,7 @@ changes!(
     groups::DeleteGroups,
     acls::CreateAcls,
     acls::DeleteAcls,
+    produce::Produce,
 );
 
 /// Changes spread through a cluster in their own time, so the read-back polls for this long.
@@ -138,7 +139,8 @@ impl Plan {
         }
         let outcome = |(answer, read_back): (Result<(), Error>, bool)| match answer {
             Err(error) if !error.leaves_doubt() => Outcome::Refused(error),
-            Err(error) if !read_back => Outcome::Unknown(error),
+            // A partition may have grown by what others wrote, so no read settles a lost Produce.
+            Err(error) if !read_back || matches!(self.change, Change::Produce(_)) => Outcome::Unknown(error),
             _ => Outcome::Done { read_back },
         };
         answers.into_iter().zip(seen).map(outcome).collect()

@@ -11,7 +11,7 @@ use crate::{
         topics::{CreateTopic, DeleteTopic},
     },
     client::{Client, Error, Supported, Target},
-    records::single_record_batch,
+    records::{Codec, NewRecord, write_batch},
     schema::{Api, ApiKey, ErrorCode, Versions},
     wire::{self, Kind},
 };
@@ -58,7 +58,9 @@ async fn trips(prober: &mut Prober<'_>, broker: &Supported, name: &str, probes: 
     let coordinator = client.coordinator(name).map_or(Target::Any, Target::Node);
 
     let scratch = Subjects { partition: Some((name.into(), topic.id.unwrap_or_default(), 0)), ..Subjects::default() };
-    let batch = hex::encode(single_record_batch(VALUE, client.transport().unix_ms()));
+    let record =
+        NewRecord { value: Some(VALUE.into()), timestamp: Some(client.transport().unix_ms()), ..NewRecord::default() };
+    let batch = hex::encode(write_batch(&[record], Codec::None).map_err(|error| Error::Invalid(error.to_string()))?);
     let (to_commit, named) = (scratch.topics(json!({"committedOffset": COMMITTED})), scratch.topics(json!({})));
     // Before these versions, records have another format and offsets live in ZooKeeper.
     let trips = [

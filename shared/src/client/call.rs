@@ -13,7 +13,7 @@ use kafka_protocol::protocol::{Request, StrBytes};
 
 use super::{Cause, Client, Error, Partition, Target, handshake, pool::Ready};
 use crate::{
-    schema::{APIS, Api, ErrorCode, Versions},
+    schema::{APIS, Api, ErrorCode, OPEN, Versions},
     wire::Kind,
 };
 
@@ -30,6 +30,9 @@ pub trait Call {
     const NEEDS: &'static str;
     /// The oldest version that can say it.
     const SINCE: i16 = 0;
+    const UNTIL: i16 = OPEN;
+    /// A broker answers in order, so a request that it may sit on gets a connection apart from the others.
+    const WAITS: bool = false;
 
     /// A change is never sent again once it may have been applied.
     fn is_change(&self) -> bool {
@@ -37,7 +40,7 @@ pub trait Call {
     }
 
     fn speaks(&self) -> Speaks {
-        Speaks::of::<Self::Request>().since(Self::SINCE)
+        Speaks::call::<Self>()
     }
 
     fn route(&self, key: &Self::Key) -> Route;
@@ -80,8 +83,9 @@ impl Speaks {
         Self { api: &APIS[R::KEY as usize], versions: Versions::new(R::VERSIONS.min, R::VERSIONS.max) }
     }
 
-    pub fn call<C: Call>() -> Self {
-        Self::of::<C::Request>().since(C::SINCE)
+    pub fn call<C: Call + ?Sized>() -> Self {
+        let all = Self::of::<C::Request>();
+        Self { versions: all.versions.within(Versions::new(C::SINCE, C::UNTIL)), ..all }
     }
 
     pub fn since(self, version: i16) -> Self {
@@ -167,7 +171,8 @@ impl Client {
             let mut answer = |key| read.as_mut().map_err(|error| error.clone())?.remove(key).ok_or(Error::Missing)?;
             keys.iter().map(|key| (key.clone(), answer(key))).collect()
         };
-        let chosen = self.ready(target).await.and_then(|it| Ok((it.negotiated.supported.choose(call.speaks())?, it)));
+        let chosen =
+            self.ready(target, C::WAITS).await.and_then(|it| Ok((it.negotiated.supported.choose(call.speaks())?, it)));
         let (version, ready) = match chosen {
             Ok(chosen) => chosen,
             Err(error) => return spread(keys, Err(error)),

@@ -34,7 +34,8 @@ type Opening = Shared<oneshot::Receiver<Result<Rc<Ready>, Error>>>;
 
 #[derive(Default)]
 pub(super) struct Pool {
-    connections: BTreeMap<Target, Opening>,
+    /// By broker, and by whether it is for requests that wait.
+    connections: BTreeMap<(Target, bool), Opening>,
     credentials: Option<Credentials>,
     ceiling: Ceiling,
     cluster_id: Option<String>,
@@ -59,7 +60,7 @@ impl Client {
     }
 
     pub async fn negotiated(&self, target: Target) -> Result<Negotiated, Error> {
-        Ok(self.ready(target).await?.negotiated.clone())
+        Ok(self.ready(target, false).await?.negotiated.clone())
     }
 
     /// Opens a connection of the caller's own that takes any request. It is only spoken on if it needs a sign-in.
@@ -68,7 +69,7 @@ impl Client {
         if connection.needs_sign_in { Ok(self.greet(connection).await?.connection) } else { Ok(connection) }
     }
 
-    pub(super) async fn ready(&self, target: Target) -> Result<Rc<Ready>, Error> {
+    pub(super) async fn ready(&self, target: Target, waits: bool) -> Result<Rc<Ready>, Error> {
         let opening = {
             let mut pool = self.shared.pool.borrow_mut();
             let serves = |opening: &&Opening| match (*opening).clone().now_or_never() {
@@ -78,8 +79,9 @@ impl Client {
                 }
                 Some(_) => false,
             };
-            let opening = pool.connections.get(&target).filter(serves).cloned().unwrap_or_else(|| self.open(target));
-            pool.connections.insert(target, opening.clone());
+            let opening =
+                pool.connections.get(&(target, waits)).filter(serves).cloned().unwrap_or_else(|| self.open(target));
+            pool.connections.insert((target, waits), opening.clone());
             opening
         };
         let opened = self.in_time(opening).await.and_then(Result::ok);

@@ -14,7 +14,7 @@ pub fn meaning(api: &Api, parent: &str, field: &str) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::{ApiKey, Field};
+    use crate::schema::Field;
 
     #[test]
     fn every_field_of_the_apis_that_the_console_uses_has_a_meaning() {
@@ -26,8 +26,7 @@ mod tests {
             }
         }
         let mut found = Vec::new();
-        let used = crate::admin::spoken().into_iter().map(|speaks| speaks.api);
-        for api in used.chain([ApiKey::Fetch, ApiKey::Produce].map(Api::of)) {
+        for api in crate::admin::spoken().into_iter().map(|speaks| speaks.api) {
             lacking(api, "body", api.request, &mut found);
             lacking(api, "body", api.response, &mut found);
         }

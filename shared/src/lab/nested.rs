@@ -53,6 +53,42 @@ pub fn inflate(tree: &Tree, id: NodeId) -> Option<Result<Tree, String>> {
     }))
 }
 
+/// The node of the record at an offset in a Fetch reply. If its batch is compressed, that is the compressed node, and
+/// the tree of the decompressed bytes comes with the record's node in it.
+pub fn locate(tree: &mut Tree, offset: i64) -> Option<(NodeId, Option<(Tree, NodeId)>)> {
+    let records = tree.ids().find(|&id| tree.item(id).encoding == Encoding::Records)?;
+    open(tree, records);
+    let number = |tree: &Tree, id, name| tree.child(id, name).map(|child| tree.item(child).number);
+    // A batch begins with its first offset, and a message set's wrapper with its last.
+    let last = |id| {
+        number(tree, id, "offset").or(Some(number(tree, id, "baseOffset")?.checked_add(number(
+            tree,
+            id,
+            "lastOffsetDelta",
+        )?)?))
+    };
+    let batch = tree.children(records).find(|&id| last(id) >= Some(offset))?;
+    let (contents, base, last) = (tree.children(batch).last()?, number(tree, batch, "baseOffset"), last(batch)?);
+    let within = |tree: &Tree, parent| {
+        let (name, wanted) = match base {
+            Some(base) => ("offsetDelta", offset.checked_sub(base)?),
+            None => (
+                "offset",
+                number(tree, tree.children(parent).last()?, "offset")?.checked_sub(last.checked_sub(offset)?)?,
+            ),
+        };
+        tree.children(parent).find(|&id| number(tree, id, name) == Some(wanted))
+    };
+    open(tree, contents);
+    Some(match inflate(tree, contents) {
+        Some(inner) => (
+            contents,
+            inner.ok().and_then(|inner| Some((within(&inner, Tree::ROOT)?, inner))).map(|(id, inner)| (inner, id)),
+        ),
+        None => (within(tree, contents).unwrap_or(batch), None),
+    })
+}
+
 /// What the CRC should be, if the node is a batch's.
 pub fn due_crc(tree: &Tree, id: NodeId) -> Option<u32> {
     let batch = tree.parent(id).filter(|_| matches!(tree.item(id).label, Label::Part("crc")))?;

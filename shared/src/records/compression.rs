@@ -1,9 +1,14 @@
-use std::io::Read;
+use std::io::{Read, Write};
+
+use lz4_flex::frame::{BlockMode, BlockSize, FrameEncoder, FrameInfo};
+use serde::{Deserialize, Serialize};
+
+const XERIAL: &[u8] = b"\x82SNAPPY\0";
 
 /// What one batch may inflate to. A few kilobytes can claim gigabytes.
 pub const MAX_INFLATED_BYTES: usize = 64 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Codec {
     None,
     Gzip,
@@ -22,6 +27,32 @@ impl Codec {
 
     pub fn name(self) -> &'static str {
         ["none", "gzip", "snappy", "lz4", "zstd"][self as usize]
+    }
+
+    pub fn compress(self, bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+        Ok(match self {
+            Self::None => bytes.to_vec(),
+            Self::Gzip => {
+                let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+                gzip.write_all(bytes)?;
+                gzip.finish()?
+            }
+            Self::Snappy => {
+                let mut out = [XERIAL, &1u32.to_be_bytes(), &1u32.to_be_bytes()].concat();
+                for block in bytes.chunks(32 << 10) {
+                    out.extend(crate::wire::frame::prefixed(&snap::raw::Encoder::new().compress_vec(block)?));
+                }
+                out
+            }
+            Self::Lz4 => {
+                // Kafka cannot read a block that refers to the one before.
+                let blocks = FrameInfo::new().block_mode(BlockMode::Independent).block_size(BlockSize::Max64KB);
+                let mut lz4 = FrameEncoder::with_frame_info(blocks, Vec::new());
+                lz4.write_all(bytes)?;
+                lz4.finish()?
+            }
+            Self::Zstd => ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest),
+        })
     }
 
     pub fn inflate(self, bytes: &[u8]) -> Result<Vec<u8>, String> {
@@ -63,7 +94,7 @@ fn snappy(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
         out.resize(end, 0);
         snap::raw::Decoder::new().decompress(block, &mut out[start..]).map(drop).map_err(damaged)
     };
-    let Some(mut rest) = bytes.strip_prefix(b"\x82SNAPPY\0").and_then(|rest| rest.get(8..)) else {
+    let Some(mut rest) = bytes.strip_prefix(XERIAL).and_then(|rest| rest.get(8..)) else {
         return block(bytes);
     };
     while !rest.is_empty() {
@@ -93,8 +124,6 @@ fn zstd(mut bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     #[test]

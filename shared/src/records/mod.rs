@@ -2,8 +2,14 @@
 
 mod compression;
 mod dissect;
+pub mod files;
+mod read;
+mod record;
+pub mod work;
 mod write;
 
 pub use compression::{Codec, MAX_INFLATED_BYTES};
 pub use dissect::{batches, checksum, records};
-pub use write::single_record_batch;
+pub use read::{Chunk, Raw, next_offset, read};
+pub use record::{Data, Decoded, Found, Header, Isolation, NewRecord, Record, Scanned, Status};
+pub use write::{partition_for, write_batch};

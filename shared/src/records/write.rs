@@ -1,16 +1,45 @@
-use crate::wire::varint;
+use super::{Codec, Data, NewRecord};
+use crate::wire::{frame::prefixed, varint};
 
-/// An uncompressed batch of one record with no key, from a producer without idempotence.
-pub fn single_record_batch(value: &[u8], unix_ms: i64) -> Vec<u8> {
-    let sized = |bytes: &[u8]| {
-        let mut out = Vec::new();
-        varint::write(&mut out, varint::zigzag(bytes.len() as i64));
-        [&out, bytes].concat()
+/// One batch, from a producer without idempotence.
+pub fn write_batch(records: &[NewRecord], codec: Codec) -> std::io::Result<Vec<u8>> {
+    let number = |out: &mut Vec<u8>, number: i64| varint::write(out, varint::zigzag(number));
+    let data = |out: &mut Vec<u8>, data: Option<&Data>| {
+        number(out, data.map_or(-1, |data| data.0.len() as i64));
+        out.extend(data.map_or(&[][..], |data| &data.0));
     };
-    // Attributes, both deltas and a null key come before the value, and no headers after it.
-    let record = sized(&[&[0, 0, 0, 1], &sized(value)[..], &[0]].concat());
-    let (attributes_and_last_delta, no_producer, time) = ([0; 6], [0xff; 14], unix_ms.to_be_bytes());
-    let checked = [&attributes_and_last_delta[..], &time, &time, &no_producer, &1i32.to_be_bytes(), &record].concat();
-    let batch = [&(-1i32).to_be_bytes()[..], &[2], &crc32c::crc32c(&checked).to_be_bytes(), &checked].concat();
-    [&0i64.to_be_bytes()[..], &(batch.len() as i32).to_be_bytes(), &batch].concat()
+    let times = || records.iter().map(|record| record.timestamp.unwrap_or(-1));
+    let (base_time, mut body) = (times().next().unwrap_or(-1), Vec::new());
+    for ((delta, record), time) in (0..).zip(records).zip(times()) {
+        let mut out = vec![0];
+        number(&mut out, time.wrapping_sub(base_time));
+        number(&mut out, delta);
+        data(&mut out, record.key.as_ref());
+        data(&mut out, record.value.as_ref());
+        number(&mut out, record.headers.len() as i64);
+        for header in &record.headers {
+            data(&mut out, Some(&header.key));
+            data(&mut out, header.value.as_ref());
+        }
+        data(&mut body, Some(&Data(out.into())));
+    }
+    let (count, no_producer) = (records.len() as i32, [0xff; 14]);
+    let checked = [
+        &(codec as i16).to_be_bytes()[..],
+        &(count - 1).to_be_bytes(),
+        &base_time.to_be_bytes(),
+        &times().max().unwrap_or(-1).to_be_bytes(),
+        &no_producer,
+        &count.to_be_bytes(),
+        &codec.compress(&body)?,
+    ]
+    .concat();
+    let (no_epoch, magic) = ([0xff; 4], [2]);
+    let batch = [&no_epoch[..], &magic, &crc32c::crc32c(&checked).to_be_bytes(), &checked].concat();
+    Ok([&0i64.to_be_bytes()[..], &prefixed(&batch)].concat())
+}
+
+/// The partition that Kafka's Java client picks for a key: murmur2, masked to 31 bits.
+pub fn partition_for(key: &[u8], partitions: usize) -> i32 {
+    ((murmur2::murmur2(key, murmur2::KAFKA_SEED) & 0x7fff_ffff) as usize % partitions.max(1)) as i32
 }

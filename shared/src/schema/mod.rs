@@ -11,7 +11,7 @@ use std::fmt;
 pub use enums::{ConfigResource, ConfigSource, Operation, PatternType, Permission, ResourceType, Rights};
 pub use error_code::ErrorCode;
 pub use kafka_protocol::messages::ApiKey;
-pub use messages::{APIS, ASSIGNMENT, SUBSCRIPTION};
+pub use messages::{APIS, ASSIGNMENT, CONSUMER_OFFSETS, SUBSCRIPTION, TRANSACTION_STATE};
 use serde::{Deserialize, Serialize};
 
 /// The upper end of a range that has none yet.
@@ -75,6 +75,18 @@ impl Api {
             Direction::Response => flexible,
         }
     }
+}
+
+/// A kind of record in one of Kafka's own topics.
+#[derive(Debug)]
+pub struct Stored {
+    /// What its key begins with.
+    pub id: i16,
+    pub name: &'static str,
+    /// The versions of its value that are flexible.
+    pub flexible: Versions,
+    pub key: &'static [Field],
+    pub value: &'static [Field],
 }
 
 impl PartialEq for Api {

@@ -143,7 +143,7 @@ impl Encoder<'_> {
         let contents = match (encoding, value) {
             (_, Value::Null) if nullable => return self.prefix(out, prefix, -1),
             (Encoding::Struct, _) => {
-                self.prefix(out, prefix, 1)?;
+                self.prefix(out, prefix, (prefix == Prefix::Presence).into())?;
                 return self.fields(out, field.children(), value);
             }
             (Encoding::String, Value::String(text)) => text.as_bytes().to_vec(),

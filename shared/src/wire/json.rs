@@ -5,8 +5,8 @@ use std::io::Write;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Encoding, Fault, Item, Kind, Label, Prefix, Problem, Scan, Visitor, uuid_text, walk};
-use crate::schema::Direction;
+use super::{Encoding, Fault, Item, Kind, Label, Layout, Prefix, Problem, Scan, Scanner, Visitor, uuid_text, walk};
+use crate::schema::{Direction, Field};
 
 /// The key under which a struct keeps the tags that the schema lacks, as a list of `{"tag", "data"}`.
 pub const UNKNOWN_TAGS: &str = "_unknownTaggedFields";
@@ -61,6 +61,13 @@ pub fn write_members(out: &mut Vec<u8>, frame: &[u8], kind: Kind) -> Scan {
         let _ = write!(writer.out, r#","paddedVarints":{}"#, json!(writer.padded));
     }
     walked
+}
+
+/// Appends the members of a struct that is not in a frame, and takes up all of `bytes`.
+pub fn write_struct(out: &mut Vec<u8>, bytes: &[u8], layout: Layout, fields: &'static [Field]) -> Scan {
+    let mut writer = Writer { out, frame: bytes, open: Vec::new(), tag: 0, varints: 0, padded: Vec::new() };
+    let mut scanner = Scanner::new(bytes, 0..bytes.len(), &mut writer);
+    layout.fields(&mut scanner, fields).and_then(|()| scanner.finish())
 }
 
 pub fn write_hex(out: &mut Vec<u8>, bytes: &[u8]) {

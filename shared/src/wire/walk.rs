@@ -93,6 +93,8 @@ impl Layout {
             Type::String => (Encoding::String, Prefix::Int16),
             Type::Bytes => (Encoding::Bytes, self.array_prefix()),
             Type::Records => (Encoding::Records, self.array_prefix()),
+            // As a tagged field, its lead byte is 0 for null and 1 otherwise.
+            Type::Struct(..) if nullable && field.tag.is_some() => (Encoding::Struct, Prefix::Compact),
             Type::Struct(..) => (Encoding::Struct, if nullable { Prefix::Presence } else { Prefix::None }),
         }
     }

@@ -36,8 +36,7 @@ struct Pane {
 }
 
 impl Selection {
-    fn new(tree: Tree, path: Option<&str>) -> Self {
-        let node = path.and_then(|path| tree.find(path));
+    fn new(tree: Tree, node: Option<NodeId>) -> Self {
         let mut selection = Self { outline: Outline::new(tree), node: None, cursor: 0 };
         if let Some(node) = node {
             selection.outline.reveal(selection.tree().item(node).span().start);
@@ -67,6 +66,9 @@ pub fn Inspector(
     /// The path of a field to begin on.
     #[prop(optional_no_strip)]
     select: Option<String>,
+    /// In a Fetch reply, the offset of the record to begin on.
+    #[prop(optional)]
+    record: Option<i64>,
     /// Makes the frame editable, and is told of each edit.
     #[prop(optional, into)]
     edited: Option<Callback<(Bytes, Kind)>>,
@@ -75,7 +77,11 @@ pub fn Inspector(
     if select.as_ref().is_some_and(|path| tree.find(path).is_none()) {
         nested::open_all(&mut tree);
     }
-    let (state, kind) = (RwSignal::new(Selection::new(tree, select.as_deref())), RwSignal::new(kind));
+    let (node, inner) = match record.and_then(|offset| nested::locate(&mut tree, offset)) {
+        Some((node, inner)) => (Some(node), inner),
+        None => (select.and_then(|path| tree.find(&path)), None),
+    };
+    let (state, kind) = (RwSignal::new(Selection::new(tree, node)), RwSignal::new(kind));
     let edit = edited.map(|edited| {
         Callback::new(move |(bytes, cursor): (Vec<u8>, usize)| {
             let frame = Bytes::from(bytes);
@@ -89,16 +95,17 @@ pub fn Inspector(
             edited.run((frame, kind.get_untracked()));
         })
     });
-    let (inflated, tab) = (RwSignal::new(None), RwSignal::new(0));
+    let tab = RwSignal::new(usize::from(inner.is_some()));
+    let inflated = RwSignal::new(inner.map(|(tree, node)| Ok((tree, Some(node)))));
     let inflate = Callback::new(move |node| {
-        inflated.set(nested::inflate(state.read_untracked().tree(), node));
+        inflated.set(nested::inflate(state.read_untracked().tree(), node).map(|inner| inner.map(|tree| (tree, None))));
         tab.set(1);
     });
     let pane = Pane { state, kind, edit, inflate: Some(inflate) };
     let shown = move || match inflated.get().filter(|_| tab.get() == 1) {
         None => pane.view(),
-        Some(Ok(tree)) => {
-            Pane { state: RwSignal::new(Selection::new(tree, None)), kind, edit: None, inflate: None }.view()
+        Some(Ok((tree, node))) => {
+            Pane { state: RwSignal::new(Selection::new(tree, node)), kind, edit: None, inflate: None }.view()
         }
         Some(Err(problem)) => notice("bad", sentence(problem)),
     };

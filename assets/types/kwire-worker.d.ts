@@ -1,0 +1,2 @@
+// The worker's module, which the build script generates too.
+export default function init(): Promise<unknown>;

@@ -1,0 +1,46 @@
+//! The two look-ups that are passed on to a cluster's schema registry. No path from a browser is passed on as it came.
+
+use axum::{Json, extract::Path, http::StatusCode};
+use serde_json::Value;
+
+use super::{Refusal, Shared, find};
+use crate::http;
+
+pub async fn schema(clusters: Shared, Path((name, id)): Path<(String, u32)>) -> Result<Json<Value>, Refusal> {
+    look_up(&clusters, &name, format!("schemas/ids/{id}")).await
+}
+
+pub async fn version(
+    clusters: Shared,
+    Path((name, subject, version)): Path<(String, String, String)>,
+) -> Result<Json<Value>, Refusal> {
+    // Some servers decode a path before they resolve its dots.
+    if subject.split(['/', '\\']).any(|part| part == "." || part == "..")
+        || (version != "latest" && version.parse::<i32>().is_err())
+    {
+        return Err((StatusCode::BAD_REQUEST, "expected a subject, and a version or \"latest\"\n".into()));
+    }
+    look_up(&clusters, &name, format!("subjects/{}/versions/{version}", kwire_shared::text::path_segment(&subject)))
+        .await
+}
+
+async fn look_up(clusters: &Shared, name: &str, path: String) -> Result<Json<Value>, Refusal> {
+    let registry = find(clusters, name)?.config.registry.clone();
+    let registry = registry.ok_or((StatusCode::NOT_FOUND, "this cluster has no schema registry\n".to_owned()))?;
+    let failed = |why: String| (StatusCode::BAD_GATEWAY, format!("the schema registry {why}\n"));
+    let asking = tokio::task::spawn_blocking(move || {
+        let request = http::agent(registry.authorities).get(format!("{}/{path}", registry.url));
+        let request =
+            registry.authorization.iter().fold(request, |request, it| request.header("authorization", it.reveal()));
+        let mut reply = request.call().map_err(|error| failed(format!("cannot be reached: {error}")))?;
+        match reply.status() {
+            StatusCode::OK => {
+                let json = reply.body_mut().read_to_vec().ok().and_then(|body| serde_json::from_slice(&body).ok());
+                json.map(Json).ok_or_else(|| failed("did not answer with JSON".into()))
+            }
+            StatusCode::NOT_FOUND => Err((StatusCode::NOT_FOUND, "the schema registry does not have it\n".into())),
+            other => Err(failed(format!("answered {other}"))),
+        }
+    });
+    asking.await.map_err(|error| failed(error.to_string()))?
+}

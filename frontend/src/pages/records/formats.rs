@@ -1,0 +1,53 @@
+//! How a topic's keys and values are read, where detection is not wanted. The browser remembers it.
+
+use kwire_shared::records::work::{AUTO, FORMATS, Format, REGISTRY};
+use leptos::prelude::*;
+
+use super::Place;
+use crate::{browser, cluster::Cluster, components::select};
+
+fn storage_key(cluster: Cluster, topic: &str) -> String {
+    format!("kwire.formats.v1/{}/{topic}", cluster.name())
+}
+
+pub fn stored(cluster: Cluster, topic: &str) -> [Format; 2] {
+    browser::stored(&storage_key(cluster, topic)).and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
+}
+
+pub fn view(place: Place) -> AnyView {
+    let drafts = place.formats.get().map(|Format { name, schema, message }| {
+        [if name.is_empty() { AUTO.into() } else { name }, schema, message].map(RwSignal::new)
+    });
+    let side = |[name, schema, message]: [RwSignal<String>; 3],
+                [title, schema_label, message_label]: [&'static str; 3]| {
+        let is_any = move |names: &[&str]| names.contains(&name.read().as_str());
+        view! {
+            <div class="inputs">
+                <label>{title} {select(title, FORMATS.map(String::from).to_vec(), name.into(), move |it| name.set(it))}</label>
+                <label hidden=move || !is_any(&["Avro", "Protobuf"])>
+                    {schema_label}
+                    <textarea aria-label=schema_label class="mono" rows="5" spellcheck="false" placeholder="The Avro schema, or the .proto. Protobuf can be read without one." bind:value=schema></textarea>
+                </label>
+                <label hidden=move || !is_any(&["Protobuf", REGISTRY])>{message_label} <input placeholder="The first Protobuf message" bind:value=message /></label>
+            </div>
+        }
+    };
+    let apply =
+        move |_| {
+            let formats = drafts
+                .map(|draft| draft.map(|it| it.get_untracked()))
+                .map(|[name, schema, message]| Format { name, schema, message });
+            browser::store(
+                &storage_key(place.cluster, &place.topic.read_value()),
+                &serde_json::to_string(&formats).unwrap_or_default(),
+            );
+            place.formats.set(formats);
+        };
+    view! {
+        <section class="panel padded" aria-label="Formats">
+            <div class="sides">{side(drafts[0], ["Read keys as", "Key schema", "Key message"])} {side(drafts[1], ["Read values as", "Value schema", "Value message"])}</div>
+            <button on:click=apply>"Use for this topic"</button>
+        </section>
+    }
+    .into_any()
+}

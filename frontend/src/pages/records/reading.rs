@@ -1,0 +1,269 @@
+//! One read at a time, and what it has found.
+
+use std::{ops::ControlFlow, sync::Arc, time::Duration};
+
+use futures::future::{AbortHandle, abortable};
+use kwire_shared::{
+    admin::browse::{self, MAX_KEPT, MAX_KEPT_BYTES, Progress, Start, View},
+    client::{Action, Client, Error},
+    records::{
+        Found, Isolation, partition_for,
+        work::{Answer, SEARCHES, Setup, Task},
+    },
+    units,
+};
+use leptos::{prelude::*, task::spawn_local};
+
+use super::Place;
+use crate::{router, worker::Worker};
+
+pub const STARTS: [&str; 5] = ["Newest", "Oldest", "Offset", "Time", "Live"];
+
+/// The controls, as the URL holds them.
+#[derive(Clone, PartialEq)]
+pub struct Wanted {
+    pub from: String,
+    pub at: String,
+    pub partitions: String,
+    pub by: String,
+    pub find: String,
+    pub uncommitted: bool,
+    pub hidden: bool,
+    pub direct: bool,
+}
+
+impl Wanted {
+    pub fn from_url() -> Self {
+        let one_of = |name, options: &[&str]| {
+            options.iter().find(|it| it.eq_ignore_ascii_case(&router::param(name))).unwrap_or(&options[0]).to_string()
+        };
+        let [at, partitions, find] = ["at-position", "partitions", "find"].map(router::param);
+        let [uncommitted, hidden, direct] =
+            ["uncommitted", "aborted", "direct"].map(|name| !router::param(name).is_empty());
+        Self {
+            from: one_of("from", &STARTS),
+            at,
+            partitions,
+            by: one_of("by", &SEARCHES),
+            find,
+            uncommitted,
+            hidden,
+            direct,
+        }
+    }
+
+    pub fn to_url(&self) {
+        let texts = [
+            ("from", &self.from),
+            ("at-position", &self.at),
+            ("partitions", &self.partitions),
+            ("by", &self.by),
+            ("find", &self.find),
+        ];
+        let flags = [("uncommitted", self.uncommitted), ("aborted", self.hidden), ("direct", self.direct)];
+        texts.into_iter().for_each(|(name, text)| router::set_param(name, text));
+        flags.into_iter().for_each(|(name, is_set)| router::set_param(name, if is_set { "1" } else { "" }));
+    }
+
+    fn start(&self) -> Result<Start, Error> {
+        Ok(match self.from.as_str() {
+            "Offset" => Start::Offset(
+                self.at.trim().parse().map_err(|_| Error::Invalid(format!("{:?} is not an offset", self.at)))?,
+            ),
+            "Time" => Start::Time(units::parse_instant(&self.at).map_err(Error::Invalid)?),
+            "Live" => Start::Newest,
+            "Newest" if self.find.is_empty() => Start::Newest,
+            _ => Start::Oldest,
+        })
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct State {
+    pub is_running: bool,
+    pub is_tail: bool,
+    pub has_older: bool,
+    pub has_newer: bool,
+    pub failure: Option<Error>,
+    pub progress: Progress,
+    /// How many offsets a search began with.
+    total: Option<i64>,
+    elapsed: Duration,
+    ending: &'static str,
+}
+
+impl State {
+    pub fn fraction(&self) -> Option<f64> {
+        self.total.filter(|_| self.is_running).map(|total| 1.0 - self.progress.remaining as f64 / total.max(1) as f64)
+    }
+
+    pub fn summary(&self) -> String {
+        let Progress { seen, bytes, .. } = self.progress;
+        let rate = units::count((seen as f64 / self.elapsed.as_secs_f64().max(0.001)) as i64);
+        let read = format!("{} read, {}, {rate} a second.", units::plural(seen, "record"), units::size(bytes as i64));
+        match (self.is_tail, self.total) {
+            (true, _) if self.is_running => format!("Live. {read}"),
+            (false, None) if self.is_running => "Reading…".into(),
+            (false, None) => self.ending.into(),
+            _ => format!("{read} {}", self.ending),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Reading {
+    place: Place,
+    /// In the order shown.
+    pub found: RwSignal<Option<Vec<Arc<Found>>>>,
+    pub state: RwSignal<State>,
+    pub is_paused: RwSignal<bool>,
+    /// Where a browse stands, how it decodes, and whether it shows the newest first.
+    paging: StoredValue<Option<(View, Setup, bool)>>,
+    running: StoredValue<Option<AbortHandle>>,
+    source: RwSignal<Option<Arc<Action>>>,
+}
+
+impl Reading {
+    pub fn new(place: Place) -> Self {
+        let (found, state, is_paused) = (RwSignal::default(), RwSignal::default(), RwSignal::default());
+        let reading = Self {
+            place,
+            found,
+            state,
+            is_paused,
+            paging: StoredValue::default(),
+            running: StoredValue::default(),
+            source: place.cluster.source(),
+        };
+        on_cleanup(move || reading.abort());
+        reading
+    }
+
+    pub fn start(self, wanted: Wanted) {
+        self.found.set(None);
+        self.is_paused.set(false);
+        let search = (!wanted.find.is_empty()).then(|| (wanted.by.clone(), wanted.find.clone()));
+        let setup = Setup { search, shows_hidden: wanted.hidden, ..self.place.setup() };
+        self.run(async move |client| {
+            let (start, is_tail) = (wanted.start()?, wanted.from == "Live");
+            let (worker, topic) = futures::try_join!(Worker::start(setup.clone()), client.topic(&setup.topic))?;
+            let mut partitions = browse::parse_partitions(&wanted.partitions, topic.partitions.len())?;
+            if wanted.direct && wanted.by == "Key" && setup.search.is_some() {
+                let subject = format!("{}-key", setup.topic);
+                let task =
+                    Task::Encode { format: setup.key.clone(), text: wanted.find.clone(), subject, schema_id: None };
+                if let Answer::Encoded(key) = worker.ask(&task, &[]).await? {
+                    partitions = vec![partition_for(&key.0, topic.partitions.len())];
+                }
+            }
+            let isolation = if wanted.uncommitted { Isolation::Uncommitted } else { Isolation::Committed };
+            let view = View::open(&client.within(Duration::from_secs(15)), &setup.topic, &partitions, start, isolation)
+                .await?;
+            match is_tail || setup.search.is_some() {
+                true => self.sweep(&client, &worker, &view, is_tail, is_tail || wanted.from == "Newest").await,
+                false => {
+                    self.page(&client, &worker, (view, setup, start == Start::Newest), start != Start::Newest).await
+                }
+            }
+        });
+    }
+
+    pub fn turn(self, is_forward: bool) {
+        let Some(paging) = self.paging.get_value() else { return };
+        self.run(async move |client| {
+            self.page(&client, &Worker::start(paging.1.clone()).await?, paging, is_forward).await
+        });
+    }
+
+    pub fn cancel(self) {
+        self.abort();
+        self.found.update(|found| _ = found.get_or_insert_default());
+        self.state.update(|state| (state.is_running, state.ending) = (false, "Cancelled."));
+    }
+
+    fn abort(self) {
+        self.running.try_update_value(|running| running.take().map(|running| running.abort()));
+    }
+
+    fn run(self, work: impl AsyncFnOnce(Client) -> Result<(), Error> + 'static) {
+        self.abort();
+        self.state.set(State { is_running: true, ..State::default() });
+        let client = self.place.cluster.begin("Read records");
+        self.source.set(Some(client.action().clone()));
+        let (work, handle) = abortable(async move {
+            let failure = work(client).await.err();
+            self.source.notify();
+            self.found.update(|found| _ = found.get_or_insert_default());
+            self.state.update(|state| (state.is_running, state.failure) = (false, failure));
+        });
+        self.running.set_value(Some(handle));
+        spawn_local(async move { work.await.unwrap_or_default() });
+    }
+
+    async fn page(
+        self,
+        client: &Client,
+        worker: &Worker,
+        paging: (View, Setup, bool),
+        is_forward: bool,
+    ) -> Result<(), Error> {
+        let (mut view, setup, newest_first) = paging;
+        let mut page = Vec::from_iter(view.turn(client, worker, is_forward).await?.into_iter().map(Arc::new));
+        if newest_first {
+            page.reverse();
+        }
+        self.found.set(Some(page));
+        self.state.update(|state| {
+            (state.has_older, state.has_newer, state.progress.notes) =
+                (view.has_older(), view.has_newer(), std::mem::take(&mut view.notes));
+        });
+        self.paging.set_value(Some((view, setup, newest_first)));
+        Ok(())
+    }
+
+    async fn sweep(
+        self,
+        client: &Client,
+        worker: &Worker,
+        view: &View,
+        is_tail: bool,
+        newest_first: bool,
+    ) -> Result<(), Error> {
+        let (mut ranges, started) = (view.ahead(), client.now());
+        let total = browse::span(&ranges);
+        ranges.values_mut().filter(|_| is_tail).for_each(|range| range.end = i64::MAX);
+        self.state.update(|state| {
+            (state.is_tail, state.total, state.ending) =
+                (is_tail, (!is_tail).then_some(total), if is_tail { "" } else { "Finished." });
+            state.progress = Progress { remaining: total, notes: view.notes.clone(), ..Progress::default() };
+        });
+        self.found.set(Some(Vec::new()));
+        let report = async |more: Vec<Found>, progress: &Progress| {
+            while self.is_paused.get_untracked() {
+                client.sleep(Duration::from_millis(100)).await;
+            }
+            let is_full = !more.is_empty() && self.keep(more, newest_first) && !is_tail;
+            self.state.update(|state| {
+                (state.progress, state.elapsed) = (progress.clone(), client.now() - started);
+                if is_full {
+                    state.ending =
+                        "Stopped at the limit of 10,000 matches or 64 MiB. Narrow the search to see the rest.";
+                }
+            });
+            if is_full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        view.sweep(client, worker, ranges, report).await
+    }
+
+    /// Whether some had to be dropped.
+    fn keep(self, more: Vec<Found>, newest_first: bool) -> bool {
+        let mut found = self.found.write();
+        let found = found.get_or_insert_default();
+        found.extend(more.into_iter().map(Arc::new));
+        let order = |found: &Found| (found.record.timestamp, found.record.offset);
+        found.sort_by(|a, b| if newest_first { order(b).cmp(&order(a)) } else { order(a).cmp(&order(b)) });
+        let weights = found.iter().scan(0, |sum, it| Some(std::mem::replace(sum, *sum + it.weight())));
+        let room = weights.take(MAX_KEPT).take_while(|&before| before < MAX_KEPT_BYTES).count();
+        found.drain(room..).count() > 0
+    }
+}

@@ -1,0 +1,76 @@
+//! The page's end of the worker that decodes records.
+
+use bytes::Bytes;
+use futures::{StreamExt, channel::mpsc, lock::Mutex};
+use kwire_shared::{
+    admin::browse::Decoder,
+    client::Error,
+    records::{
+        Chunk, Scanned,
+        work::{Answer, Setup, Task},
+    },
+};
+use wasm_bindgen::{JsCast, closure::Closure};
+use web_sys::{Event, MessageEvent, WorkerOptions, WorkerType};
+
+use crate::browser;
+
+/// Dropping it stops it at once, even in the middle of a jq expression that never ends.
+pub struct Worker {
+    worker: web_sys::Worker,
+    /// `None` says that the worker has failed.
+    answers: Mutex<mpsc::UnboundedReceiver<Option<String>>>,
+    _listener: Closure<dyn Fn(Event)>,
+}
+
+impl Worker {
+    pub async fn start(setup: Setup) -> Result<Self, Error> {
+        let options = WorkerOptions::new();
+        options.set_type(WorkerType::Module);
+        let worker =
+            web_sys::Worker::new_with_options(&browser::site_file("worker.js"), &options).map_err(|_| failed())?;
+        let (sender, answers) = mpsc::unbounded();
+        let listener = Closure::<dyn Fn(_)>::new(move |event: Event| {
+            drop(sender.unbounded_send(event.dyn_ref::<MessageEvent>().and_then(|message| message.data().as_string())));
+        });
+        worker.set_onmessage(Some(listener.as_ref().unchecked_ref()));
+        worker.set_onerror(Some(listener.as_ref().unchecked_ref()));
+        let worker = Self { worker, answers: Mutex::new(answers), _listener: listener };
+        // Until it has said that it is ready, a message to it would be lost.
+        worker.answers.lock().await.next().await.flatten().ok_or_else(failed)?;
+        worker.ask(&Task::Configure(Box::new(setup)), &[]).await.map(|_| worker)
+    }
+
+    pub async fn ask(&self, task: &Task, records: &[u8]) -> Result<Answer, Error> {
+        let mut answers = self.answers.lock().await;
+        let buffer = js_sys::Uint8Array::from(records).buffer();
+        let message = js_sys::Array::of2(&serde_json::to_string(task).map_err(|_| failed())?.into(), &buffer);
+        self.worker.post_message_with_transfer(&message, &js_sys::Array::of1(&buffer)).map_err(|_| failed())?;
+        match answers.next().await.flatten().and_then(|json| serde_json::from_str(&json).ok()) {
+            Some(Answer::Failed(why)) => Err(Error::Invalid(why)),
+            answer => answer.ok_or_else(failed),
+        }
+    }
+}
+
+impl Decoder for Worker {
+    async fn scan(&self, chunk: Chunk, records: Bytes, limit: usize) -> Result<Scanned, Error> {
+        if let Answer::Scanned(scanned) = self.ask(&Task::Scan { chunk, limit }, &records).await? {
+            Ok(scanned)
+        } else {
+            Err(failed())
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.worker.set_onmessage(None);
+        self.worker.set_onerror(None);
+        self.worker.terminate();
+    }
+}
+
+fn failed() -> Error {
+    Error::Invalid("the worker that decodes records could not be loaded, or ran out of memory".into())
+}

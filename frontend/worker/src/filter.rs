@@ -1,0 +1,108 @@
+use jaq_core::{
+    Compiler, Ctx, Vars,
+    data::JustLut,
+    load::{Arena, File, Loader},
+};
+use jaq_json::Val;
+use kwire_shared::records::{Decoded, Found, Raw};
+use memchr::memmem::Finder;
+use serde_json::json;
+
+pub enum Filter {
+    Text(Box<Finder<'static>>),
+    Regex(regex::bytes::Regex),
+    Key(String),
+    /// A name, and maybe the exact value.
+    Header(String, Option<String>),
+    Jq(jaq_core::Filter<JustLut<Val>>),
+}
+
+impl Filter {
+    pub fn new(by: &str, text: &str) -> Result<Self, String> {
+        Ok(match by {
+            "Text" => Self::Text(Box::new(Finder::new(text).into_owned())),
+            "Regex" => Self::Regex(regex::bytes::Regex::new(text).map_err(|error| error.to_string())?),
+            "Key" => Self::Key(text.into()),
+            "Header" => text
+                .split_once('=')
+                .map_or(Self::Header(text.into(), None), |(name, value)| Self::Header(name.into(), Some(value.into()))),
+            "jq" => Self::Jq(compile(text)?),
+            other => return Err(format!("there is no search by {other:?}")),
+        })
+    }
+
+    /// Rules a record out without decoding it. `is_plain` says that its key and value are shown as their own bytes.
+    pub fn may_match(&self, raw: &Raw, is_plain: bool) -> bool {
+        match self {
+            Self::Text(_) | Self::Regex(_) => !is_plain || self.is_in(raw, [None; 2]),
+            Self::Key(key) => !is_plain || raw.key == Some(key.as_bytes()),
+            Self::Header(name, value) => raw.headers.iter().any(|header| {
+                header.0 == name.as_bytes() && value.as_ref().is_none_or(|it| header.1 == Some(it.as_bytes()))
+            }),
+            Self::Jq(_) => true,
+        }
+    }
+
+    pub fn matches(&self, raw: &Raw, found: &Found) -> bool {
+        match self {
+            Self::Text(_) | Self::Regex(_) => self.is_in(
+                raw,
+                [raw.key.map(|_| found.key.text.as_bytes()), raw.value.map(|_| found.value.text.as_bytes())],
+            ),
+            Self::Key(key) => raw.key.is_some_and(|bytes| bytes == key.as_bytes() || found.key.text == *key),
+            Self::Header(..) => true,
+            Self::Jq(filter) => jaq_json::read::parse_single(document(found).as_bytes()).is_ok_and(|input| {
+                // A record on which the expression fails, for lack of a field say, does not match.
+                let outputs = filter.id.run((Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([])), input));
+                outputs.map_while(Result::ok).any(|output| !matches!(output, Val::Null | Val::Bool(false)))
+            }),
+        }
+    }
+
+    fn is_in(&self, raw: &Raw, decoded: [Option<&[u8]>; 2]) -> bool {
+        let headers = raw.headers.iter().flat_map(|&(key, value)| [Some(key), value]);
+        [raw.key, raw.value].into_iter().chain(headers).chain(decoded).flatten().any(|bytes| match self {
+            Self::Text(finder) => finder.find(bytes).is_some(),
+            Self::Regex(regex) => regex.is_match(bytes),
+            _ => false,
+        })
+    }
+}
+
+fn compile(code: &str) -> Result<jaq_core::Filter<JustLut<Val>>, String> {
+    let arena = Arena::default();
+    let loader = Loader::new(jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()));
+    let modules = loader.load(&arena, File { code, path: () }).map_err(|errors| {
+        let place = errors.iter().find_map(|(_, error)| match error {
+            jaq_core::load::Error::Lex(errors) => errors.first().map(|(expected, found)| (expected.as_str(), *found)),
+            jaq_core::load::Error::Parse(errors) => errors.first().map(|(expected, found)| (expected.as_str(), *found)),
+            jaq_core::load::Error::Io(_) => None,
+        });
+        let (expected, found) = place.unwrap_or(("no import", ""));
+        format!(
+            "the jq expression cannot be read: expected {expected} at {}",
+            if found.is_empty() { "its end" } else { found }
+        )
+    })?;
+    let compiler = Compiler::default().with_funs(jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()));
+    compiler.compile(modules).map_err(|errors| {
+        let names = errors.iter().flat_map(|(_, undefined)| undefined).map(|(name, _)| *name);
+        format!("the jq expression uses {}, which is not defined", Vec::from_iter(names).join(", "))
+    })
+}
+
+/// What jq is given. JSON is put in as it was written, so that no number passes through a double.
+fn document(Found { record, key, value }: &Found) -> String {
+    let part = |decoded: &Decoded| if decoded.is_json { decoded.text.clone() } else { json!(decoded.text).to_string() };
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let headers = serde_json::Map::from_iter(
+        record.headers.iter().map(|it| (text(&it.key.0), json!(it.value.as_ref().map(|it| text(&it.0))))),
+    );
+    let (partition, offset, timestamp, headers) =
+        (record.partition, record.offset, json!(record.timestamp), json!(headers));
+    format!(
+        r#"{{"key":{},"value":{},"headers":{headers},"partition":{partition},"offset":{offset},"timestamp":{timestamp}}}"#,
+        part(key),
+        part(value)
+    )
+}

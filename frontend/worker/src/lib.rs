@@ -1,0 +1,98 @@
+//! Decodes and filters records. Its libraries are large, so it is a module apart from the page's, loaded on first use.
+
+mod filter;
+mod formats;
+mod registry;
+
+use std::ops::ControlFlow;
+
+use kwire_shared::records::{
+    self, Chunk, Data, Found, Raw, Scanned, Status,
+    work::{Answer, Setup, Task},
+};
+
+use self::{filter::Filter, formats::Reader, registry::Registry};
+
+/// A scan hands over what it has once that weighs this much.
+const MAX_ANSWER_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub struct Engine {
+    setup: Setup,
+    key: Reader,
+    value: Reader,
+    filter: Option<Filter>,
+    registry: Registry,
+}
+
+impl Engine {
+    /// `get` fetches a URL's text.
+    pub async fn answer(
+        &mut self,
+        task: Task,
+        records: &[u8],
+        get: &impl AsyncFn(String) -> Result<String, String>,
+    ) -> Answer {
+        let answer = match task {
+            Task::Configure(setup) => self.configure(*setup).map(|()| Answer::Ready),
+            Task::Scan { chunk, limit } => loop {
+                let scanned = self.scan(records, &chunk, limit);
+                if !self.registry.fetch_missing(get).await {
+                    break Ok(Answer::Scanned(scanned));
+                }
+            },
+            Task::Encode { format, text, subject, schema_id } => {
+                let bytes = match format.name.as_str() {
+                    records::work::REGISTRY => {
+                        self.registry.encode(&text, &subject, schema_id, &format.message, get).await
+                    }
+                    _ => Reader::new(&format).and_then(|reader| reader.encode(&text)),
+                };
+                bytes.map(|bytes| Answer::Encoded(Data(bytes.into())))
+            }
+        };
+        answer.unwrap_or_else(Answer::Failed)
+    }
+
+    fn configure(&mut self, setup: Setup) -> Result<(), String> {
+        self.key = Reader::new(&setup.key).map_err(|why| format!("the key's format: {why}"))?;
+        self.value = Reader::new(&setup.value).map_err(|why| format!("the value's format: {why}"))?;
+        self.filter = setup.search.as_ref().map(|(by, text)| Filter::new(by, text)).transpose()?;
+        self.registry = Registry::new(setup.registry_url.clone());
+        self.setup = setup;
+        Ok(())
+    }
+
+    fn scan(&self, records: &[u8], chunk: &Chunk, limit: usize) -> Scanned {
+        let (mut scanned, mut weight) = (Scanned::default(), 0);
+        let problems = records::read(records, chunk, |raw| {
+            if scanned.found.len() >= limit || weight > MAX_ANSWER_BYTES {
+                scanned.stopped_at = Some(raw.offset);
+                return ControlFlow::Break(());
+            }
+            scanned.seen += u64::from(matches!(raw.status, Status::Data | Status::Aborted));
+            let is_plain = [(&self.key, raw.key), (&self.value, raw.value)]
+                .iter()
+                .all(|(reader, bytes)| reader.shows_as_is(*bytes));
+            let may_match = self.filter.as_ref().is_none_or(|filter| filter.may_match(raw, is_plain));
+            if may_match && (raw.status == Status::Data || self.setup.shows_hidden) {
+                let found = self.decode(raw, chunk.partition);
+                if self.filter.as_ref().is_none_or(|filter| filter.matches(raw, &found)) {
+                    weight += found.weight();
+                    scanned.found.push(found);
+                }
+            }
+            ControlFlow::Continue(())
+        });
+        Scanned { problems, ..scanned }
+    }
+
+    fn decode(&self, raw: &Raw, partition: i32) -> Found {
+        let own =
+            formats::internal::decode(&self.setup.topic, raw).filter(|_| self.key.detects() && self.value.detects());
+        let (key, value) = own.unwrap_or_else(|| {
+            (self.key.decode(raw.key, &self.registry), self.value.decode(raw.value, &self.registry))
+        });
+        Found { record: raw.to_record(partition), key, value }
+    }
+}

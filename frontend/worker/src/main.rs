@@ -1,0 +1,35 @@
+//! The worker's message loop. A message is a task as JSON, and an `ArrayBuffer` that the page has handed over.
+
+#[cfg(not(target_arch = "wasm32"))]
+fn main() {}
+
+#[cfg(target_arch = "wasm32")]
+fn main() {
+    use futures::StreamExt;
+    use kwire_shared::records::work::Answer;
+    use wasm_bindgen::{JsCast, closure::Closure};
+
+    console_error_panic_hook::set_once();
+    let scope: web_sys::DedicatedWorkerGlobalScope = js_sys::global().unchecked_into();
+    let (sender, mut messages) = futures::channel::mpsc::unbounded();
+    let listener =
+        Closure::<dyn Fn(_)>::new(move |event: web_sys::MessageEvent| drop(sender.unbounded_send(event.data())));
+    scope.set_onmessage(Some(listener.into_js_value().unchecked_ref()));
+    let get = async |url: String| {
+        let response = gloo_net::http::Request::get(&url).send().await.map_err(|_| "the bridge cannot be reached")?;
+        let text = response.text().await.map_err(|error| error.to_string())?;
+        if response.ok() { Ok(text) } else { Err(text.trim().to_owned()) }
+    };
+    wasm_bindgen_futures::spawn_local(async move {
+        let say = |answer: &Answer| drop(scope.post_message(&serde_json::to_string(answer).unwrap_or_default().into()));
+        let mut engine = kwire_worker::Engine::default();
+        say(&Answer::Ready);
+        while let Some(message) = messages.next().await {
+            let parts: js_sys::Array = message.unchecked_into();
+            say(&match serde_json::from_str(&parts.get(0).as_string().unwrap_or_default()) {
+                Ok(task) => engine.answer(task, &js_sys::Uint8Array::new(&parts.get(1)).to_vec(), &get).await,
+                Err(error) => Answer::Failed(error.to_string()),
+            });
+        }
+    });
+}

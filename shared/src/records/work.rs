@@ -1,0 +1,60 @@
+//! What the page asks of the worker that decodes and filters records. The batches travel beside it, as bytes.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Chunk, Data, Scanned};
+
+pub const AUTO: &str = "Detect";
+pub const REGISTRY: &str = "Schema registry";
+pub const FORMATS: [&str; 11] =
+    [AUTO, "Text", "JSON", "Int32", "Int64", "UUID", "MessagePack", "Avro", "Protobuf", REGISTRY, "Hex"];
+pub const SEARCHES: [&str; 5] = ["Text", "Regex", "Key", "Header", "jq"];
+
+/// How the keys, or the values, of a topic are read and written.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Format {
+    /// One of [`FORMATS`]. Empty is [`AUTO`].
+    pub name: String,
+    /// An Avro schema or a `.proto` file.
+    pub schema: String,
+    /// The Protobuf message, if it is not the first.
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub topic: String,
+    pub registry_url: Option<String>,
+    pub key: Format,
+    pub value: Format,
+    /// One of [`SEARCHES`], and what to find.
+    pub search: Option<(String, String)>,
+    /// Also aborted records and transaction markers.
+    pub shows_hidden: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Task {
+    Configure(Box<Setup>),
+    /// Stops after `limit` matches.
+    Scan {
+        chunk: Chunk,
+        limit: usize,
+    },
+    /// For the registry, the schema is the one with `schema_id`, or else the latest of `subject`.
+    Encode {
+        format: Format,
+        text: String,
+        subject: String,
+        schema_id: Option<u32>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Ready,
+    Scanned(Scanned),
+    Encoded(Data),
+    Failed(String),
+}
