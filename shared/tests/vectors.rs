@@ -253,3 +253,21 @@ fn wire_equals_kafka_protocol_on_every_version_that_both_know() {
     }
     assert_eq!(compared, 290);
 }
+
+#[test]
+fn a_cut_frame_is_seldom_taken_for_one_without_its_prefix() {
+    let (mut cuts, mut mistaken) = (0, 0);
+    for (kind, frame, _) in vectors() {
+        let is_sound = |bytes: &[u8]| {
+            let read =
+                kwire_shared::lab::framing::frame(bytes, (kind.direction == Direction::Response).then_some(kind));
+            read.is_ok_and(|(frame, kind)| wire::check(&frame, kind).is_ok())
+        };
+        assert!(is_sound(&frame[4..]) && !is_sound(&frame[..frame.len() - 1]), "{kind}");
+        cuts += frame.len();
+        mistaken += (0..frame.len()).filter(|&cut| is_sound(&frame[..cut])).count();
+    }
+    // Those that remain really are sound responses of the same kind, which nothing can tell apart.
+    println!("{mistaken} of {cuts}");
+    assert!(mistaken * 1000 < cuts, "{mistaken} of {cuts}");
+}

@@ -83,6 +83,8 @@ test("every page, for a user with one prefixed grant", async (t) => {
   await sees(main(page), /Needs the ACL Alter on this topic.*Needs the ACL Delete on this topic.*needs the ACL DescribeConfigs/s);
   assert((await isDisabled("Add partitions")) && (await isDisabled("Delete topic")));
   await shot(page, "limited topic");
+  await follow(page, "Records");
+  await sees(main(page), /Needs the ACL Write on this topic.*2 records/s);
   await follow(page, "Groups");
   await sees(main(page), /only the groups that you may describe.*No group was seen/s);
   await follow(page, "ACLs");

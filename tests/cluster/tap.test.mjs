@@ -46,7 +46,7 @@ for (const listener of ["plain", "saslTls"]) {
 test("a capture of kcat and Java's client decodes whole, and agrees with tshark", async () => {
   await createTopic("captured", 3);
   const [capture, ports] = [file("capture.pcapng"), [1, 2, 3].map((node) => port("sasl", node))];
-  const tshark = start("tshark", ["-q", "-i", "lo", "-B", "64", "-f", ports.map((it) => `tcp port ${it}`).join(" or "), "-w", capture]);
+  const tshark = start("tshark", ["-q", "-i", process.platform === "darwin" ? "lo0" : "lo", "-B", "64", "-f", ports.map((it) => `tcp port ${it}`).join(" or "), "-w", capture]);
   await eventually(() => assert.match(tshark.err, /Capture started/));
   const sasl = ["-b", address("sasl"), ..."security.protocol=sasl_plaintext sasl.mechanisms=PLAIN sasl.username=admin sasl.password=admin-secret".split(" ").flatMap((it) => ["-X", it])];
   const config = ["--command-config", signedIn("admin", "admin-secret")];

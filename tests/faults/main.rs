@@ -5,9 +5,9 @@ mod script;
 use std::time::Duration;
 
 use kwire_shared::{
-    admin::{Outcome, Plan, groups, lag, offsets, produce::Produce, topics::AddPartitions},
+    admin::{Outcome, Plan, fetch::Sweep, groups, lag, offsets, produce::Produce, topics::AddPartitions},
     client::{Client, Error, Log, Partition, Target},
-    records::{Codec, NewRecord},
+    records::{Codec, Isolation, NewRecord},
     schema::ErrorCode,
 };
 use script::{Asked, Reply, metadata, run};
@@ -214,6 +214,19 @@ fn a_produce_that_may_have_been_written_is_never_sent_again() {
                 Produce::new("t", vec![NewRecord { partition: Some(0), ..NewRecord::default() }], Codec::None);
             let outcomes = Plan::new(&client, produce).await.unwrap().apply(&client).await;
             assert!(matches!(outcomes[..], [Outcome::Unknown(_)]) && script.asked("Produce").len() == 1);
+        },
+    );
+}
+
+#[test]
+fn a_leader_whose_watermark_is_behind_does_not_pass_for_the_end() {
+    let behind = json!({"responses": [{"partitions": [{"highWatermark": 4, "records": ""}]}]});
+    run(
+        move |asked| if asked.api == "Fetch" { Reply::Body(behind.clone()) } else { Reply::Usual },
+        async |client, _| {
+            let mut sweep = Sweep::new(&client, "t", [(0, 4..10)].into(), Isolation::Uncommitted, 1024);
+            while sweep.next().await.is_some() {}
+            assert_eq!(sweep.notes, ["partition 0 was not read from offset 4: OFFSET_NOT_AVAILABLE"]);
         },
     );
 }

@@ -64,7 +64,8 @@ impl Decode {
                 given => given,
             };
             let (frame, kind) = framing::frame(bytes, response).map_err(|fault| Stop::Data(fault.to_string()))?;
-            printer.frame(frame, kind, "", "")?;
+            let heading = if frame.len() > bytes.len() { ", with the length prefix that it lacked" } else { "" };
+            printer.frame(frame, kind, heading, "")?;
         }
         Ok(())
     }

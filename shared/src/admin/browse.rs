@@ -132,7 +132,7 @@ impl View {
         for span in (0..31).map(|round| (PAGE as i64).saturating_mul(1 << (2 * round))) {
             let lacking = reached.iter().filter(|(partition, _)| queues.get(partition).map_or(0, VecDeque::len) < PAGE);
             let window = |(&partition, &at): (&i32, &i64)| {
-                let extent = &self.extents[&partition];
+                let extent = self.extents.get(&partition).cloned().unwrap_or(at..at);
                 (partition, if is_forward { at..extent.end } else { at.saturating_sub(span).max(extent.start)..at })
             };
             let windows = Ranges::from_iter(lacking.map(window).filter(|(_, window)| !window.is_empty()));
@@ -174,6 +174,7 @@ impl View {
                 },
             );
         }
+        self.shown.retain(|partition, _| self.extents.contains_key(partition));
         if !is_forward {
             page.reverse();
         }
@@ -203,6 +204,8 @@ impl View {
             }
         }
         self.notes.append(&mut sweep.notes);
+        // Later windows and pages would only fail in the same way.
+        self.extents.retain(|partition, _| !sweep.abandoned.contains(partition));
         Ok(queues)
     }
 

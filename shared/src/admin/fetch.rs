@@ -30,13 +30,21 @@ pub struct Sweep {
     idle_rounds: u32,
     /// What was skipped or given up.
     pub notes: Vec<String>,
+    pub abandoned: Vec<i32>,
 }
 
 impl Sweep {
     pub fn new(client: &Client, topic: &str, mut ranges: Ranges, isolation: Isolation, partition_bytes: i32) -> Self {
         ranges.retain(|_, range| !range.is_empty());
         let fetch = Fetch { topic: topic.into(), ranges, isolation, partition_bytes, round: 0 };
-        Self { client: client.clone(), fetch, failing: BTreeMap::new(), idle_rounds: 0, notes: Vec::new() }
+        Self {
+            client: client.clone(),
+            fetch,
+            failing: BTreeMap::new(),
+            idle_rounds: 0,
+            notes: Vec::new(),
+            abandoned: Vec::new(),
+        }
     }
 
     pub fn remaining(&self) -> &Ranges {
@@ -70,7 +78,13 @@ impl Sweep {
         for (key, answer) in client.run(&self.fetch, keys).await {
             let (partition, offsets) = (key.index, self.fetch.ranges[&key.index].clone());
             match answer {
-                Ok(Fetched { records, aborted }) => {
+                // A new leader can hold offsets back for a while, which must not pass for the end.
+                Ok(Fetched { records, end, .. })
+                    if records.is_empty() && end < offsets.end && offsets.end != i64::MAX =>
+                {
+                    self.recover(&client, key, offsets, Error::kafka(ErrorCode::OFFSET_NOT_AVAILABLE)).await;
+                }
+                Ok(Fetched { records, aborted, .. }) => {
                     self.failing.remove(&partition);
                     if let Some(next) = records::next_offset(&records).filter(|&next| next > offsets.start) {
                         self.set(partition, next..offsets.end);
@@ -113,6 +127,7 @@ impl Sweep {
         if is_final || (now - since > PATIENCE && !(is_away && offsets.end == i64::MAX)) {
             self.notes.push(format!("partition {partition} was not read from offset {}: {error}", offsets.start));
             self.failing.remove(&partition);
+            self.abandoned.push(partition);
             self.set(partition, 0..0);
         } else {
             self.failing.insert(partition, (since, error));
@@ -145,6 +160,8 @@ pub(super) struct Fetch {
 pub(super) struct Fetched {
     records: Bytes,
     aborted: Vec<(i64, i64)>,
+    /// How far the leader lets this reader go.
+    end: i64,
 }
 
 impl Call for Fetch {
@@ -179,7 +196,8 @@ impl Call for Fetch {
         let answers = reply.responses.into_iter().flat_map(|topic| topic.partitions).map(|it| {
             let aborted =
                 it.aborted_transactions.iter().flatten().map(|it| (it.first_offset, it.producer_id.0)).collect();
-            let fetched = Fetched { records: it.records.unwrap_or_default(), aborted };
+            let end = if self.isolation == Isolation::Committed { it.last_stable_offset } else { it.high_watermark };
+            let fetched = Fetched { records: it.records.unwrap_or_default(), aborted, end };
             (Partition::new(self.topic.clone(), it.partition_index), Error::check_code(it.error_code).map(|()| fetched))
         });
         Ok(answers.collect())

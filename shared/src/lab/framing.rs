@@ -28,7 +28,14 @@ pub fn frame(bytes: &[u8], response: Option<Kind>) -> Scan<(Bytes, Kind)> {
     let given = reading(Bytes::copy_from_slice(bytes));
     let Some(given_fault) = fault(&given) else { return given };
     let completed = reading(frame::prefixed(bytes).into());
+    // A frame that has lost its end can pass for one without a prefix, with its size as the correlation id.
+    let is_cut = |(frame, kind): &(Bytes, Kind)| {
+        let size = frame::int32(frame, 0).and_then(|size| usize::try_from(size).ok()).filter(|&size| size < 1 << 16);
+        let padding = size.and_then(|size| (size + 4).checked_sub(frame.len()));
+        padding.is_some_and(|padding| wire::check(&[&frame[..], &vec![0; padding]].concat(), *kind).is_ok())
+    };
     match fault(&completed) {
+        None if given.as_ref().is_ok_and(is_cut) => given,
         None => completed,
         Some(further) if further > given_fault + 4 && !frame::is_whole(bytes) => completed,
         Some(_) => given,

@@ -157,8 +157,9 @@ impl Reading {
                 }
             }
             let isolation = if wanted.uncommitted { Isolation::Uncommitted } else { Isolation::Committed };
-            let view = View::open(&client.within(Duration::from_secs(15)), &setup.topic, &partitions, start, isolation)
-                .await?;
+            let view =
+                View::open(&client.retrying_for(Duration::from_secs(3)), &setup.topic, &partitions, start, isolation)
+                    .await?;
             match is_tail || setup.search.is_some() {
                 true => self.sweep(&client, &worker, &view, is_tail, is_tail || wanted.from == "Newest").await,
                 false => {

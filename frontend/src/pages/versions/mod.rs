@@ -112,7 +112,14 @@ fn table(brokers: Brokers, only_used: bool) -> AnyView {
         let columns =
             first.into_iter().chain(ids.get().into_iter().map(|id| Column::text(format!("Broker {id}"), 10))).collect();
         let rows = Signal::derive(move || {
-            Some(lines.read().iter().filter(|line| !only_used || line.ours.is_some()).map(row).collect())
+            Some(
+                lines
+                    .read()
+                    .iter()
+                    .filter(|line| !line.brokers.is_empty() && (!only_used || line.ours.is_some()))
+                    .map(row)
+                    .collect(),
+            )
         });
         view! { <Table noun="API" prefix="api-" columns rows empty="No broker has answered." /> }
     };
