@@ -106,7 +106,7 @@ export const topics = async () => new Map(JSON.parse(await kcat(["-L", "-J"])).t
 export const tlsFolder = async () => join((await kafka("fetch")).trim(), `../run-${needed("KAFKA_BASE_PORT")}/tls`);
 
 export async function createTopic(name, partitions = 1) {
-  await tool("TopicCommand", "--create", "--if-not-exists", "--topic", name, "--partitions", `${partitions}`);
+  await tool("TopicCommand", "--create", "--if-not-exists", "--topic", name, "--partitions", `${partitions}`, "--replication-factor", "1");
 }
 
 export function properties(settings) {

@@ -61,11 +61,8 @@ pub fn locate(tree: &mut Tree, offset: i64) -> Option<(NodeId, Option<(Tree, Nod
     let number = |tree: &Tree, id, name| tree.child(id, name).map(|child| tree.item(child).number);
     // A batch begins with its first offset, and a message set's wrapper with its last.
     let last = |id| {
-        number(tree, id, "offset").or(Some(number(tree, id, "baseOffset")?.checked_add(number(
-            tree,
-            id,
-            "lastOffsetDelta",
-        )?)?))
+        number(tree, id, "offset")
+            .or_else(|| number(tree, id, "baseOffset")?.checked_add(number(tree, id, "lastOffsetDelta")?))
     };
     let batch = tree.children(records).find(|&id| last(id) >= Some(offset))?;
     let (contents, base, last) = (tree.children(batch).last()?, number(tree, batch, "baseOffset"), last(batch)?);
