@@ -86,7 +86,9 @@ impl Outline {
     }
 
     pub fn row_of(&self, id: NodeId) -> Option<usize> {
-        self.rows.iter().position(|row| row.id == id)
+        // Rows are in the order of their bytes.
+        let first = self.rows.partition_point(|row| self.tree.item(row.id).start < self.tree.item(id).start);
+        self.rows[first..].iter().position(|row| row.id == id).map(|place| first + place)
     }
 
     pub fn is_unfolded(&self, id: NodeId) -> bool {

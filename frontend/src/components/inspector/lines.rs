@@ -6,7 +6,8 @@ use leptos::{html, prelude::*};
 
 /// As in the style sheet.
 const LINE_PX: f64 = 21.0;
-const LINES_DRAWN: usize = 32;
+/// Enough for the tallest box.
+const LINES_DRAWN: usize = 22;
 /// Browsers limit an element's height. Past this, a pixel of the scroll bar stands for more than a pixel of lines.
 const MAX_PX: f64 = 15_000_000.0;
 

@@ -105,6 +105,7 @@ impl State {
             (true, _) if self.is_running => format!("Live. {read}"),
             (false, None) if self.is_running => "Reading…".into(),
             (false, None) => self.ending.into(),
+            _ if self.is_running => read,
             _ => format!("{read} {}", self.ending),
         }
     }
@@ -195,7 +196,10 @@ impl Reading {
             let failure = work(client).await.err();
             self.source.notify();
             self.found.update(|found| _ = found.get_or_insert_default());
-            self.state.update(|state| (state.is_running, state.failure) = (false, failure));
+            self.state.update(|state| {
+                (state.is_running, state.ending) = (false, if failure.is_some() { "" } else { state.ending });
+                state.failure = failure;
+            });
         });
         self.running.set_value(Some(handle));
         spawn_local(async move { work.await.unwrap_or_default() });
