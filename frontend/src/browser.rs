@@ -89,3 +89,13 @@ pub fn clock(unix_ms: i64) -> String {
         date.get_milliseconds()
     )
 }
+
+/// `2026-01-31 14:03:07`, in the viewer's time zone.
+pub fn date_time(unix_ms: i64) -> String {
+    let date = js_sys::Date::new(&(unix_ms as f64).into());
+    format!("{}-{:02}-{:02} {:.8}", date.get_full_year(), date.get_month() + 1, date.get_date(), clock(unix_ms))
+}
+
+pub fn unix_ms() -> i64 {
+    js_sys::Date::now() as i64
+}

@@ -4,7 +4,7 @@ use kwire_shared::{
     admin,
     bridge::{Auth, ClusterInfo},
     client::{Action, Answers, Client, Error, Exchange, Negotiated, Speaks},
-    schema::{ApiKey, Operation, Rights},
+    schema::{ApiKey, ConfigResource, Operation, Rights},
 };
 use leptos::prelude::*;
 
@@ -19,6 +19,12 @@ pub struct Cluster {
     pub user: RwSignal<Option<String>>,
     /// Makes everything on the page read again.
     pub refresh: Trigger,
+    /// The cluster's own id, once a broker has told it.
+    pub id: RwSignal<Option<String>>,
+    pub history_changed: Trigger,
+    /// The entries of the history that this page is seeing through.
+    pub attended: RwSignal<Vec<i64>>,
+    pub is_searching: RwSignal<bool>,
     pub vitals: RwSignal<Option<Arc<Vitals>>>,
     pub is_connected: RwSignal<bool>,
     /// The latest action of each query on the page, which keeps the bytes behind what is shown.
@@ -34,6 +40,7 @@ pub struct Cluster {
 
 /// What every page of a cluster needs to know.
 pub struct Vitals {
+    pub id: Option<String>,
     pub handshakes: Answers<i32, Negotiated>,
     pub rights: Rights,
 }
@@ -43,7 +50,7 @@ impl Vitals {
         let metadata = client.metadata(Some(&[])).await?;
         let (handshakes, rights) =
             futures::join!(admin::cluster::handshakes(&client, &metadata), admin::cluster::rights(&client));
-        Ok(Self { handshakes, rights })
+        Ok(Self { id: metadata.cluster_id, handshakes, rights })
     }
 }
 
@@ -54,6 +61,10 @@ impl Cluster {
             info: StoredValue::new(info),
             user: RwSignal::default(),
             refresh: Trigger::new(),
+            id: RwSignal::default(),
+            history_changed: Trigger::new(),
+            attended: RwSignal::default(),
+            is_searching: RwSignal::default(),
             vitals: RwSignal::default(),
             is_connected: RwSignal::new(true),
             sources: RwSignal::default(),
@@ -66,6 +77,11 @@ impl Cluster {
 
     pub fn name(self) -> String {
         self.info.with_value(|info| info.name.clone())
+    }
+
+    /// For what sends nothing, such as reading the log.
+    pub fn client(self) -> Client {
+        self.client.get_value()
     }
 
     pub fn begin(self, label: &str) -> Client {
@@ -107,6 +123,12 @@ impl Cluster {
             .vitals
             .with(|vitals| vitals.as_ref()?.handshakes.values().flatten().next()?.supported.choose(speaks?).err());
         lacking.map(|error| format!("This {error}")).or(missing_acl)
+    }
+
+    pub fn config_obstacle(self, _kind: ConfigResource, missing_acl: Option<String>) -> Option<String> {
+        // Plans fall back on the older API.
+        self.obstacle(ApiKey::AlterConfigs, missing_acl.clone())
+            .and(self.obstacle(ApiKey::IncrementalAlterConfigs, missing_acl))
     }
 
     pub fn missing_acl(self, operation: Operation) -> Option<String> {

@@ -3,6 +3,7 @@
 mod browser;
 mod cluster;
 mod components;
+mod history;
 mod pages;
 mod query;
 mod router;

@@ -115,6 +115,11 @@ pub fn bridge_socket(path: &str) -> String {
     bridge(path).replacen("http", "ws", 1)
 }
 
+/// `Create topic` as a URL has it: `create-topic`.
+pub fn slug(label: &str) -> String {
+    label.to_lowercase().replace(' ', "-")
+}
+
 fn encoded(text: &str) -> String {
     js_sys::encode_uri_component(text).into()
 }

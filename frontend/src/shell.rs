@@ -8,7 +8,10 @@ use leptos::{prelude::*, task::spawn_local};
 use crate::{
     browser,
     cluster::Cluster,
-    components::{self, drawer::Drawer, plan::PlanDialog, sign_in::SignIn, trouble::Connection},
+    components::{
+        self, drawer::Drawer, palette::Palette, plan::PlanDialog, sign_in::SignIn, trouble::Connection,
+        unfinished::Unfinished,
+    },
     pages::{self, lab::Lab},
     router,
 };
@@ -84,6 +87,7 @@ fn frame(site: Site) -> AnyView {
 }
 
 fn within(cluster: Cluster, segments: Memo<Vec<String>>) -> AnyView {
+    provide_context(cluster);
     let needs_sign_in = Memo::new(move |_| cluster.needs_sign_in());
     let page = move || {
         let segments = segments.get();
@@ -91,7 +95,10 @@ fn within(cluster: Cluster, segments: Memo<Vec<String>>) -> AnyView {
     };
     let content = move || match needs_sign_in.get() {
         true => view! { <SignIn cluster /> }.into_any(),
-        false => view! { <Connection cluster /> {page} <PlanDialog cluster /> }.into_any(),
+        false => {
+            view! { <Connection cluster /> <Unfinished cluster /> {page} <PlanDialog cluster /> <Palette cluster /> }
+                .into_any()
+        }
     };
     view! {
         <div class="stripe" style:background=cluster.info.get_value().colour></div>
@@ -126,12 +133,8 @@ fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
         </div>
         {info.read_only.then(|| view! { <span class="badge warn">"Read-only"</span> })}
         {move || Some(cluster.cap.get()).filter(|cap| !cap.is_empty()).map(|cap| view! { <span class="badge warn">{cap}</span> })}
-        {page("Overview", &[])}
-        {page("Brokers", &["brokers"])}
-        {page("Topics", &["topics"])}
-        {page("Groups", &["groups"])}
-        {page("ACLs", &["acls"])}
-        {page("Versions", &["versions"])}
+        <button class="jump" on:click=move |_| cluster.is_searching.set(true)>"Jump to" <kbd>"Ctrl K"</kbd></button>
+        {pages::PAGES.iter().map(|(label, path)| page(label, path)).collect_view()}
         {move || cluster.user.get().map(|user| view! { <button class="quiet" on:click=sign_out>"Sign out " {user}</button> })}
     }
     .into_any()

@@ -53,7 +53,7 @@ impl Transport for Bridge {
     }
 
     fn unix_ms(&self) -> i64 {
-        js_sys::Date::now() as i64
+        crate::browser::unix_ms()
     }
 
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {

@@ -10,6 +10,7 @@ pub mod effect;
 pub mod lab;
 pub mod records;
 pub mod schema;
+pub mod sheet;
 pub mod text;
 pub mod units;
 pub mod wire;

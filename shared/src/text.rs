@@ -26,3 +26,18 @@ pub fn path_segment(text: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
     text.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
 }
+
+/// Brokers write their documentation in HTML, and it is shown as text.
+pub fn without_tags(html: &str) -> String {
+    let mut pieces = html.split('<');
+    let mut text = pieces.next().unwrap_or("").to_owned();
+    for piece in pieces {
+        match piece.split_once('>').filter(|(tag, _)| tag.starts_with(|it: char| it == '/' || it.is_ascii_alphabetic()))
+        {
+            Some(("p" | "li" | "br" | "br/", rest)) => text.extend([" ", rest]),
+            Some((_, rest)) => text.push_str(rest),
+            None => text.extend(["<", piece]),
+        }
+    }
+    text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&")
+}

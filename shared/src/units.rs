@@ -52,6 +52,48 @@ pub fn parse_instant(text: &str) -> Result<i64, String> {
         .ok_or_else(|| format!("{text:?} is not a time: write 2026-01-31 12:00, or milliseconds since 1970"))
 }
 
+/// Reads `7d`, `1.5 h` or `500ms` as milliseconds. A bare number is milliseconds.
+pub fn parse_duration(text: &str) -> Result<i64, String> {
+    let units = [
+        ("ms millisecond", 1),
+        ("s sec second", 1000),
+        ("m min minute", 60_000),
+        ("h hr hour", 3_600_000),
+        ("d day", 86_400_000),
+        ("w week", 604_800_000),
+        ("y year", 31_536_000_000),
+    ];
+    amount(text, &units).ok_or_else(|| format!("{text:?} is not a duration: write 500ms, 30s, 15m, 12h or 7d"))
+}
+
+/// Reads `1 GiB` or `500 MB` as bytes. A bare number is bytes.
+pub fn parse_size(text: &str) -> Result<i64, String> {
+    let units = [
+        ("b byte", 1),
+        ("kb", 1000),
+        ("mb", 1_000_000),
+        ("gb", 1_000_000_000),
+        ("tb", 1_000_000_000_000),
+        ("kib", 1 << 10),
+        ("mib", 1 << 20),
+        ("gib", 1 << 30),
+        ("tib", 1 << 40),
+    ];
+    amount(text, &units).ok_or_else(|| format!("{text:?} is not a size: write 4096, 500 MB or 1 GiB"))
+}
+
+/// In whole numbers throughout, since a double would round large ones.
+fn amount(text: &str, units: &[(&str, i64)]) -> Option<i64> {
+    let text = text.trim().to_lowercase();
+    let Some(split) = text.find(char::is_alphabetic) else { return text.parse().ok() };
+    let (number, unit) = text.split_at(split);
+    let named = |unit: &str| units.iter().find(|(names, _)| names.split(' ').any(|name| name == unit));
+    let (_, scale) = named(unit).or_else(|| named(unit.strip_suffix('s')?))?;
+    let (whole, fraction) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
+    let digits = i128::from(format!("{whole}{fraction}").parse::<u64>().ok()?);
+    (digits * i128::from(*scale) / 10i128.checked_pow(fraction.len() as u32)?).try_into().ok()
+}
+
 /// The first few of a list, and how many more there are.
 pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
@@ -74,6 +116,14 @@ fn one_decimal(number: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn amounts_are_read_exactly_or_refused() {
+        let durations = ["7d", "1.5 Hours", "500ms", "-1", "9223372036854775807"].map(|it| parse_duration(it).unwrap());
+        assert_eq!(durations, [604_800_000, 5_400_000, 500, -1, i64::MAX]);
+        assert_eq!(["1 GiB", "2kB"].map(|it| parse_size(it).unwrap()), [1 << 30, 2000]);
+        assert!(["", "d", "-1d", "1 GiB", "1.5", "99999999999999y"].iter().all(|it| parse_duration(it).is_err()));
+    }
 
     #[test]
     fn numbers_read_well_at_their_extremes() {

@@ -20,4 +20,14 @@ test("on Kafka 2.1 the console steps down, says what is lacking and speaks class
   await click(page, "Create topic");
   await fill(page, "Name", "vintage");
   assert.match(await apply(page), /Done.*CreateTopics v3 classic/s);
+  await click(page, "Close");
+
+  await follow(page, "Partitions");
+  await sees(main(page), /This needs ElectLeaders v1–2, which is not on offer.*This needs AlterPartitionReassignments/s);
+  assert(await page.getByRole("button", { name: "Reassign", exact: true }).isDisabled());
+  await follow(page, "Users");
+  await sees(main(page), /This needs DescribeUserScramCredentials v0/);
+  await follow(page, "Cluster");
+  await click(page, "Features");
+  await sees(main(page), /inter\.broker\.protocol\.version=2\.1-IV2.*no way back/s);
 });

@@ -39,7 +39,7 @@ test("a person signs in with SCRAM, keeps the password, and outlasts the session
   await shot(page, "sign in");
   await fill(page, "Password", PASSWORD);
   await click(page, "Sign in");
-  await sees(row(page, "carol-notes"), /In sync\s+3\s+1\s+2\s+not allowed/);
+  await sees(row(page, "carol-notes"), /In sync\s+–\s+3\s+1\s+2\s+not allowed/);
   assert.doesNotMatch(await main(page).innerText(), /not-carols/);
   await acrossExpiry(page);
 
@@ -80,6 +80,7 @@ test("every page, for a user with one prefixed grant", async (t) => {
   await sees(main(page), /Sizes are missing.*not allowed.*Metadata.*→ v13/s);
   await follow(page, "Topics");
   await follow(page, "carol-notes");
+  await click(page, "Configs");
   await sees(main(page), /Needs the ACL Alter on this topic.*Needs the ACL Delete on this topic.*needs the ACL DescribeConfigs/s);
   assert((await isDisabled("Add partitions")) && (await isDisabled("Delete topic")));
   await shot(page, "limited topic");

@@ -76,7 +76,7 @@ test("a table keeps its filter and order in the URL, and the theme lasts", async
   await click(page, "Partitions");
   await click(page, "◐ Light or dark");
   await page.reload();
-  await sees(page.locator("main > .table tbody"), /^\s*orders\.dead-letter.*orders\s+In sync\s+6/s);
+  await sees(page.locator("main > .table tbody"), /^\s*orders\.dead-letter.*orders\s+In sync\s+\S.*\s6\s/s);
   assert.match(page.url(), /\?q=orders&sort=partitions$/);
   assert.equal(await page.locator("html").getAttribute("data-theme"), "dark");
   await shot(page, "topics dark");

@@ -1,7 +1,5 @@
 //! Each operation on a real cluster, with its effect confirmed by kcat or Kafka's own tools.
 
-use std::process::{Child, Command, Stdio};
-
 use kwire_shared::{
     admin::{
         Change, Outcome, Plan,
@@ -17,25 +15,13 @@ use kwire_shared::{
 };
 use serde_json::Value;
 
-use crate::{KAFKA, bootstrap, eventually, is_oldest, kcat, output, setting, tool, with_client};
+use crate::{
+    eventually, is_oldest, kcat, output,
+    plans::{consumer, run_command},
+    setting, tool, with_client,
+};
 
-/// Runs a plan's own command, with Kafka's tools standing in for their launchers.
-fn run_command(plan: &Plan) {
-    let tools = [("topics", "TopicCommand"), ("acls", "AclCommand"), ("delete-records", "DeleteRecordsCommand")];
-    let launchers = tools.map(|(name, class)| {
-        format!("kafka-{name}.sh() {{ '{KAFKA}' java 4.4.0 org.apache.kafka.tools.{class} \"$@\"; }}\n")
-    });
-    let folder = tempfile::tempdir().unwrap();
-    output(
-        Command::new("bash")
-            .args(["-ec", &(launchers.concat() + &plan.command)])
-            .env("BOOTSTRAP", bootstrap())
-            .current_dir(&folder),
-        "",
-    );
-}
-
-fn partitions_of(topic: &str) -> Option<Vec<Value>> {
+pub fn partitions_of(topic: &str) -> Option<Vec<Value>> {
     let listing: Value = serde_json::from_str(&kcat(&["-L", "-J"], "")).unwrap();
     listing["topics"].as_array()?.iter().find(|it| it["topic"] == topic)?["partitions"].as_array().cloned()
 }
@@ -53,24 +39,6 @@ async fn apply(client: &Client, api: &str, change: impl Into<Change>) -> Plan {
 async fn topic_with_records(client: &Client, name: &str, records: usize) {
     apply(client, "CreateTopics", CreateTopic::new(name, Some(2), Some(1))).await;
     kcat(&["-P", "-t", name, "-p", "0"], &"record\n".repeat(records));
-}
-
-struct Consumer(Child);
-
-impl Drop for Consumer {
-    fn drop(&mut self) {
-        // A signal that lets it leave its group.
-        let _ = Command::new("kill").arg(self.0.id().to_string()).status();
-        let _ = self.0.wait();
-    }
-}
-
-fn consumer(topic: &str, group: &str, protocol: &str) -> Consumer {
-    let protocol = format!("group.protocol={protocol}");
-    let args = ["--topic", topic, "--group", group, "--from-beginning", "--command-property", &protocol];
-    let mut command = tool("consumer.ConsoleConsumer", &args);
-    command.args(["--command-property", "auto.commit.interval.ms=200"]);
-    Consumer(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
 }
 
 #[test]

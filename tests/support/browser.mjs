@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after } from "node:test";
 import { chromium } from "playwright-core";
@@ -51,4 +52,24 @@ export async function apply(page, { confirm, preview = true } = {}) {
   await click(dialog, "Apply");
   await sees(dialog, /Outcome/);
   return dialog.innerText();
+}
+
+export const choose = (scope, label, option) => scope.getByLabel(label, { exact: true }).selectOption(option);
+
+/** Opens a change's dialog by its button, fills it in, applies it and closes it. Gives the text of the outcome. */
+export async function change(page, button, fields = {}, { scope = page, confirm } = {}) {
+  const dialog = page.getByRole("dialog");
+  await click(scope, button);
+  for (const [label, value] of Object.entries(fields)) {
+    await (value.option ? choose(dialog, label, value.option) : fill(dialog, label, value));
+  }
+  const outcome = await apply(page, { confirm, preview: Object.keys(fields).length > 0 });
+  assert.match(outcome, /Done/);
+  await click(dialog, "Close");
+  return outcome;
+}
+
+export async function downloaded(page, button) {
+  const [download] = await Promise.all([page.waitForEvent("download"), click(page, button)]);
+  return readFileSync(await download.path(), "utf8");
 }

@@ -1,4 +1,4 @@
-use std::cmp::Ordering;
+use std::{cmp::Ordering, sync::Arc};
 
 use kwire_shared::{
     admin::{Change, offsets::Total},
@@ -19,7 +19,22 @@ pub struct Cell {
     class: &'static str,
     title: Option<String>,
     href: Option<String>,
-    change: Option<Box<Change>>,
+    action: Option<Action>,
+    /// Whether `order` is the value itself, which is then what is exported.
+    is_exact: bool,
+}
+
+#[derive(Clone)]
+struct Action {
+    /// Differs whenever the form would.
+    key: String,
+    form: Arc<dyn Fn() -> Form + Send + Sync>,
+}
+
+impl PartialEq for Action {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
 }
 
 impl Cell {
@@ -37,21 +52,53 @@ impl Cell {
 
     /// A button that previews a change.
     pub fn change(label: &str, change: impl Into<Change>) -> Self {
-        Self { change: Some(Box::new(change.into())), ..Self::text(label) }
+        let change = change.into();
+        Self::form(label, serde_json::to_string(&change).unwrap_or_default(), move || Form::of(change.clone()))
+    }
+
+    /// A button that opens a form. `key` has to differ whenever the form would.
+    pub fn form(label: &str, key: String, form: impl Fn() -> Form + Send + Sync + 'static) -> Self {
+        Self { action: Some(Action { key, form: Arc::new(form) }), ..Self::text(label) }
+    }
+
+    /// Leaves the button out where it could not work.
+    pub fn unless(self, obstacle: Option<String>) -> Self {
+        if obstacle.is_some() { Self::default() } else { self }
+    }
+
+    pub fn time(unix_ms: i64) -> Self {
+        Self::text(crate::browser::date_time(unix_ms)).order(unix_ms).title(units::instant(unix_ms).unwrap_or_default())
+    }
+
+    pub fn duration(ms: i64) -> Self {
+        Self::text(units::duration(ms)).exactly(ms)
+    }
+
+    fn exactly(self, number: i64) -> Self {
+        Self { is_exact: true, ..self.order(number) }
+    }
+
+    /// Sizes in bytes, durations in milliseconds, and null for what is not known.
+    pub fn exported(&self) -> serde_json::Value {
+        match self.order.filter(|_| self.is_exact) {
+            Some(number) => number.into(),
+            None if matches!((self.class, self.text.as_str()), ("muted", "–" | "…")) => serde_json::Value::Null,
+            None => self.text.as_str().into(),
+        }
     }
 
     pub fn count(number: impl TryInto<i64>) -> Self {
         let number = number.try_into().unwrap_or(i64::MAX);
-        Self::text(units::count(number)).order(number)
+        Self::text(units::count(number)).exactly(number)
     }
 
     /// An id or an index, which takes no separators.
     pub fn id(number: impl Into<i64> + Copy) -> Self {
-        Self::text(number.into()).order(number.into())
+        Self::text(number.into()).exactly(number.into())
     }
 
     pub fn size(bytes: i64) -> Self {
-        Self::text(units::size(bytes)).order(bytes).title(units::plural(bytes, "byte"))
+        Self::text(units::size(bytes)).exactly(bytes).title(units::plural(bytes, "byte"))
     }
 
     pub fn ids(ids: &[i32]) -> Self {
@@ -78,7 +125,7 @@ impl Cell {
             Some(Total { sum: Some(sum), error: None }) => show(sum),
             Some(Total { sum: Some(sum), error: Some(error) }) => {
                 let known = show(sum);
-                Self { text: format!("≥ {}", known.text), ..known }
+                Self { text: format!("≥ {}", known.text), is_exact: false, ..known }
                     .title(sentence(format!("a part is missing: {error}")))
             }
         }
@@ -104,7 +151,7 @@ impl Cell {
     }
 
     pub fn is_searchable(&self) -> bool {
-        self.change.is_none()
+        self.action.is_none()
     }
 
     /// Whatever is not a number comes before all numbers.
@@ -117,14 +164,15 @@ impl Cell {
         })
     }
 
-    pub fn view(self, cluster: Option<Cluster>) -> AnyView {
+    pub fn view(self) -> AnyView {
         // Long text is cut off by its column, and then the tip has all of it.
         let title = self.title.or_else(|| (self.text.len() > 20).then(|| self.text.clone()));
-        match (self.href, self.change.zip(cluster)) {
+        match (self.href, self.action.and_then(|action| Some((action, use_context::<Cluster>()?)))) {
             (Some(href), _) => view! { <a class=self.class href=href title=title>{self.text}</a> }.into_any(),
-            (_, Some((change, cluster))) => {
-                let open = move |_| cluster.dialog.set(Some(Form::of((*change).clone())));
-                view! { <button class="small danger" on:click=open>{self.text}</button> }.into_any()
+            (_, Some((action, cluster))) => {
+                let open = move |_| cluster.dialog.set(Some((action.form)()));
+                let is_harmful = ["Delete", "Remove", "Abort", "Expire", "Unregister"].contains(&self.text.as_str());
+                view! { <button class="small" class:danger=is_harmful on:click=open>{self.text}</button> }.into_any()
             }
             _ => view! { <span class=self.class title=title>{self.text}</span> }.into_any(),
         }

@@ -33,7 +33,7 @@ pub fn Drawer(cluster: Cluster) -> impl IntoView {
         let behind = Vec::from_iter(behind);
         match scope.get() {
             0 => behind,
-            _ => cluster.begin("").log().into_iter().rev().map(|it| (it.id.to_string(), it)).collect(),
+            _ => cluster.client().log().into_iter().rev().map(|it| (it.id.to_string(), it)).collect(),
         }
     });
     let close = move || {

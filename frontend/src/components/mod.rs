@@ -3,19 +3,23 @@
 pub mod cell;
 pub mod conversation;
 pub mod drawer;
+mod export;
 pub mod form;
 pub mod inspector;
+pub mod palette;
 pub mod plan;
 pub mod sign_in;
 pub mod table;
 pub mod trouble;
+pub mod unfinished;
 
 use std::collections::BTreeSet;
 
+use kwire_shared::schema::ApiKey;
 use leptos::prelude::*;
 
 use self::{cell::Cell, form::Form};
-use crate::{browser, cluster::Cluster, query::State};
+use crate::{browser, cluster::Cluster, query::State, router};
 
 /// `tone` is `bad`, `warn`, `good` or `info`.
 pub fn notice(tone: &'static str, text: impl Into<String>) -> AnyView {
@@ -53,7 +57,7 @@ pub fn Heading(
 
 /// A row of figures, each with its label.
 pub fn facts(facts: Vec<(&'static str, Cell)>) -> AnyView {
-    let fact = |(label, cell): (&'static str, Cell)| view! { <div><dt>{label}</dt><dd>{cell.view(None)}</dd></div> };
+    let fact = |(label, cell): (&'static str, Cell)| view! { <div><dt>{label}</dt><dd>{cell.view()}</dd></div> };
     view! { <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl> }.into_any()
 }
 
@@ -87,6 +91,13 @@ pub fn ChangeButton(
     #[prop(into)] obstacle: Signal<Option<String>>,
     #[prop(into)] form: Callback<(), Form>,
 ) -> impl IntoView {
+    // A link can open the dialog, and never applies anything.
+    Effect::new(move || {
+        if router::param("do") == router::slug(label) && obstacle.read().is_none() {
+            router::set_param("do", "");
+            cluster.dialog.set(Some(untrack(|| form.run(()))));
+        }
+    });
     view! {
         <span class="change">
             <button class=class disabled=move || obstacle.read().is_some() on:click=move |_| cluster.dialog.set(Some(form.run(())))>
@@ -95,6 +106,37 @@ pub fn ChangeButton(
             <small>{obstacle}</small>
         </span>
     }
+}
+
+/// A [`ChangeButton`] whose only obstacles are the cluster's own.
+pub fn change_button(
+    cluster: Cluster,
+    label: &'static str,
+    class: &'static str,
+    api: ApiKey,
+    form: impl Fn() -> Form + Send + Sync + 'static,
+) -> AnyView {
+    view! { <ChangeButton cluster label class obstacle=Signal::derive(move || cluster.obstacle(api, None)) form /> }
+        .into_any()
+}
+
+/// Tabs that are kept in the URL. Only the one that is open reads anything.
+pub fn sections(labels: &'static [&'static str], show: impl Fn(&'static str) -> AnyView + Send + 'static) -> AnyView {
+    let open = Memo::new(|_| labels.iter().position(|label| router::slug(label) == router::param("tab")).unwrap_or(0));
+    let choose = |index: usize| router::set_param("tab", &router::slug(if index == 0 { "" } else { labels[index] }));
+    let content = move || {
+        let label = labels[open.get()];
+        untrack(|| show(label))
+    };
+    view! { {tabs(labels.iter().map(|&label| label.into()).collect(), open.into(), choose)} {content} }.into_any()
+}
+
+pub fn toolbar(buttons: Vec<AnyView>) -> AnyView {
+    view! { <div class="actions toolbar">{buttons}</div> }.into_any()
+}
+
+pub fn footnote(text: &'static str) -> AnyView {
+    view! { <p class="footnote">{text}</p> }.into_any()
 }
 
 pub fn select(

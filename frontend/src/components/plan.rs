@@ -1,25 +1,35 @@
 //! The one dialog in which any change is filled in, previewed, applied and read back.
 
-use std::sync::Arc;
+use std::{ops::ControlFlow, sync::Arc};
 
+use futures::future::{AbortHandle, abortable};
 use kwire_shared::{
-    admin::{Outcome, Plan, Step},
+    admin::{Outcome, Plan, Step, history::Entry},
     client::{Action, Rehearsed},
     units,
 };
 use leptos::{ev::SubmitEvent, html, prelude::*, task::spawn_local};
 
-use super::{conversation, copy_button, form::Form, inspector::Inspector, notice, trouble::explained};
-use crate::{cluster::Cluster, router};
+use super::{
+    conversation, copy_button,
+    form::{Form, Values},
+    inspector::Inspector,
+    notice,
+    trouble::explained,
+};
+use crate::{browser, cluster::Cluster, history, router};
 
 /// How many changes keep their exchanges in the drawer.
 const KEPT_CHANGES: usize = 20;
+
+/// Past this, steps are only counted. Those that went wrong come first.
+const SHOWN_STEPS: usize = 1000;
 
 #[derive(Clone)]
 enum Stage {
     Editing,
     Preview(Arc<Plan>),
-    Applied(Arc<Plan>, Vec<Outcome>, Arc<Action>),
+    Applied(Arc<Plan>, Vec<Outcome>, Arc<Action>, i64),
 }
 
 #[component]
@@ -29,10 +39,12 @@ pub fn PlanDialog(cluster: Cluster) -> impl IntoView {
 }
 
 fn dialog(cluster: Cluster, form: Form) -> AnyView {
-    let (values, has_inputs) = (StoredValue::new(form.values()), !form.inputs.is_empty());
+    let (values, has_inputs) = (StoredValue::new(Values::of(&form.inputs)), !form.inputs.is_empty());
     let form = StoredValue::new(form);
     let (stage, failure) = (RwSignal::new(Stage::Editing), RwSignal::new(None));
     let (is_previewing, is_applying) = (RwSignal::new(false), RwSignal::new(false));
+    let (progress, is_stopping, looking) =
+        (RwSignal::new(None::<usize>), RwSignal::new(false), StoredValue::new(None::<AbortHandle>));
     let element = NodeRef::<html::Dialog>::new();
     element.on_load(|dialog| drop(dialog.show_modal()));
 
@@ -40,25 +52,50 @@ fn dialog(cluster: Cluster, form: Form) -> AnyView {
         let change = (form.read_value().build)(&values.read_value());
         is_previewing.set(true);
         failure.set(None);
-        spawn_local(async move {
+        let (work, stop) = abortable(async move {
             match async { Plan::new(&cluster.begin("Preview"), change?).await }.await {
                 Ok(plan) => drop(stage.try_set(Stage::Preview(Arc::new(plan)))),
                 Err(error) => drop(failure.try_set(Some(error))),
             }
             is_previewing.try_set(false);
         });
+        looking.set_value(Some(stop));
+        spawn_local(async move { work.await.unwrap_or_default() });
     };
     let apply = move |plan: Arc<Plan>| {
         is_applying.set(true);
+        is_stopping.set(false);
+        progress.set(None);
+        let settled = form.read_value().settles;
         spawn_local(async move {
             let client = cluster.begin(&plan.title);
-            let outcomes = plan.apply(&client).await;
+            let id = browser::unix_ms();
+            cluster.attended.update(|ids| ids.push(id));
+            // Written first, so that closing the page halfway leaves a trace.
+            history::put(cluster, Entry::new(id, &plan, &[]));
+            let outcomes = plan
+                .apply_watched(&client, &mut |so_far| {
+                    history::put(cluster, Entry::new(id, &plan, so_far));
+                    progress.try_set(Some(so_far.len()));
+                    if is_stopping.try_get_untracked() == Some(true) {
+                        ControlFlow::Break(())
+                    } else {
+                        ControlFlow::Continue(())
+                    }
+                })
+                .await;
+            history::put(cluster, Entry::new(id, &plan, &outcomes));
+            if let Some(settled) = settled.filter(|_| outcomes.iter().all(Outcome::is_done)) {
+                history::edit(cluster, settled, |entry| {
+                    if entry.is_running { entry.unfinished = None } else { entry.undo = None }
+                });
+            }
             cluster.changes.update(|changes| {
                 changes.insert(0, client.action().clone());
                 changes.truncate(KEPT_CHANGES);
             });
             cluster.refresh.notify();
-            stage.try_set(Stage::Applied(plan, outcomes, client.action().clone()));
+            stage.try_set(Stage::Applied(plan, outcomes, client.action().clone(), id));
             is_applying.try_set(false);
         });
     };
@@ -68,8 +105,8 @@ fn dialog(cluster: Cluster, form: Form) -> AnyView {
         if is_applying.get_untracked() {
             return element.get_untracked().into_iter().for_each(|dialog| drop(dialog.show_modal()));
         }
-        let is_done =
-            matches!(&*stage.read_untracked(), Stage::Applied(_, outcomes, _) if outcomes.iter().all(is_done));
+        looking.get_value().into_iter().for_each(|work| work.abort());
+        let is_done = matches!(&*stage.read_untracked(), Stage::Applied(_, outcomes, ..) if outcomes.iter().all(Outcome::is_done));
         form.get_value().then.filter(|_| is_done).into_iter().for_each(|href| router::go(&href));
         cluster.dialog.set(None);
     };
@@ -86,7 +123,7 @@ fn dialog(cluster: Cluster, form: Form) -> AnyView {
         match stage.get() {
         Stage::Editing => view! {
             <form on:submit=move |event: SubmitEvent| { event.prevent_default(); preview() }>
-                <h2 id="plan-title">{form.read_value().title}</h2>
+                <h2 id="plan-title">{form.read_value().title.clone()}</h2>
                 <div class="inputs">{form.read_value().inputs.iter().map(|input| input.view(&values.read_value())).collect_view()}</div>
                 {move || failure.get().map(|error| notice("bad", explained(&error)))}
                 <footer>
@@ -106,7 +143,12 @@ fn dialog(cluster: Cluster, form: Form) -> AnyView {
             });
             let class = if needed.is_some() { "primary danger" } else { "primary" };
             let is_blocked = move || is_applying.get() || needed.as_ref().is_some_and(|name| typed.read().trim() != name.trim());
-            let shown = plan.clone();
+            let (shown, total) = (plan.clone(), plan.steps.len());
+let running = move || progress.get().filter(|_| is_applying.get()).map(|done| view! {
+                    <progress max=total value=done aria-label="Progress"></progress>
+                    <span class="muted">{format!("{done} of {total}")}</span>
+                    <button type="button" disabled=is_stopping on:click=move |_| is_stopping.set(true)>"Stop"</button>
+                });
             view! {
                 <h2 id="plan-title" tabindex="-1" node_ref=focused()>{shown.title.clone()}</h2>
                 <p class="muted">"On " <b>{cluster.name()}</b> ". Nothing is changed until you apply it."</p>
@@ -115,7 +157,8 @@ fn dialog(cluster: Cluster, form: Form) -> AnyView {
                 {details(&shown)}
                 <form on:submit=move |event: SubmitEvent| { event.prevent_default(); apply(plan.clone()) }>
                     {confirmation}
-                    <footer>
+                        <footer>
+                            {running}
                         {cancel()} {back()}
                         <button class=class disabled=is_blocked>{move || if is_applying.get() { "Applying…" } else { "Apply" }}</button>
                     </footer>
@@ -123,13 +166,14 @@ fn dialog(cluster: Cluster, form: Form) -> AnyView {
             }
             .into_any()
         }
-        Stage::Applied(plan, outcomes, action) => view! {
+        Stage::Applied(plan, outcomes, action, id) => view! {
             <h2 id="plan-title" tabindex="-1" node_ref=focused()>{plan.title.clone()}</h2>
             {steps(&plan.steps, &outcomes)}
             <h3>"On the wire"</h3>
-            {conversation::exchanges(action.exchanges())}
+            {conversation::exchanges(action.exchanges().into_iter().take(100).collect())}
             <footer>
-                {(!outcomes.iter().all(is_done)).then(back)}
+                {(!outcomes.iter().all(Outcome::is_done)).then(back)}
+                    {plan.undo(&outcomes).map(|undo| view! { <button on:click=move |_| cluster.dialog.set(Some(Form::of(undo.clone()).settling(id)))>"Undo"</button> })}
                 <button class="primary" on:click=move |_| close()>"Close"</button>
             </footer>
         }
@@ -151,11 +195,7 @@ fn focused() -> NodeRef<html::H2> {
     heading
 }
 
-fn is_done(outcome: &Outcome) -> bool {
-    matches!(outcome, Outcome::Done { .. })
-}
-
-fn steps(steps: &[Step], outcomes: &[Outcome]) -> AnyView {
+pub fn steps(steps: &[Step], outcomes: &[Outcome]) -> AnyView {
     let result = |outcome: &Outcome| {
         let (class, label, why) = match outcome {
             Outcome::Done { read_back: true } => ("badge good", "Done", "Read back from the cluster.".to_owned()),
@@ -173,13 +213,18 @@ fn steps(steps: &[Step], outcomes: &[Outcome]) -> AnyView {
         let Step { subject, before, after } = step.clone();
         view! { <tr><th scope="row">{subject}</th><td class="muted">{before}</td><td>{after}</td>{outcomes.get(index).map(result)}</tr> }
     };
+    let mut shown = Vec::from_iter(steps.iter().enumerate());
+    if steps.len() > SHOWN_STEPS {
+        shown.sort_by_key(|(index, _)| outcomes.get(*index).is_some_and(Outcome::is_done));
+    }
     view! {
         <div class="steps" tabindex="0">
             <table>
                 <thead><tr><th>"What"</th><th>"Before"</th><th>"After"</th>{(!outcomes.is_empty()).then(|| view! { <th>"Outcome"</th> })}</tr></thead>
-                <tbody>{steps.iter().enumerate().map(row).collect_view()}</tbody>
+                <tbody>{shown.into_iter().take(SHOWN_STEPS).map(row).collect_view()}</tbody>
             </table>
         </div>
+        {(steps.len() > SHOWN_STEPS).then(|| notice("info", format!("These are {SHOWN_STEPS} of {}.", units::plural(steps.len(), "step"))))}
     }
     .into_any()
 }
@@ -197,11 +242,12 @@ fn details(plan: &Plan) -> AnyView {
     };
     let command = plan.command.clone();
     view! {
-        {plan.requests.iter().cloned().map(request).collect_view()}
+        {plan.requests.iter().take(100).cloned().map(request).collect_view()}
         <details>
             <summary>"The same with Apache Kafka's tools"</summary>
             <pre class="command">{command.clone()}</pre>
             {copy_button("Copy command", move || Ok(command.clone()))}
+            {plan.file.clone().map(|(name, contents)| { let label = format!("Save {name}"); view! { " " <button class="small" on:click=move |_| browser::download(&name, &contents)>{label}</button> } })}
         </details>
     }
     .into_any()

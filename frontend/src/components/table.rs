@@ -1,12 +1,16 @@
 //! The one table. It draws only the rows in view, and keeps its filter and order in the URL.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use kwire_shared::units;
 use leptos::{html, prelude::*};
 
-use super::{cell::Cell, sources};
-use crate::{query::State, router};
+use super::{cell::Cell, export, sources, trouble::problem};
+use crate::{
+    browser,
+    query::{Query, State},
+    router,
+};
 
 /// As in the style sheet.
 const ROW_PX: usize = 36;
@@ -18,11 +22,13 @@ pub struct Column {
     /// `None` shares what the others leave.
     rem: Option<u8>,
     is_number: bool,
+    /// It holds buttons or pictures, and so is not exported.
+    is_aside: bool,
 }
 
 impl Column {
     pub fn wide(label: impl ToString) -> Self {
-        Self { label: label.to_string(), rem: None, is_number: false }
+        Self { label: label.to_string(), rem: None, is_number: false, is_aside: false }
     }
 
     pub fn text(label: impl ToString, rem: u8) -> Self {
@@ -33,8 +39,12 @@ impl Column {
         Self { is_number: true, ..Self::text(label, rem) }
     }
 
+    pub fn aside(label: impl ToString, rem: u8) -> Self {
+        Self { is_aside: true, ..Self::text(label, rem) }
+    }
+
     fn key(&self) -> String {
-        self.label.to_lowercase().replace(' ', "-")
+        router::slug(&self.label)
     }
 }
 
@@ -58,13 +68,25 @@ impl Row {
 
 pub type Rows = Vec<Arc<Row>>;
 
+/// The table of one query, under the reason if that failed.
+pub fn listing<T: Send + Sync + 'static>(
+    query: Query<T>,
+    noun: &'static str,
+    empty: &'static str,
+    columns: Vec<Column>,
+    rows: impl Fn(&T) -> Rows + Send + Sync + 'static,
+) -> AnyView {
+    let rows = Signal::derive(move || Some(rows(&*query.get()?)));
+    view! { {problem(query.state)} <Table noun prefix=format!("{}-", router::slug(noun)) columns rows empty from=vec![query.state] /> }.into_any()
+}
+
 #[component]
 pub fn Table(
     /// What a row is: `topic`.
     noun: &'static str,
     /// Put before `q` and `sort` in the URL, to tell the tables of one page apart.
-    #[prop(default = "")]
-    prefix: &'static str,
+    #[prop(optional, into)]
+    prefix: String,
     columns: Vec<Column>,
     /// `None` until there is something to show.
     #[prop(into)]
@@ -77,9 +99,13 @@ pub fn Table(
     #[prop(optional, into)]
     pick: Option<Callback<String>>,
     #[prop(optional, into)] picked: Signal<Option<String>>,
+    /// Gives each row a tick box, and holds the keys of those that are ticked.
+    #[prop(optional)]
+    ticked: Option<RwSignal<BTreeSet<String>>>,
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
-    let param = move |name: &str| format!("{prefix}{name}");
+    let prefix = StoredValue::new(prefix);
+    let param = move |name: &str| format!("{}{name}", prefix.read_value());
     let filter = Memo::new(move |_| router::param(&param("q")));
     let sort = Memo::new(move |_| router::param(&param("sort")));
     let keys = Vec::from_iter(columns.iter().map(Column::key));
@@ -144,8 +170,12 @@ pub fn Table(
         });
         let cell = |(index, is_number): (usize, bool)| {
             let cell = Memo::new(move |_| found.read().as_ref().and_then(|(_, row)| row.cells.get(index).cloned()));
-            view! { <td class:number=is_number>{move || cell.get().map(|cell| cell.view(first_query.map(|query| query.cluster)))}</td> }
+            view! { <td class:number=is_number>{move || cell.get().map(Cell::view)}</td> }
         };
+        let tick = ticked.map(|ticked| {
+let toggle = move |_| ticked.update(|keys| if !keys.remove(&*key.read_value()) { keys.insert(key.get_value()); });
+view! { <td class="ticks"><input type="checkbox" aria-label=format!("Select {}", key.read_value()) prop:checked=move || ticked.read().contains(&*key.read_value()) on:change=toggle /></td> }
+});
         let choose = move || pick.into_iter().for_each(|pick| pick.run(key.get_value()));
         view! {
             <tr
@@ -155,6 +185,7 @@ pub fn Table(
                 on:click=move |_| choose()
                 on:keydown=move |event| if event.key() == "Enter" { choose() }
             >
+                {tick}
                 {numbers.get_value().into_iter().enumerate().map(cell).collect_view()}
             </tr>
         }
@@ -176,6 +207,20 @@ pub fn Table(
         Some(0) => Some(empty.clone()),
         Some(_) => shown.read().is_empty().then(|| format!("No {noun} matches the filter.")),
     };
+    let tick_all = ticked.map(|ticked| {
+let toggle = move |event| ticked.set(shown.read().iter().filter(|_| event_target_checked(&event)).map(|row| row.key.clone()).collect());
+view! { <th class="ticks"><input type="checkbox" aria-label="Select all that are shown" prop:checked=move || !ticked.read().is_empty() on:change=toggle /></th> }
+});
+    let exported = StoredValue::new(Vec::from_iter(
+        columns.iter().enumerate().filter(|(_, it)| !it.is_aside).map(|(place, it)| (place, it.label.clone())),
+    ));
+    let save = move |is_csv: bool| {
+        let (rows, columns) = (shown.get_untracked(), exported.read_value());
+        let rows = rows.iter().map(|row| &row.cells[..]);
+        let (ending, text) =
+            if is_csv { ("csv", export::csv(&columns, rows)) } else { ("json", export::json(&columns, rows)) };
+        browser::download(&format!("{}s.{ending}", router::slug(noun)), &text);
+    };
     let width = columns.iter().map(|column| usize::from(column.rem.unwrap_or(12))).sum::<usize>();
     view! {
         <section class="panel table" aria-label=format!("{noun}s")>
@@ -190,10 +235,14 @@ pub fn Table(
                 <span class="muted count">{counted}</span>
                 {children.map(|children| children())}
                 {sources(from)}
+                <span class="exports">
+                    <button class="small quiet" aria-label=format!("Export {noun}s as CSV") on:click=move |_| save(true)>"CSV"</button>
+                    <button class="small quiet" aria-label=format!("Export {noun}s as JSON") on:click=move |_| save(false)>"JSON"</button>
+                </span>
             </div>
             <div class="scroller" tabindex="0" node_ref=scroller on:scroll=move |event| scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().max(0) as usize)>
                 <table style:min-width=format!("{width}rem") aria-rowcount=move || shown.read().len() + 1>
-                    <thead><tr>{columns.iter().map(header).collect_view()}</tr></thead>
+                    <thead><tr>{tick_all}{columns.iter().map(header).collect_view()}</tr></thead>
                     <tbody>
                         {spacer(Signal::derive(move || window.read().0))}
                         <For each=move || Vec::from_iter(window.read().1.iter().map(|row| row.key.clone())) key=String::clone children=line />

@@ -15,13 +15,21 @@ use crate::{
 };
 
 pub fn explained(error: &Error) -> String {
+    if let Error::Unsupported { .. } = error {
+        return format!("This {error}.");
+    }
     error.advice().map_or_else(|| sentence(error), |advice| format!("{} {advice}", sentence(error)))
 }
 
 /// Why a query failed. A failure to connect is told once, by [`Connection`].
 pub fn problem(query: State) -> AnyView {
     let error = move || query.error.get().filter(|error| error.cause().is_none() || query.cluster.is_connected.get());
-    (move || error().map(|error| notice("bad", explained(&error)))).into_any()
+    (move || {
+        error().map(|error| {
+            notice(if matches!(error, Error::Unsupported { .. }) { "info" } else { "bad" }, explained(&error))
+        })
+    })
+    .into_any()
 }
 
 /// Why a column is empty or incomplete.
@@ -34,7 +42,12 @@ pub fn gap(what: &'static str, error: impl Fn() -> Option<Error> + Send + Sync +
 #[component]
 pub fn Connection(cluster: Cluster) -> impl IntoView {
     let vitals = Query::new(cluster, "Check the connection", Vitals::read);
-    Effect::new(move || cluster.vitals.set(vitals.get()));
+    Effect::new(move || {
+        cluster.vitals.set(vitals.get());
+        if let Some(id) = vitals.get().map(|vitals| vitals.id.clone().unwrap_or_else(|| cluster.name())) {
+            cluster.id.maybe_update(|old| old.replace(id.clone()) != Some(id));
+        }
+    });
     Effect::new(move || cluster.is_connected.set(vitals.state.error.read().is_none()));
     let trouble = Memo::new(move |_| match vitals.state.error.get() {
         Some(error) => Some((true, error)),

@@ -1,9 +1,10 @@
 use kwire_shared::{
     admin::{
-        cluster::{self, Controller},
+        cluster::{self, Controller, UnregisterBroker},
         log_dirs::{self, Disks},
     },
-    client::Metadata,
+    client::{Broker, Metadata},
+    schema::{ApiKey, Operation},
 };
 use leptos::prelude::*;
 
@@ -23,6 +24,7 @@ pub struct Brokers {
     pub metadata: Query<Metadata>,
     pub controller: Query<Controller>,
     pub disks: Query<Disks>,
+    fenced: Query<Vec<Broker>>,
 }
 
 pub fn page(cluster: Cluster) -> AnyView {
@@ -42,19 +44,24 @@ impl Brokers {
             metadata,
             controller: metadata
                 .then("Find the controller", async |client, it| cluster::controller(&client, &it).await),
+            fenced: metadata.then("Find fenced brokers", async |client, _| cluster::fenced(&client).await),
             disks: metadata.then("Read sizes", async |client, it| Ok(log_dirs::disks(&client, &it, None).await)),
         }
     }
 
     pub fn table(self) -> AnyView {
-        let Self { metadata, controller, disks } = self;
+        let Self { metadata, controller, disks, fenced } = self;
+        let site = metadata.state.cluster;
         let rows = Signal::derive(move || {
             let (metadata, controller, disks) = (metadata.get()?, controller.get(), disks.get());
-            let vitals = self.metadata.state.cluster.vitals.get();
+            let (vitals, fenced) = (site.vitals.get(), fenced.get().unwrap_or_default());
             let row = |id: i32| {
                 let broker = metadata.brokers.iter().find(|broker| broker.id == id);
+                let gone = fenced.iter().find(|broker| broker.id == id);
+                let unregister = Cell::change("Unregister", UnregisterBroker::new(id))
+                    .unless(site.obstacle(ApiKey::UnregisterBroker, site.missing_acl(Operation::ALTER)));
                 let status = match (broker, vitals.as_ref().and_then(|vitals| vitals.handshakes.get(&id))) {
-                    (None, _) => Cell::badge("Down", "bad"),
+                    (None, _) => Cell::badge(if gone.is_some() { "Fenced" } else { "Down" }, "bad"),
                     (_, Some(Err(error))) => Cell::badge("Unreachable", "warn").title(error),
                     (_, Some(Ok(_))) => Cell::badge("Up", "good"),
                     (_, None) => Cell::loading(),
@@ -64,23 +71,29 @@ impl Brokers {
                 Row::new(
                     id,
                     vec![
-                        Cell::id(id),
+                        Cell::link(format!("Broker {id}"), site.href(&["brokers", &id.to_string()])).order(id.into()),
                         status,
-                        broker.map_or_else(Cell::none, |broker| Cell::mono(broker.address())),
-                        broker.and_then(|broker| broker.rack.as_ref()).map_or_else(Cell::none, Cell::text),
-                        if leads { Cell::badge("Controller", "") } else { Cell::default() },
+                        broker.or(gone).map_or_else(Cell::none, |broker| Cell::mono(broker.address())),
+                        broker.or(gone).and_then(|broker| broker.rack.as_ref()).map_or_else(Cell::none, Cell::text),
+                        if leads {
+                            Cell::badge("Controller", "")
+                        } else if broker.is_none() {
+                            unregister
+                        } else {
+                            Cell::default()
+                        },
                         Cell::count(leaders),
                         Cell::count(replicas),
                         Cell::total(disks.as_ref().map(|disks| disks.of_broker(id)), Cell::size),
                     ],
                 )
             };
-            let ids =
-                cluster::absent_brokers(&metadata).into_iter().chain(metadata.brokers.iter().map(|broker| broker.id));
-            Some(ids.map(row).collect())
+            let mut ids = cluster::absent_brokers(&metadata);
+            ids.extend(metadata.brokers.iter().chain(fenced.iter()).map(|broker| broker.id));
+            Some(ids.into_iter().map(row).collect())
         });
         let columns = vec![
-            Column::text("Id", 4),
+            Column::text("Id", 7),
             Column::text("Status", 8),
             Column::wide("Address"),
             Column::text("Rack", 9),

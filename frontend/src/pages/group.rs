@@ -2,23 +2,25 @@ use std::collections::HashMap;
 
 use kwire_shared::{
     admin::{
-        groups::{self, DeleteGroups, Group, Member},
+        groups::{self, DeleteGroups, DeleteOffsets, Group, Member, RemoveMembers, ResetOffsets, ResetTo},
         lag::{self, Position},
     },
     client::{Error, Partition},
-    schema::{ApiKey, Operation},
+    schema::{ApiKey, ConfigResource, Operation},
     units,
 };
 use leptos::prelude::*;
 
 use super::groups::{kind, state};
 use crate::{
+    browser,
     cluster::Cluster,
     components::{
         ChangeButton, Heading,
         cell::Cell,
         facts,
-        form::Form,
+        form::{Form, Input},
+        sections,
         table::{Column, Row, Table},
         trouble::problem,
     },
@@ -39,28 +41,33 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
             ("Members", Cell::count(group.members.len())),
             ("Protocol", Cell::text(kind(group.kind, &group.protocol_type))),
             ("Assignor", if group.assignor.is_empty() { Cell::none() } else { Cell::text(&group.assignor) }),
-            ("Coordinator", cluster.begin("").coordinator(&group.id).map_or_else(Cell::none, Cell::id)),
+            ("Coordinator", cluster.client().coordinator(&group.id).map_or_else(Cell::none, Cell::id)),
         ]))
     };
-    let obstacle = Signal::derive(move || match group.get() {
-        Some(group) => cluster.obstacle(ApiKey::DeleteGroups, group.rights.missing(Operation::DELETE, "this group")),
-        None => Some(String::new()),
-    });
+    let obstacle = move |api: ApiKey, operation: Operation| {
+        Signal::derive(move || match group.get() {
+            Some(group) => cluster.obstacle(api, group.rights.missing(operation, "this group")),
+            None => Some(String::new()),
+        })
+    };
+    let show = move |tab| {
+        match tab {
+"Overview" => view! { {problem(positions.state)} {partitions(cluster, group, positions)} <h2>"Members"</h2> {members(group, obstacle(ApiKey::LeaveGroup, Operation::READ))} }.into_any(),
+_ => super::configs::section(cluster, ConfigResource::GROUP, id.get_value(), || None),
+}
+    };
     let form = move || Form::of(DeleteGroups::new([id.get_value()])).then(cluster.href(&["groups"]));
     let exists = Memo::new(move |_| group.data.read().is_some() || group.state.error.read().is_none());
     view! {
         <Heading title=id.get_value() under=("Groups".into(), cluster.href(&["groups"]))>
-            <ChangeButton cluster label="Delete group" class="danger" obstacle form />
+            <ChangeButton cluster label="Reset offsets" class="primary" obstacle=obstacle(ApiKey::OffsetCommit, Operation::READ) form=move || reset(Some(id.get_value())) />
+            <ChangeButton cluster label="Import offsets" obstacle=obstacle(ApiKey::OffsetCommit, Operation::READ) form=move || import(id.get_value()) />
+            <ChangeButton cluster label="Delete offsets" class="danger" obstacle=obstacle(ApiKey::OffsetDelete, Operation::DELETE) form=move || forget(id.get_value()) />
+            <ChangeButton cluster label="Delete group" class="danger" obstacle=obstacle(ApiKey::DeleteGroups, Operation::DELETE) form />
         </Heading>
         {problem(group.state)}
         {figures}
-        <Show when=move || exists.get()>
-            <h2>"Partitions"</h2>
-            {problem(positions.state)}
-            {partitions(cluster, group, positions)}
-            <h2>"Members"</h2>
-            {members(group)}
-        </Show>
+        <Show when=move || exists.get()>{sections(&["Overview", "Configs"], show)}</Show>
     }
     .into_any()
 }
@@ -104,11 +111,18 @@ fn partitions(cluster: Cluster, group: Query<Group>, positions: Query<Vec<Positi
         Column::number("Lag", 8),
     ];
     let empty = "It has no commits or assignments on topics that you may describe.";
-    view! { <Table noun="partition" columns rows empty from=vec![positions.state] /> }.into_any()
+    let save = move |_| {
+        let positions = positions.data.get_untracked().unwrap_or_default();
+        browser::download(
+            "offsets.csv",
+            &groups::write_offsets(positions.iter().filter_map(|it| Some((&it.partition, it.committed?)))),
+        );
+    };
+    view! { <Table noun="partition" columns rows empty from=vec![positions.state]><button class="small" on:click=save>"Save the offsets"</button></Table> }.into_any()
 }
 
-fn members(group: Query<Group>) -> AnyView {
-    let row = |member: &Member| {
+fn members(group: Query<Group>, obstacle: Signal<Option<String>>) -> AnyView {
+    let row = move |id: &str, member: &Member| {
         let assigned = Partition::by_topic(&member.assignment).map(|(topic, run)| {
             format!("{topic}: {}", Vec::from_iter(run.iter().map(|partition| partition.index.to_string())).join(", "))
         });
@@ -120,16 +134,64 @@ fn members(group: Query<Group>) -> AnyView {
                 Cell::mono(&member.id),
                 member.instance_id.as_ref().map_or_else(Cell::none, Cell::text),
                 Cell::text(Vec::from_iter(assigned).join("; ")),
+                Cell::change("Remove", RemoveMembers::new(id, vec![member.id.clone()])).unless(obstacle.get()),
             ],
         )
     };
-    let rows = Signal::derive(move || Some(group.get()?.members.iter().map(row).collect()));
+    let rows = Signal::derive(move || {
+        group.get().map(|group| group.members.iter().map(|member| row(&group.id, member)).collect())
+    });
     let columns = vec![
         Column::wide("Client"),
         Column::text("Host", 9),
         Column::wide("Member id"),
         Column::text("Instance", 8),
         Column::wide("Assignment"),
+        Column::aside("Action", 7),
     ];
     view! { <Table noun="member" prefix="member-" columns rows empty="No consumer is in the group now." from=vec![group.state] /> }.into_any()
+}
+
+fn scope() -> Input {
+    Input::line("Topics", "", "Such as orders payments:0,2-4. Empty takes all that have an offset.")
+}
+
+/// Without an id it asks for one, which may be of a group that does not exist yet.
+pub fn reset(id: Option<String>) -> Form {
+    let ways = ["Earliest", "Latest", "A time", "An offset", "A shift", "Another group"];
+    let hint =
+        "A time in UTC (2026-01-31 12:00) or how long ago (2h), an offset, a shift such as -100, or a group's id.";
+    let asked = id.is_none().then(|| Input::line("Group", "", ""));
+    let inputs =
+        asked.into_iter().chain([Input::choice("To", &ways, ""), Input::line("Value", "", hint), scope()]).collect();
+    Form::new("Reset offsets", inputs, move |values| {
+        let time = |text: &str| {
+            units::parse_instant(text).or_else(|reason| {
+                units::parse_duration(text).map(|ago| browser::unix_ms().saturating_sub(ago)).map_err(|_| reason)
+            })
+        };
+        let to = match values.text("To").as_str() {
+            "Earliest" => ResetTo::Earliest,
+            "Latest" => ResetTo::Latest,
+            "A time" => ResetTo::Time(time(&values.text("Value")).map_err(Error::Invalid)?),
+            "An offset" => ResetTo::Offset(values.needed("Value")?),
+            "A shift" => ResetTo::Shift(values.needed("Value")?),
+            _ => ResetTo::Group(values.needed("Value")?),
+        };
+        Ok(ResetOffsets::new(id.clone().map_or_else(|| values.needed("Group"), Ok)?, values.text("Topics"), to))
+    })
+}
+
+fn import(id: String) -> Form {
+    Form::new(
+        "Import offsets",
+        vec![Input::file("Offsets", "The CSV of kafka-consumer-groups: topic,partition,offset.")],
+        move |values| {
+            Ok(ResetOffsets::new(&id, "", ResetTo::Exactly(groups::read_offsets(&values.verbatim("Offsets"), &id)?)))
+        },
+    )
+}
+
+fn forget(id: String) -> Form {
+    Form::new("Delete offsets", vec![scope()], move |values| Ok(DeleteOffsets::new(&id, values.text("Topics"))))
 }

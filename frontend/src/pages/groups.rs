@@ -5,7 +5,7 @@ use kwire_shared::{
         groups::{self, Listed},
         lag,
     },
-    schema::Operation,
+    schema::{ApiKey, Operation},
     units::some_of,
 };
 use leptos::prelude::*;
@@ -15,7 +15,7 @@ use crate::{
     components::{
         Heading,
         cell::Cell,
-        notice,
+        change_button, notice,
         table::{Column, Row, Table},
         trouble::{explained, problem},
     },
@@ -26,10 +26,7 @@ pub fn page(cluster: Cluster) -> AnyView {
     let listing = Query::new(cluster, "List groups", async |client| groups::list(&client).await);
     let described = listing.then("Describe groups", async |client, it| Ok(groups::describe_listed(&client, &it).await));
     let lags = listing.then("Read lag", async |client, listing| {
-        // Share groups keep their offsets elsewhere.
-        let ids =
-            listing.groups.iter().filter(|(_, group)| group.kind.as_deref() != Some("share")).map(|(id, _)| id.clone());
-        let commits = lag::commits(&client, ids).await;
+        let commits = lag::commits_listed(&client, &listing).await;
         Ok((lag::totals(&client, &commits).await, commits))
     });
     let rows = Signal::derive(move || {
@@ -77,7 +74,7 @@ pub fn page(cluster: Cluster) -> AnyView {
         }),
     });
     view! {
-        <Heading title="Groups" />
+        <Heading title="Groups">{change_button(cluster, "Set offsets", "", ApiKey::OffsetCommit, || super::group::reset(None))}</Heading>
         {problem(listing.state)}
         {move || blind_spot.get().map(|text| notice("warn", text))}
         <Table noun="group" columns rows empty="No group was seen." from=vec![listing.state, described.state, lags.state] />

@@ -16,7 +16,7 @@ use crate::{
 
 pub fn page(cluster: Cluster) -> AnyView {
     let brokers = Brokers::read(cluster);
-    let Brokers { metadata, controller, disks } = brokers;
+    let Brokers { metadata, controller, disks, .. } = brokers;
     let health = move || {
         let metadata = metadata.get().filter(|_| cluster.is_connected.get())?;
         let Replication { offline, under_replicated, .. } =

@@ -2,13 +2,16 @@ use std::sync::Arc;
 
 use kwire_shared::{
     admin::{
-        configs::{self, Config},
+        acls,
+        configs::SetConfigs,
+        groups, lag,
         log_dirs::{self, Disks},
-        offsets::{self, Extent},
+        offsets::{self, Extent, Total},
         topics::{AddPartitions, DeleteRecords, DeleteTopic},
+        transactions,
     },
-    client::{Answers, Error, Partition, PartitionState, Topic},
-    schema::{ApiKey, ConfigResource, ConfigSource, Operation},
+    client::{Answers, Partition, PartitionState, Topic},
+    schema::{ApiKey, ConfigResource, Operation, ResourceType},
     wire::uuid_text,
 };
 use leptos::prelude::*;
@@ -22,9 +25,10 @@ use crate::{
     components::{
         ChangeButton, Heading,
         cell::Cell,
-        facts,
+        change_button, facts,
         form::{Form, Input},
-        table::{Column, Row, Table},
+        sections,
+        table::{Column, Row, Table, listing},
         trouble::problem,
     },
     query::Query,
@@ -42,10 +46,6 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     let disks = topic.then("Read sizes", async |client, topic| {
         Ok(log_dirs::disks(&client, &client.metadata(Some(&[])).await?, Some(&topic)).await)
     });
-    let configs = topic.then("Read configs", async |client, topic| {
-        configs::describe(&client, ConfigResource::TOPIC, &topic.name).await
-    });
-
     let name = StoredValue::new(name);
     let name = move || name.read_value().to_string();
     let obstacle = move |api: ApiKey, operation: Operation| {
@@ -69,24 +69,29 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
         ]))
     };
     let count = move || topic.data.get_untracked().map_or(0, |topic| topic.partitions.len());
+    let missing_acl = move || topic.get()?.rights.missing(Operation::ALTER_CONFIGS, "this topic");
+    let show = move |tab| match tab {
+        "Partitions" => view! { {missing_sizes(disks)} {partitions(topic, extents, disks)} }.into_any(),
+        "Configs" => super::configs::section(cluster, ConfigResource::TOPIC, name(), missing_acl),
+        "Groups" => groups(cluster, topic),
+        "ACLs" => super::acls::table(
+            topic.then("List ACLs", async |client, it| acls::covering(&client, ResourceType::TOPIC, &it.name).await),
+        ),
+        _ => producers(topic),
+    };
     let exists = Memo::new(move |_| topic.data.read().is_some() || topic.state.error.read().is_none());
     view! {
         <Heading title under=("Topics".into(), cluster.href(&["topics"]))>
             <a class="button primary" href=cluster.href(&["topics", &name(), "records"])>"Records"</a>
             <ChangeButton cluster label="Add partitions" obstacle=obstacle(ApiKey::CreatePartitions, Operation::ALTER) form=move || add_partitions(name(), count()) />
+            {change_button(cluster, "Reassign", "", ApiKey::AlterPartitionReassignments, move || super::partitions::reassign(cluster, &name()))}
+            <ChangeButton cluster label="Copy settings" obstacle=Signal::derive(move || cluster.config_obstacle(ConfigResource::TOPIC, missing_acl())) form=move || copy_settings(name()) />
             <ChangeButton cluster label="Delete records" class="danger" obstacle=obstacle(ApiKey::DeleteRecords, Operation::DELETE) form=move || delete_records(name()) />
             <ChangeButton cluster label="Delete topic" class="danger" obstacle=obstacle(ApiKey::DeleteTopics, Operation::DELETE) form=move || Form::of(DeleteTopic::new(name())).then(cluster.href(&["topics"])) />
         </Heading>
         {problem(topic.state)}
         {figures}
-        <Show when=move || exists.get()>
-            <h2>"Partitions"</h2>
-            {missing_sizes(disks)}
-            {partitions(topic, extents, disks)}
-            <h2>"Configs"</h2>
-            {problem(configs.state)}
-            {settings(configs)}
-        </Show>
+        <Show when=move || exists.get()>{sections(&["Partitions", "Configs", "Groups", "ACLs", "Producers"], show)}</Show>
     }
     .into_any()
 }
@@ -132,37 +137,40 @@ fn partitions(topic: Query<Topic>, extents: Query<Answers<Partition, Extent>>, d
     view! { <Table noun="partition" columns rows empty="It has no partitions yet." from=vec![topic.state, extents.state, disks.state] /> }.into_any()
 }
 
-fn settings(configs: Query<Vec<Config>>) -> AnyView {
-    let row = |config: &Config| {
-        let value = match (&config.value, config.readable()) {
-            (Some(exact), Some(readable)) => Cell::mono(format!("{exact} ({readable})")),
-            (Some(value), None) => Cell::mono(value),
-            (None, _) if config.is_sensitive => Cell::text("hidden by the broker").class("muted"),
-            (None, _) => Cell::none(),
-        };
-        let source = match config.source {
-            ConfigSource::TOPIC => Cell::badge(config.source, ""),
-            source => Cell::text(source).class("muted"),
-        };
-        Row::new(&config.name, vec![Cell::mono(&config.name), value, source])
-    };
-    let rows = Signal::derive(move || {
-        let configs = configs.get()?;
-        let (own, inherited): (Vec<_>, Vec<_>) =
-            configs.iter().partition(|config| config.source == ConfigSource::TOPIC);
-        Some(own.into_iter().chain(inherited).map(row).collect())
+fn groups(cluster: Cluster, topic: Query<Topic>) -> AnyView {
+    let lags = topic.then("Read lag", async |client, topic| {
+        let commits = lag::commits_listed(&client, &groups::list(&client).await?).await;
+        Ok(lag::by_topic(&client, &commits, Some(&topic.name)).await.remove(&topic.name).unwrap_or_default())
     });
-    let columns = vec![Column::wide("Name"), Column::wide("Value"), Column::text("Source", 11)];
-    view! { <Table noun="config" prefix="config-" columns rows empty="The broker shows no configs." from=vec![configs.state] /> }.into_any()
+    let row = move |(id, lag): (&String, &Total)| {
+        Row::new(id, vec![Cell::link(id, cluster.group_href(id)), Cell::total(Some(lag.clone()), Cell::count)])
+    };
+    let columns = vec![Column::wide("Group"), Column::number("Lag", 10)];
+    listing(lags, "group", "No group that you may see has commits on it.", columns, move |lags| {
+        lags.iter().map(row).collect()
+    })
+}
+
+fn producers(topic: Query<Topic>) -> AnyView {
+    let all = topic.then("Describe producers", async |client, topic| {
+        let mut all = Vec::new();
+        for (key, producers) in transactions::producers(&client, topic.keys().collect()).await {
+            all.extend(producers?.into_iter().map(|producer| (key.clone(), producer)));
+        }
+        Ok(all)
+    });
+    super::transactions::producers(all, "No idempotent or transactional producer has written to it lately.")
+}
+
+fn copy_settings(topic: String) -> Form {
+    let input = Input::line("From topic", "", "Its overrides replace those of this topic.");
+    Form::new("Copy settings", vec![input], move |values| Ok(SetConfigs::copy(values.text("From topic"), &topic)))
 }
 
 fn add_partitions(topic: String, now: usize) -> Form {
     const TOTAL: &str = "Partitions afterwards";
     Form::new("Add partitions", vec![Input::line(TOTAL, now + 1, "The new total.")], move |values| {
-        Ok(AddPartitions::new(
-            &topic,
-            values.number(TOTAL)?.ok_or_else(|| Error::Invalid("give the new total".into()))?,
-        ))
+        Ok(AddPartitions::new(&topic, values.needed(TOTAL)?))
     })
 }
 

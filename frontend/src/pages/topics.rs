@@ -1,10 +1,14 @@
+use std::collections::BTreeSet;
+
 use kwire_shared::{
     admin::{
-        log_dirs, offsets,
-        topics::{CreateTopic, Replication, replication_factor},
+        Batch, Change,
+        configs::SetConfigs,
+        groups, lag, log_dirs, offsets,
+        topics::{CreateTopic, DeleteRecords, DeleteTopic, Replication, replication_factor},
     },
     client::Topic,
-    schema::ApiKey,
+    schema::{ApiKey, ConfigResource},
     units,
 };
 use leptos::prelude::*;
@@ -15,6 +19,7 @@ use crate::{
     components::{
         ChangeButton, Heading,
         cell::Cell,
+        change_button,
         form::{Form, Input},
         table::{Column, Row, Table},
         trouble::problem,
@@ -29,23 +34,43 @@ pub fn page(cluster: Cluster) -> AnyView {
         Ok(offsets::extents(&client, Vec::from_iter(it.found().flat_map(|topic| topic.keys()))).await)
     });
     let disks = metadata.then("Read sizes", async |client, it| Ok(log_dirs::disks(&client, &it, None).await));
+    let lags = metadata.then("Read lag", async |client, _| {
+        let commits = lag::commits_listed(&client, &groups::list(&client).await?).await;
+        Ok(lag::by_topic(&client, &commits, None).await)
+    });
+    let ticked = RwSignal::new(BTreeSet::<String>::new());
+    Effect::new(move || {
+        let Some(metadata) = metadata.get() else { return };
+        ticked.maybe_update(|names| {
+            names.extract_if(.., |name| !metadata.topics.contains_key(name.as_str())).count() > 0
+        });
+    });
+    let has_ticks = Memo::new(move |_| !ticked.read().is_empty());
     let shows_internal = Memo::new(|_| !router::param("internal").is_empty());
     let rows = Signal::derive(move || {
         let (metadata, extents, disks, list) = (metadata.get()?, extents.get(), disks.get(), cluster.href(&["topics"]));
+        let (lags, no_lags) = (lags.get(), lags.state.error.read().as_ref().map_or_else(Cell::loading, Cell::failed));
         let rows = metadata.topics.iter().filter_map(|(name, topic)| {
             let link = Cell::link(name, router::below(&list, name));
+            let readers = lags.as_ref().map(|lags| lags.get(name));
+            let worst = readers
+                .map(|groups| groups.and_then(|it| it.values().max_by_key(|lag| lag.sum)).cloned().unwrap_or_default());
             let cells = match topic {
                 // An internal topic that is in trouble is shown all the same.
                 Ok(topic) if topic.is_internal && !shows_internal.get() && is_healthy(topic) => return None,
                 Ok(topic) => vec![
                     link,
                     health(topic.partitions.iter().collect()),
+                    readers.map_or(no_lags.clone(), |groups| {
+                        Cell::text(units::some_of(groups.into_iter().flat_map(|it| it.keys())))
+                    }),
+                    worst.map_or(no_lags.clone(), |lag| Cell::total(Some(lag), Cell::count)),
                     Cell::count(topic.partitions.len()),
                     replicas(topic),
                     Cell::total(extents.as_ref().map(|extents| offsets::records_in(topic, extents)), Cell::count),
                     Cell::total(disks.as_ref().map(|disks| disks.of_topic(topic)), Cell::size),
                 ],
-                Err(error) => [vec![link, Cell::failed(error)], vec![Cell::none(); 4]].concat(),
+                Err(error) => [vec![link, Cell::failed(error)], vec![Cell::none(); 6]].concat(),
             };
             Some(Row::new(name, cells))
         });
@@ -53,11 +78,13 @@ pub fn page(cluster: Cluster) -> AnyView {
     });
     let columns = vec![
         Column::wide("Name"),
-        Column::text("Health", 12),
+        Column::text("Health", 11),
+        Column::wide("Groups"),
+        Column::number("Worst lag", 7),
         Column::number("Partitions", 7),
-        Column::number("Replicas", 7),
-        Column::number("Records", 9),
-        Column::number("On disk", 8),
+        Column::number("Replicas", 6),
+        Column::number("Records", 8),
+        Column::number("On disk", 7),
     ];
     let form = move || create(metadata.data.get_untracked().map_or(1, |metadata| metadata.brokers.len().clamp(1, 3)));
     view! {
@@ -66,15 +93,40 @@ pub fn page(cluster: Cluster) -> AnyView {
         </Heading>
         {problem(metadata.state)}
         {missing_sizes(disks)}
-        <Table noun="topic" columns rows empty="There is no topic that you may see." from=vec![metadata.state, extents.state, disks.state]>
+        <Table noun="topic" columns rows ticked empty="There is no topic that you may see." from=vec![metadata.state, extents.state, disks.state]>
             <label class="tick">
                 <input type="checkbox" prop:checked=shows_internal on:change=|event| router::set_param("internal", if event_target_checked(&event) { "1" } else { "" }) />
                 "Internal topics"
             </label>
+            {move || has_ticks.get().then(|| bulk(cluster, ticked))}
         </Table>
         <p class="footnote">"Kafka lists only the topics that you may describe. Records is an upper bound, since compaction and transactions leave gaps in offsets."</p>
     }
     .into_any()
+}
+
+fn bulk(cluster: Cluster, ticked: RwSignal<BTreeSet<String>>) -> AnyView {
+    let each = move |verb: &str, change: fn(String) -> Change| {
+        let names = ticked.get_untracked();
+        Form::of(Batch::new(format!("{verb} {}", units::plural(names.len(), "topic")), names.into_iter().map(change)))
+    };
+    let configure = move || {
+        let names = ticked.get_untracked();
+        Form::new(
+            format!("Configure {}", units::plural(names.len(), "topic")),
+            super::configs::inputs(),
+            move |values| {
+                let edits = names.iter().map(|name| super::configs::edits(ConfigResource::TOPIC, name, values));
+                Ok(SetConfigs::new(edits.collect::<Result<Vec<_>, _>>()?.concat()))
+            },
+        )
+    };
+    view! {
+        <b>{move || format!("{} selected", ticked.read().len())}</b>
+        <ChangeButton cluster label="Configure" class="small" obstacle=Signal::derive(move || cluster.config_obstacle(ConfigResource::TOPIC, None)) form=configure />
+        {change_button(cluster, "Empty", "small danger", ApiKey::DeleteRecords, move || each("Empty", |name| DeleteRecords::new(name, None, None).into()))}
+        {change_button(cluster, "Delete", "small danger", ApiKey::DeleteTopics, move || each("Delete", |name| DeleteTopic::new(name).into()))}
+    }.into_any()
 }
 
 fn is_healthy(topic: &Topic) -> bool {
@@ -104,11 +156,22 @@ fn create(replicas: usize) -> Form {
         Input::line("Name", "", "Letters, digits, dots, underscores and dashes."),
         Input::line("Partitions", 1, "Empty takes the cluster's default."),
         Input::line("Replication factor", replicas, "Empty takes the cluster's default."),
-        Input::lines("Configs", "A key=value on each line, such as retention.ms=86400000."),
+        Input::lines("Configs", "A key=value on each line, such as retention.ms=7d."),
+        Input::line("Like topic", "", "Takes that topic's overrides, and its counts where those above are empty."),
+        Input::line(
+            "Assignment",
+            "",
+            "The brokers of each partition, such as 1:2,2:3. It takes the place of the counts.",
+        ),
     ];
     Form::new("Create a topic", inputs, |values| {
         let topic =
             CreateTopic::new(values.text("Name"), values.number("Partitions")?, values.number("Replication factor")?);
-        topic.with_configs(&values.text("Configs"))
+        values
+            .given("Like topic")
+            .into_iter()
+            .fold(topic, CreateTopic::like)
+            .with_assignment(&values.text("Assignment"))?
+            .with_configs(&values.verbatim("Configs"))
     })
 }

@@ -8,6 +8,15 @@ impl Command {
         Self(format!("{tool}.sh --bootstrap-server \"$BOOTSTRAP\""))
     }
 
+    /// For a tool that takes its verb before the address.
+    pub fn with_verb(tool: &str, verb: &str) -> Self {
+        Self(format!("{tool}.sh {verb} --bootstrap-server \"$BOOTSTRAP\""))
+    }
+
+    pub fn word(self, word: &str) -> Self {
+        Self(format!("{} {word}", self.0))
+    }
+
     pub fn flag(self, name: &str) -> Self {
         Self(format!("{} --{name}", self.0))
     }
@@ -33,6 +42,10 @@ impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+pub(super) fn lines(commands: impl IntoIterator<Item = impl ToString>) -> String {
+    Vec::from_iter(commands.into_iter().map(|command| command.to_string())).join("\n")
 }
 
 pub(super) fn quoted(text: &str) -> String {

@@ -5,7 +5,7 @@ use kafka_protocol::messages::{
 };
 
 use super::{
-    groups::Group,
+    groups::{Group, Listing, share_starts},
     offsets::{self, Extent, Total},
 };
 use crate::{
@@ -41,6 +41,46 @@ pub async fn commits(client: &Client, groups: impl IntoIterator<Item = String>) 
     client.run(&FetchCommits, groups).await
 }
 
+/// As [`commits`], for groups of every kind. A share group's start offsets stand for its commits.
+pub async fn commits_listed(client: &Client, listing: &Listing) -> Answers<String, Commits> {
+    let of = |shares: bool| {
+        listing
+            .groups
+            .iter()
+            .filter(move |(_, it)| (it.kind.as_deref() == Some("share")) == shares)
+            .map(|(id, _)| id.clone())
+    };
+    let (mut all, shares) = futures::join!(commits(client, of(false)), share_starts(client, of(true).collect()));
+    all.extend(shares);
+    all
+}
+
+pub(super) async fn commits_of(client: &Client, id: &str, kind: &str) -> Result<Commits, Error> {
+    match kind {
+        "share" => share_starts(client, vec![id.into()]).await.remove(id).unwrap_or(Err(Error::Missing)),
+        _ => client.run_one(&FetchCommits, id.into()).await,
+    }
+}
+
+/// For one topic or for all, the lag of each group that has commits on it.
+pub async fn by_topic(
+    client: &Client,
+    commits: &Answers<String, Commits>,
+    only: Option<&str>,
+) -> BTreeMap<Arc<str>, BTreeMap<String, Total>> {
+    let all =
+        commits.iter().flat_map(|(group, commits)| commits.iter().flatten().map(move |(key, &at)| (group, key, at)));
+    let all = Vec::from_iter(all.filter(|(_, key, _)| only.is_none_or(|topic| topic == &*key.topic)));
+    let ends = offsets::ends(client, all.iter().map(|(_, key, _)| (*key).clone())).await;
+    let mut topics = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for run in all.chunk_by(|a, b| (a.0, &a.1.topic) == (b.0, &b.1.topic)) {
+        let total =
+            run.iter().filter_map(|(_, key, at)| Some(ends.get(key)?.as_ref().map(|&end| lag(*at, end)))).collect();
+        topics.entry(run[0].1.topic.clone()).or_default().insert(run[0].0.clone(), total);
+    }
+    topics
+}
+
 /// The lag of each group, over all its partitions.
 pub async fn totals(client: &Client, commits: &Answers<String, Commits>) -> BTreeMap<String, Total> {
     // Ends are read after commits, or lag could come out negative.
@@ -60,14 +100,14 @@ pub async fn totals(client: &Client, commits: &Answers<String, Commits>) -> BTre
 
 /// Every partition that the group has a commit on or is assigned.
 pub async fn positions(client: &Client, group: &Group) -> Result<Vec<Position>, Error> {
-    let commits = client.run_one(&FetchCommits, group.id.clone()).await?;
+    let commits = commits_of(client, &group.id, group.kind).await?;
     let assigned = group.members.iter().flat_map(|member| &member.assignment);
     let extents = offsets::extents(client, commits.keys().chain(assigned).cloned()).await;
     let position = |(partition, extent)| Position { committed: commits.get(&partition).copied(), partition, extent };
     Ok(extents.into_iter().map(position).collect())
 }
 
-fn lag(committed: i64, end: i64) -> i64 {
+pub(crate) fn lag(committed: i64, end: i64) -> i64 {
     end.saturating_sub(committed).max(0)
 }
 

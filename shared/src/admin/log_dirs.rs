@@ -33,6 +33,16 @@ impl Disks {
         state.leader.and_then(|id| self.replica(id, topic, state)).into_iter().collect()
     }
 
+    /// What a new replica would have to copy.
+    pub fn largest(&self, partition: &Partition) -> Option<i64> {
+        self.0.values().flatten().filter_map(|sizes| sizes.get(partition).copied()).max()
+    }
+
+    pub fn of_dirs(dirs: &Answers<i32, Vec<LogDir>>) -> Self {
+        let sizes = |dirs: &Vec<LogDir>| dirs.iter().flat_map(|dir| dir.replicas.clone()).collect();
+        Self(dirs.iter().map(|(&id, dirs)| (id, dirs.as_ref().map(sizes).map_err(Error::clone))).collect())
+    }
+
     fn replica(&self, broker: i32, topic: &Topic, state: &PartitionState) -> Option<Result<i64, &Error>> {
         let key = Partition::new(topic.name.clone(), state.index);
         self.0.get(&broker)?.as_ref().map(|sizes| sizes.get(&key).copied()).transpose()
@@ -41,14 +51,31 @@ impl Disks {
 
 /// Asks every live broker about one topic, or about all.
 pub async fn disks(client: &Client, metadata: &Metadata, topic: Option<&Topic>) -> Disks {
-    Disks(client.run(&Describe(topic), metadata.brokers.iter().map(|broker| broker.id)).await)
+    Disks::of_dirs(&client.run(&Describe(topic), metadata.brokers.iter().map(|broker| broker.id)).await)
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LogDir {
+    pub path: String,
+    /// Set when the dir is offline.
+    pub failure: Option<Error>,
+    /// Of the whole volume. Brokers say from 3.3.
+    pub total_bytes: Option<i64>,
+    pub usable_bytes: Option<i64>,
+    pub replicas: BTreeMap<Partition, i64>,
+    /// How much has been copied of the replicas that are moving here.
+    pub arriving: BTreeMap<Partition, i64>,
+}
+
+pub async fn dirs(client: &Client, brokers: impl IntoIterator<Item = i32>) -> Answers<i32, Vec<LogDir>> {
+    client.run(&Describe(None), brokers).await
 }
 
 pub(super) struct Describe<'a>(Option<&'a Topic>);
 
 impl Call for Describe<'_> {
     type Key = i32;
-    type Output = BTreeMap<Partition, i64>;
+    type Output = Vec<LogDir>;
     type Request = DescribeLogDirsRequest;
     const NEEDS: &'static str = "Describe on the cluster";
 
@@ -74,12 +101,24 @@ impl Call for Describe<'_> {
         if version < 3 && reply.results.is_empty() {
             return Err(Error::kafka(ErrorCode::CLUSTER_AUTHORIZATION_FAILED));
         }
-        let mut sizes = BTreeMap::new();
-        for topic in reply.results.iter().flat_map(|dir| &dir.topics) {
-            let name = Arc::<str>::from(topic.name.as_str());
-            let current = topic.partitions.iter().filter(|replica| !replica.is_future_key);
-            sizes.extend(current.map(|it| (Partition::new(name.clone(), it.partition_index), it.partition_size)));
-        }
-        Ok([(broker[0], Ok(sizes))].into())
+        let dirs = reply.results.iter().map(|dir| {
+            let sizes = |is_future: bool| {
+                let topics = dir.topics.iter().flat_map(|topic| {
+                    let name = Arc::<str>::from(topic.name.as_str());
+                    let replicas = topic.partitions.iter().filter(move |replica| replica.is_future_key == is_future);
+                    replicas.map(move |it| (Partition::new(name.clone(), it.partition_index), it.partition_size))
+                });
+                topics.collect()
+            };
+            LogDir {
+                path: dir.log_dir.to_string(),
+                failure: Error::check_code(dir.error_code).err(),
+                total_bytes: Some(dir.total_bytes).filter(|&it| it > 0),
+                usable_bytes: Some(dir.usable_bytes).filter(|&it| it >= 0),
+                replicas: sizes(false),
+                arriving: sizes(true),
+            }
+        });
+        Ok([(broker[0], Ok(dirs.collect()))].into())
     }
 }

@@ -4,16 +4,22 @@ pub mod acls;
 pub mod browse;
 pub mod cluster;
 mod command;
+mod composite;
 pub mod configs;
 pub mod fetch;
 pub mod groups;
+pub mod history;
 pub mod lag;
 pub mod log_dirs;
 pub mod offsets;
+pub mod partitions;
 mod plan;
 pub mod produce;
 pub mod topics;
+pub mod transactions;
+pub mod users;
 
+pub use composite::{Batch, Undo};
 use kafka_protocol::messages::{ApiVersionsRequest, FindCoordinatorRequest, MetadataRequest, SaslAuthenticateRequest};
 pub use plan::{Change, Outcome, Plan, Step};
 
@@ -30,8 +36,6 @@ pub fn spoken() -> Vec<Speaks> {
         Speaks::call::<acls::Describe>(),
         Speaks::call::<acls::CreateAcls>(),
         Speaks::call::<acls::DeleteAcls>(),
-        Speaks::call::<cluster::DescribeCluster>(),
-        Speaks::call::<cluster::DescribeQuorum>(),
         Speaks::call::<configs::Describe>(),
         Speaks::call::<fetch::Fetch>(),
         Speaks::call::<produce::Round>(),
@@ -47,6 +51,8 @@ pub fn spoken() -> Vec<Speaks> {
         Speaks::call::<topics::DeleteTopic>(),
         Speaks::call::<topics::DeleteRecords>(),
     ];
+    let uses = [configs::USES, cluster::USES, groups::USES, partitions::USES, transactions::USES, users::USES];
+    spoken.extend(uses.into_iter().flatten().map(|it| it.speaks()));
     spoken.sort_by_key(|speaks| speaks.api.key);
     spoken
 }

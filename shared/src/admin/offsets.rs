@@ -46,6 +46,18 @@ pub async fn ends(client: &Client, partitions: impl IntoIterator<Item = Partitio
     client.run(&At::END, partitions).await
 }
 
+/// The partitions in which an open transaction holds back consumers with read_committed.
+pub async fn held_back(client: &Client, ends: &Answers<Partition, i64>) -> Result<Vec<Partition>, Error> {
+    let written = ends.iter().filter(|(_, end)| end.as_ref().is_ok_and(|&end| end > 0)).map(|(key, _)| key.clone());
+    let mut held = Vec::new();
+    for (key, stable) in client.run(&At(At::END.0, Isolation::Committed), written).await {
+        if stable? < ends[&key].clone()? {
+            held.push(key);
+        }
+    }
+    Ok(held)
+}
+
 pub async fn extents(client: &Client, partitions: impl IntoIterator<Item = Partition>) -> Answers<Partition, Extent> {
     readable(client, partitions, Isolation::Uncommitted).await
 }

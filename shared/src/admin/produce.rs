@@ -156,6 +156,15 @@ impl Operation for Produce {
         batches.keys().map(|partition| failures.remove(partition).map_or(Ok(()), Err)).collect()
     }
 
+    /// A partition may have grown by what others wrote.
+    fn is_provable(&self) -> bool {
+        false
+    }
+
+    fn is_private(&self) -> bool {
+        true
+    }
+
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
         let ends = offsets::ends(client, self.ends.keys().map(|&index| Partition::new(&*self.topic, index))).await;
         Ok(ends.into_values().zip(self.ends.values()).map(|(end, &least)| end.is_ok_and(|end| end >= least)).collect())

@@ -14,7 +14,7 @@ use kafka_protocol::protocol::{Request, StrBytes};
 use super::{Cause, Client, Error, Partition, Target, handshake, pool::Ready};
 use crate::{
     schema::{APIS, Api, ErrorCode, OPEN, Versions},
-    wire::Kind,
+    wire::{self, Kind},
 };
 
 /// What was learnt of each item that was asked about: one failure never hides the rest.
@@ -62,6 +62,64 @@ pub trait Call {
     ) -> Result<Answers<Self::Key, Self::Output>, Error>;
 }
 
+/// What [`Client::run`] needs of a call, whether it is typed or follows the schema's tables.
+pub(super) trait Asking {
+    type Key: Clone + Ord;
+    type Output;
+
+    fn terms(&self) -> Terms;
+    fn route_of(&self, key: &Self::Key) -> Route;
+    fn keys_per_request(&self, version: i16) -> usize;
+    fn frame(&self, keys: &[Self::Key], version: i16, correlation_id: i32, client: &Client) -> Result<Bytes, Error>;
+    fn answers(
+        &self,
+        keys: &[Self::Key],
+        reply: Bytes,
+        kind: Kind,
+        throttled: impl FnOnce(Duration),
+    ) -> Result<Answers<Self::Key, Self::Output>, Error>;
+}
+
+pub(super) struct Terms {
+    pub speaks: Speaks,
+    pub needs: &'static str,
+    pub waits: bool,
+    pub is_change: bool,
+}
+
+impl<C: Call> Asking for C {
+    type Key = C::Key;
+    type Output = C::Output;
+
+    fn terms(&self) -> Terms {
+        Terms { speaks: self.speaks(), needs: C::NEEDS, waits: C::WAITS, is_change: self.is_change() }
+    }
+
+    fn route_of(&self, key: &C::Key) -> Route {
+        self.route(key)
+    }
+
+    fn keys_per_request(&self, version: i16) -> usize {
+        self.batch_size(version)
+    }
+
+    fn frame(&self, keys: &[C::Key], version: i16, correlation_id: i32, client: &Client) -> Result<Bytes, Error> {
+        handshake::encode(&self.request(keys, version, client), version, correlation_id)
+    }
+
+    fn answers(
+        &self,
+        keys: &[C::Key],
+        reply: Bytes,
+        kind: Kind,
+        throttled: impl FnOnce(Duration),
+    ) -> Result<Answers<C::Key, C::Output>, Error> {
+        let (reply, throttle) = handshake::decode::<C::Request>(reply, kind)?;
+        throttled(throttle);
+        self.read(keys, reply, kind.version)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Route {
     Any,
@@ -93,7 +151,7 @@ impl Speaks {
     }
 }
 
-/// A request that a change would send.
+/// A request that a change would send, with secrets masked.
 #[derive(Clone, Debug)]
 pub struct Rehearsed {
     pub broker: Target,
@@ -110,10 +168,14 @@ const READ_ATTEMPT: Duration = Duration::from_secs(12);
 
 impl Client {
     pub async fn run<C: Call>(&self, call: &C, keys: impl IntoIterator<Item = C::Key>) -> Answers<C::Key, C::Output> {
-        let mut pending: Vec<_> = BTreeSet::from_iter(keys).into_iter().collect();
+        self.pursue(call, BTreeSet::from_iter(keys).into_iter().collect()).await
+    }
+
+    pub(super) async fn pursue<C: Asking>(&self, call: &C, mut pending: Vec<C::Key>) -> Answers<C::Key, C::Output> {
+        let Terms { needs: acl, is_change, .. } = call.terms();
         let mut answers = Answers::new();
         for attempt in 0.. {
-            let routes: Vec<_> = pending.iter().map(|key| call.route(key)).collect();
+            let routes: Vec<_> = pending.iter().map(|key| call.route_of(key)).collect();
             let mut shares = BTreeMap::<Target, Vec<C::Key>>::new();
             let mut round = Vec::new();
             for (key, target) in pending.drain(..).zip(self.resolve(&routes).await) {
@@ -127,16 +189,16 @@ impl Client {
             let may_retry = self.now() + pause < self.retry_until;
             for (key, mut answer) in round.into_iter().chain(asked.into_iter().flatten()) {
                 if let Err(error) = &mut answer {
-                    let route = call.route(&key);
+                    let route = call.route_of(&key);
                     if is_passing(error, &route, attempt) {
                         self.forget(&route, error);
-                        if may_retry && !(call.is_change() && error.leaves_doubt()) {
+                        if may_retry && !(is_change && error.leaves_doubt()) {
                             pending.push(key);
                             continue;
                         }
                     }
                     if let (true, Error::Kafka { needs: needs @ None, .. }) = (error.is_denied(), error) {
-                        *needs = Some(C::NEEDS);
+                        *needs = Some(acl);
                     }
                 }
                 answers.insert(key, answer);
@@ -166,23 +228,28 @@ impl Client {
         Error::Invalid("only rehearsed".into())
     }
 
-    async fn ask<C: Call>(&self, call: &C, target: Target, keys: &[C::Key]) -> Vec<(C::Key, Result<C::Output, Error>)> {
+    async fn ask<C: Asking>(
+        &self,
+        call: &C,
+        target: Target,
+        keys: &[C::Key],
+    ) -> Vec<(C::Key, Result<C::Output, Error>)> {
         let spread = |keys: &[C::Key], mut read: Result<Answers<C::Key, C::Output>, Error>| -> Vec<_> {
             let mut answer = |key| read.as_mut().map_err(|error| error.clone())?.remove(key).ok_or(Error::Missing)?;
             keys.iter().map(|key| (key.clone(), answer(key))).collect()
         };
-        let chosen =
-            self.ready(target, C::WAITS).await.and_then(|it| Ok((it.negotiated.supported.choose(call.speaks())?, it)));
+        let Terms { speaks, waits, .. } = call.terms();
+        let chosen = self.ready(target, waits).await.and_then(|it| Ok((it.negotiated.supported.choose(speaks)?, it)));
         let (version, ready) = match chosen {
             Ok(chosen) => chosen,
             Err(error) => return spread(keys, Err(error)),
         };
-        let batches = keys.chunks(call.batch_size(version));
+        let batches = keys.chunks(call.keys_per_request(version));
         let pipelined = batches.map(async |keys| spread(keys, self.ask_once(call, &ready, keys, version).await));
         join_all(pipelined).await.into_iter().flatten().collect()
     }
 
-    async fn ask_once<C: Call>(
+    async fn ask_once<C: Asking>(
         &self,
         call: &C,
         ready: &Ready,
@@ -196,18 +263,18 @@ impl Client {
             }
             self.sleep(throttle).await;
         }
-        let client = if call.is_change() { self.clone() } else { self.within(self.time_left().min(READ_ATTEMPT)) };
+        let Terms { speaks, is_change, .. } = call.terms();
+        let client = if is_change { self.clone() } else { self.within(self.time_left().min(READ_ATTEMPT)) };
         let Ready { connection, .. } = ready;
-        let kind = Kind::request(call.speaks().api, version);
-        let request = call.request(keys, version, &client);
-        let frame = handshake::encode(&request, version, connection.next_correlation_id())?;
-        if let (true, Some(requests)) = (call.is_change(), &self.rehearsal) {
-            requests.borrow_mut().push(Rehearsed { broker: connection.broker, kind, frame });
+        let kind = Kind::request(speaks.api, version);
+        let frame = call.frame(keys, version, connection.next_correlation_id(), &client)?;
+        if let (true, Some(requests)) = (is_change, &self.rehearsal) {
+            requests.borrow_mut().push(Rehearsed { broker: connection.broker, kind, frame: wire::mask(&frame, kind) });
             return Err(Self::not_sent());
         }
-        let (reply, throttle) = handshake::decode::<C::Request>(client.exchange(connection, frame, kind).await?, kind)?;
-        ready.throttled_until.set(ready.throttled_until.get().max(self.now() + throttle));
-        call.read(keys, reply, version)
+        let reply = client.exchange(connection, frame, kind).await?;
+        let throttled = |pause| ready.throttled_until.set(ready.throttled_until.get().max(self.now() + pause));
+        call.answers(keys, reply, kind, throttled)
     }
 }
 

@@ -134,6 +134,13 @@ impl Error {
             ErrorCode::REASSIGNMENT_IN_PROGRESS => "Wait for the reassignment to end.",
             ErrorCode::THROTTLING_QUOTA_EXCEEDED => "A quota on changes is used up. Try again shortly.",
             ErrorCode::LEADER_NOT_AVAILABLE => "Bring back a broker that holds a replica.",
+            ErrorCode::UNKNOWN_MEMBER_ID => "The group's members have changed since the preview. Preview again.",
+            ErrorCode::GROUP_SUBSCRIBED_TO_TOPIC => "Stop the group's consumers of that topic first.",
+            ErrorCode::PREFERRED_LEADER_NOT_AVAILABLE => "Wait until the first replica is back in sync.",
+            ErrorCode::DELEGATION_TOKEN_AUTH_DISABLED => "The brokers need delegation.token.secret.key.",
+            ErrorCode::DELEGATION_TOKEN_REQUEST_NOT_ALLOWED => {
+                "Tokens need a sign-in by SASL or by client certificate, and not by another token."
+            }
             ErrorCode::SECURITY_DISABLED => {
                 "This cluster has no authorizer, so it has no ACLs and allows everything. Set authorizer.class.name on \
                  its nodes to use them."

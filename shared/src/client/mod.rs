@@ -2,6 +2,7 @@
 
 mod call;
 mod connection;
+pub(crate) mod dynamic;
 mod error;
 pub mod handshake;
 mod log;

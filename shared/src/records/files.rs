@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
 use super::{Data, Found, Header, NewRecord, Status};
+use crate::sheet::cell;
 use crate::units;
 
 const VERSION: u32 = 1;
@@ -69,14 +70,6 @@ pub fn read_json_lines(text: &str) -> Result<Vec<NewRecord>, String> {
 }
 
 pub fn csv<'a>(found: impl Iterator<Item = &'a Found>) -> String {
-    // A spreadsheet would run a cell that begins like a formula.
-    let cell = |text: &str| {
-        format!(
-            "\"{}{}\"",
-            if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" },
-            text.replace('"', "\"\"")
-        )
-    };
     let row = |Found { record, key, value }: &Found| {
         let time = record.timestamp.and_then(units::instant).unwrap_or_default();
         let [key, value] = [(&record.key, key), (&record.value, value)]

@@ -10,7 +10,7 @@ use super::{Binding, CLUSTER_NAME, Filter, list};
 use crate::{
     admin::{
         Step,
-        command::Command,
+        command::{self, Command},
         plan::{Draft, Operation},
     },
     client::{Answers, Call, Client, Error, Route, text},
@@ -21,6 +21,8 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CreateAcls {
     bindings: BTreeSet<Binding>,
+    #[serde(default)]
+    copy: Option<(String, String)>,
 }
 
 /// Deletes the bindings that were previewed, each by an exact filter. One that is added after the preview is spared,
@@ -33,7 +35,12 @@ pub struct DeleteAcls {
 
 impl CreateAcls {
     pub fn new(bindings: impl IntoIterator<Item = Binding>) -> Self {
-        Self { bindings: bindings.into_iter().collect() }
+        Self { bindings: bindings.into_iter().collect(), copy: None }
+    }
+
+    /// Gives one principal all that another has, denials too.
+    pub fn copy(from: impl Into<String>, to: impl Into<String>) -> Self {
+        Self { bindings: BTreeSet::new(), copy: Some((from.into(), to.into())) }
     }
 }
 
@@ -49,6 +56,9 @@ impl DeleteAcls {
 
 impl Operation for CreateAcls {
     async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
+        if let Some((from, to)) = self.copy.take() {
+            self.bindings.extend(super::presets::copied(client, &from, &to).await?);
+        }
         self.bindings.iter().try_for_each(check)?;
         if self.bindings.is_empty() {
             return Err(Error::Invalid("choose at least one operation".into()));
@@ -68,6 +78,7 @@ impl Operation for CreateAcls {
             confirmation: None,
             command: commands(&self.bindings, &["add"]),
             inverse: (!added.is_empty()).then(|| DeleteAcls::exactly(added).into()),
+            ..Draft::default()
         })
     }
 
@@ -95,6 +106,7 @@ impl Operation for DeleteAcls {
             confirmation: (self.bindings.len() > 1).then_some(count),
             command: commands(&self.bindings, &["remove", "force"]),
             inverse: Some(CreateAcls::new(self.bindings.clone()).into()),
+            ..Draft::default()
         })
     }
 
@@ -112,7 +124,7 @@ async fn presence(client: &Client, bindings: &BTreeSet<Binding>) -> Result<Vec<b
     Ok(bindings.iter().map(|binding| existing.contains(binding)).collect())
 }
 
-fn check(binding: &Binding) -> Result<(), Error> {
+pub(super) fn check(binding: &Binding) -> Result<(), Error> {
     let Binding { principal, resource_name, host, .. } = binding;
     let problem = if principal.split_once(':').is_none_or(|(kind, name)| kind.is_empty() || name.is_empty()) {
         format!("a principal has a type and a name, as in User:alice, and {principal:?} does not")
@@ -148,7 +160,7 @@ fn commands(bindings: &BTreeSet<Binding>, flags: &[&str]) -> String {
             _ => command.option("topic", name),
         }
     };
-    bindings.iter().map(|binding| command(binding).to_string()).collect::<Vec<_>>().join("\n")
+    command::lines(bindings.iter().map(command))
 }
 
 impl Call for CreateAcls {

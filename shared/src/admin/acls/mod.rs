@@ -1,9 +1,15 @@
+mod access;
 mod changes;
+mod file;
+mod presets;
 
 use std::{collections::BTreeSet, fmt};
 
+pub use access::{Question, Verdict, decide};
 pub use changes::{CreateAcls, DeleteAcls};
+pub use file::{read_bindings, write_bindings};
 use kafka_protocol::messages::{DescribeAclsRequest, DescribeAclsResponse};
+pub use presets::Preset;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -60,6 +66,15 @@ impl fmt::Display for Binding {
 
 pub async fn list(client: &Client, filter: &Filter) -> Result<BTreeSet<Binding>, Error> {
     client.run_one(&Describe(filter), ()).await
+}
+
+/// The bindings that hold for one resource, by its name, a prefix or the wildcard.
+pub async fn covering(client: &Client, resource_type: ResourceType, name: &str) -> Result<BTreeSet<Binding>, Error> {
+    list(
+        client,
+        &Filter { resource_type, resource_name: Some(name.into()), pattern_type: PatternType::MATCH, ..Filter::ALL },
+    )
+    .await
 }
 
 pub(super) struct Describe<'a>(&'a Filter);

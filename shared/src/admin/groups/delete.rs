@@ -5,9 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     admin::{
-        Step,
-        command::Command,
-        lag,
+        Step, command, lag,
         plan::{Draft, Operation},
     },
     client::{Answers, Call, Client, Error, Route, text},
@@ -34,7 +32,7 @@ impl Operation for DeleteGroups {
             many => plural(many.len(), "group"),
         };
         let mut draft = Draft { title: format!("Delete {name}"), confirmation: Some(name), ..Draft::default() };
-        let mut command = Command::new("kafka-consumer-groups").flag("delete");
+        let mut commands = Vec::new();
         let commits = lag::commits(client, self.ids.clone()).await;
         for ((id, group), commits) in
             super::describe(client, self.ids.clone()).await.into_iter().zip(commits.into_values())
@@ -49,12 +47,12 @@ impl Operation for DeleteGroups {
             let commits =
                 commits.map_or_else(|error| format!("commits unknown ({error})"), |it| plural(it.len(), "commit"));
             draft.steps.push(Step::new(&id, format!("{}, {commits}", group.state), "deleted"));
-            command = command.option("group", id);
+            commands.push(super::tool(group.kind).flag("delete").option("group", id));
         }
         draft
             .warnings
             .push("Committed offsets go too. A consumer that returns starts from its auto.offset.reset.".into());
-        Ok(Draft { command: command.to_string(), ..draft })
+        Ok(Draft { command: command::lines(commands), ..draft })
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

@@ -1,4 +1,5 @@
 use bytes::Bytes;
+use futures::future::join_all;
 use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse, DescribeGroupsRequest, DescribeGroupsResponse,
 };
@@ -13,7 +14,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
     pub id: String,
-    /// `classic`, or `consumer` for the protocol of KIP-848.
+    /// `classic`, `consumer` (KIP-848), `share` or `streams`.
     pub kind: &'static str,
     /// `consumer`, `connect`, or empty for a group that only has commits.
     pub protocol_type: String,
@@ -32,33 +33,52 @@ pub struct Member {
     pub assignment: Vec<Partition>,
 }
 
-/// Describes groups of either protocol.
+/// Describes groups of any kind.
 pub async fn describe(client: &Client, ids: impl IntoIterator<Item = String>) -> Answers<String, Group> {
     let mut groups = client.run(&DescribeClassic, ids).await;
-    // To DescribeGroups, a KIP-848 group looks like one that does not exist.
+    // To each of these APIs, a group of another kind looks like one that does not exist.
     let is_absent = |error: &Error| error.code() == Some(ErrorCode::GROUP_ID_NOT_FOUND);
-    let absent = groups.iter().filter(|(_, group)| group.as_ref().is_err_and(is_absent)).map(|(id, _)| id.clone());
-    let others = client.run(&DescribeConsumer, Vec::from_iter(absent)).await;
     let says_nothing = |error: &Error| {
         matches!(error, Error::Unsupported { .. })
             || error.code() == Some(ErrorCode::UNSUPPORTED_VERSION)
             || is_absent(error)
     };
-    groups.extend(others.into_iter().filter(|(_, group)| !group.as_ref().is_err_and(says_nothing)));
+    for kind in NEWER {
+        let absent = groups.iter().filter(|(_, group)| group.as_ref().is_err_and(is_absent)).map(|(id, _)| id.clone());
+        let others = describe_kind(client, kind, absent.collect()).await;
+        groups.extend(others.into_iter().filter(|(_, group)| !group.as_ref().is_err_and(says_nothing)));
+    }
     groups
 }
 
-/// As [`describe`], in one round trip where the list gives each group's kind. Share and streams groups are left out.
+/// As [`describe`], in one round trip where the list gives each group's kind.
 pub async fn describe_listed(client: &Client, listing: &Listing) -> Answers<String, Group> {
-    let of_kind = |kinds: &[Option<&str>]| -> Vec<String> {
-        listing.groups.iter().filter(|(_, it)| kinds.contains(&it.kind.as_deref())).map(|(id, _)| id.clone()).collect()
+    let of_kind = |kind: &str| -> Vec<String> {
+        listing
+            .groups
+            .iter()
+            .filter(|(_, it)| it.kind.as_deref().unwrap_or("classic") == kind)
+            .map(|(id, _)| id.clone())
+            .collect()
     };
-    let (mut groups, consumers) = futures::join!(
-        describe(client, of_kind(&[None, Some("classic")])),
-        client.run(&DescribeConsumer, of_kind(&[Some("consumer")]))
-    );
-    groups.extend(consumers);
+    let newer = join_all(NEWER.map(|kind| describe_kind(client, kind, of_kind(kind))));
+    let (mut groups, newer) = futures::join!(describe(client, of_kind("classic")), newer);
+    groups.extend(newer.into_iter().flatten());
     groups
+}
+
+pub(super) async fn describe_one(client: &Client, id: &str) -> Result<Group, Error> {
+    describe(client, [id.to_owned()]).await.remove(id).unwrap_or(Err(Error::Missing))
+}
+
+const NEWER: [&str; 3] = ["consumer", "share", "streams"];
+
+async fn describe_kind(client: &Client, kind: &'static str, ids: Vec<String>) -> Answers<String, Group> {
+    if kind == "consumer" {
+        client.run(&DescribeConsumer, ids).await
+    } else {
+        super::newer::describe(client, kind, ids).await
+    }
 }
 
 /// An empty assignment is normal, and one that cannot be read gives what came before the fault.

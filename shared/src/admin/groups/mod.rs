@@ -1,14 +1,45 @@
 mod delete;
 mod describe;
+mod forget;
+mod members;
+mod newer;
+mod reset;
+mod scope;
 
 use std::collections::BTreeMap;
 
 pub use delete::DeleteGroups;
 pub(super) use describe::{DescribeClassic, DescribeConsumer};
 pub use describe::{Group, Member, describe, describe_listed};
+pub use forget::DeleteOffsets;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
+pub use members::RemoveMembers;
+pub(super) use newer::share_starts;
+pub use reset::{ResetOffsets, ResetTo};
+pub use scope::{read_offsets, write_offsets};
 
-use crate::client::{Answers, Call, Client, Error, Route};
+use super::command::Command;
+use crate::client::{Answers, Call, Client, Error, Route, dynamic::Use};
+
+pub(super) const USES: &[Use] = &[
+    newer::SHARE,
+    newer::STREAMS,
+    newer::STARTS,
+    reset::COMMIT,
+    reset::SET_STARTS,
+    forget::COMMITS,
+    forget::STARTS,
+    members::LEAVE,
+];
+
+/// Apache Kafka has a tool for each kind of group.
+fn tool(kind: &str) -> Command {
+    Command::new(match kind {
+        "share" => "kafka-share-groups",
+        "streams" => "kafka-streams-groups",
+        _ => "kafka-consumer-groups",
+    })
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Listing {

@@ -53,7 +53,7 @@ impl Operation for AddPartitions {
             warnings,
             confirmation: topic.is_internal.then(|| self.topic.clone()),
             command: command.option("partitions", self.total).to_string(),
-            inverse: None,
+            ..Draft::default()
         })
     }
 

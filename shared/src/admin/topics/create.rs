@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use kafka_protocol::messages::{
     CreateTopicsRequest, CreateTopicsResponse,
-    create_topics_request::{CreatableTopic, CreatableTopicConfig},
+    create_topics_request::{CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig},
 };
 use serde::{Deserialize, Serialize};
 
@@ -10,9 +10,11 @@ use crate::{
     admin::{
         Step,
         command::Command,
-        plan::{Draft, Operation},
+        configs,
+        plan::{Draft, Operation, invalid},
     },
     client::{Answers, Call, Client, Error, Route, Speaks, text},
+    schema::{ConfigResource, ConfigSource},
     units::plural,
 };
 
@@ -22,6 +24,10 @@ pub struct CreateTopic {
     partitions: Option<i32>,
     replication_factor: Option<i16>,
     configs: BTreeMap<String, String>,
+    #[serde(default)]
+    assignment: Vec<Vec<i32>>,
+    #[serde(default)]
+    like: Option<String>,
     #[serde(skip)]
     validate_only: bool,
 }
@@ -34,20 +40,52 @@ impl CreateTopic {
 
     /// Takes a `key=value` on each line.
     pub fn with_configs(mut self, lines: &str) -> Result<Self, Error> {
-        for (number, line) in (1..).zip(lines.lines().map(str::trim)).filter(|(_, line)| !line.is_empty()) {
-            let invalid = |problem: &str| Error::Invalid(format!("line {number} of the configs {problem}"));
-            let (key, value) = line.split_once('=').ok_or_else(|| invalid("is not key=value"))?;
-            if self.configs.insert(key.trim().into(), value.trim().into()).is_some() {
-                return Err(invalid("sets a key again"));
-            }
+        self.configs.extend(configs::parse_lines(lines)?);
+        Ok(self)
+    }
+
+    /// Takes the brokers of each partition as Apache's tool does: `1:2,2:3`. Lines may stand for the commas.
+    pub fn with_assignment(mut self, text: &str) -> Result<Self, Error> {
+        for (index, part) in text.split([',', '\n']).map(str::trim).filter(|part| !part.is_empty()).enumerate() {
+            let brokers = part.split(':').map(|id| id.trim().parse()).collect::<Result<_, _>>();
+            self.assignment.push(
+                brokers.or_else(|_| {
+                    invalid(format!("partition {index} has {part:?}, and not broker ids such as 1:2:3"))
+                })?,
+            );
         }
         Ok(self)
+    }
+
+    /// Takes from another topic its overrides and counts, where none are given.
+    pub fn like(self, topic: impl Into<String>) -> Self {
+        Self { like: Some(topic.into()), ..self }
+    }
+
+    async fn imitate(&mut self, client: &Client, name: &str) -> Result<(), Error> {
+        let model = client.topic(name).await?;
+        self.partitions.get_or_insert(model.partitions.len() as i32);
+        self.replication_factor.get_or_insert(*super::replication_factor(&model).start() as i16);
+        for config in configs::describe(client, ConfigResource::TOPIC, name).await? {
+            if let (ConfigSource::TOPIC, Some(value), false) =
+                (config.source, config.value, config.name.ends_with("throttled.replicas"))
+            {
+                self.configs.entry(config.name).or_insert(value);
+            }
+        }
+        Ok(())
     }
 }
 
 impl Operation for CreateTopic {
     async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
         super::check_name(&self.name)?;
+        if let Some(model) = self.like.take() {
+            self.imitate(client, &model).await?;
+        }
+        if let Some(first) = self.assignment.first() {
+            (self.partitions, self.replication_factor) = (Some(self.assignment.len() as i32), Some(first.len() as i16));
+        }
         if self.partitions.is_some_and(|count| count < 1) || self.replication_factor.is_some_and(|count| count < 1) {
             return Err(Error::Invalid("a topic has at least one partition and one replica".into()));
         }
@@ -73,7 +111,14 @@ impl Operation for CreateTopic {
         for (name, count) in
             [("partitions", self.partitions), ("replication-factor", self.replication_factor.map(i32::from))]
         {
+            let count = count.filter(|_| self.assignment.is_empty());
             command = count.into_iter().fold(command, |command, count| command.option(name, count));
+        }
+        if !self.assignment.is_empty() {
+            let brokers = |ids: &Vec<i32>| Vec::from_iter(ids.iter().map(i32::to_string)).join(":");
+            let assignment = Vec::from_iter(self.assignment.iter().map(brokers)).join(",");
+            after.push(format!("on brokers {assignment}"));
+            command = command.option("replica-assignment", assignment);
         }
         for setting in self.configs.iter().map(|(key, value)| format!("{key}={value}")) {
             command = command.option("config", &setting);
@@ -121,10 +166,17 @@ impl Call for CreateTopic {
     fn request(&self, _: &[()], _: i16, client: &Client) -> CreateTopicsRequest {
         let configs = (self.configs.iter())
             .map(|(key, value)| CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value))));
+        let assignments = (0..).zip(&self.assignment).map(|(index, ids)| {
+            CreatableReplicaAssignment::default()
+                .with_partition_index(index)
+                .with_broker_ids(ids.iter().map(|&id| id.into()).collect())
+        });
+        let is_counted = self.assignment.is_empty();
         let topic = CreatableTopic::default()
+            .with_assignments(assignments.collect())
             .with_name(text(&self.name))
-            .with_num_partitions(self.partitions.unwrap_or(-1))
-            .with_replication_factor(self.replication_factor.unwrap_or(-1))
+            .with_num_partitions(self.partitions.filter(|_| is_counted).unwrap_or(-1))
+            .with_replication_factor(self.replication_factor.filter(|_| is_counted).unwrap_or(-1))
             .with_configs(configs.collect());
         let request = CreateTopicsRequest::default().with_topics(vec![topic]);
         request.with_timeout_ms(client.timeout_ms()).with_validate_only(self.validate_only)

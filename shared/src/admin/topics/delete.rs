@@ -3,14 +3,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     admin::{
-        Step,
+        Step, acls,
         command::Command,
         offsets,
         plan::{Draft, Operation},
     },
     client::{Answers, Call, Client, Error, Route, text},
-    schema::ErrorCode,
-    units::plural,
+    schema::{ErrorCode, ResourceType},
+    units::{plural, some_of},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,11 @@ impl Operation for DeleteTopic {
             _ => "an unknown number of records".into(),
         };
         let mut warnings = vec!["Its records are deleted for good.".into(), readers];
+        let bindings = acls::covering(&glance, ResourceType::TOPIC, &self.name).await.unwrap_or_default();
+        if !bindings.is_empty() {
+            warnings
+                .push(format!("These ACLs stay, and will hold for a new topic of this name: {}.", some_of(bindings)));
+        }
         if topic.is_internal {
             warnings.push("This topic is Kafka's own, and the cluster's groups or transactions depend on it.".into());
         }
@@ -49,7 +54,7 @@ impl Operation for DeleteTopic {
             warnings,
             confirmation: Some(self.name.clone()),
             command: Command::new("kafka-topics").flag("delete").exactly_topic(&self.name).to_string(),
-            inverse: None,
+            ..Draft::default()
         })
     }
 

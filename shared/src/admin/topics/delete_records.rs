@@ -64,7 +64,7 @@ impl Operation for DeleteRecords {
             }
         }
         if steps.is_empty() {
-            return Err(Error::Invalid("there are no such records to delete".into()));
+            return Ok(Draft::nothing("there are no such records to delete"));
         }
         let offsets =
             self.starts.iter().map(|(index, start)| json!({"topic": self.topic, "partition": index, "offset": start}));
@@ -76,7 +76,7 @@ impl Operation for DeleteRecords {
             warnings: vec!["The records are deleted for good.".into(), super::readers(client, &self.topic).await],
             confirmation: Some(self.topic.clone()),
             command: command.reading("delete-records.json", &file).to_string(),
-            inverse: None,
+            ..Draft::default()
         })
     }
 

@@ -14,7 +14,7 @@ use super::{cluster, groups, lag};
 use crate::{
     client::{Client, Error, PartitionState, Target, Topic},
     schema::{ApiKey, Operation},
-    units::some_of,
+    units::{count, some_of},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -55,7 +55,7 @@ pub fn check_name(name: &str) -> Result<(), Error> {
 
 /// Some look-alikes ignore `validateOnly`, and would make the change during its preview. They also lack this API,
 /// which every Apache Kafka has.
-async fn can_validate(client: &Client) -> Result<bool, Error> {
+pub(super) async fn can_validate(client: &Client) -> Result<bool, Error> {
     let broker = client.negotiated(Target::Any).await?.supported;
     Ok(!broker.range(ApiKey::AlterReplicaLogDirs as i16).is_empty())
 }
@@ -67,7 +67,7 @@ async fn readers(client: &Client, topic: &str) -> String {
         Err(error) => return format!("Groups may be reading it: they could not be listed ({error})."),
     };
     let (commits, described, rights) = futures::join!(
-        lag::commits(client, listing.groups.keys().cloned()),
+        lag::commits_listed(client, &listing),
         groups::describe_listed(client, &listing),
         cluster::rights(client)
     );
@@ -76,13 +76,17 @@ async fn readers(client: &Client, topic: &str) -> String {
         let members = described.get(*id).into_iter().flatten().flat_map(|group| &group.members);
         committed.chain(members.flat_map(|member| &member.assignment)).any(|partition| &*partition.topic == topic)
     };
-    let readers: Vec<_> = listing.groups.keys().filter(reads).collect();
+    let lags = lag::by_topic(client, &commits, Some(topic)).await.remove(topic).unwrap_or_default();
+    let with_lag = |id: &String| {
+        lags.get(id).and_then(|lag| lag.sum).map_or(id.clone(), |lag| format!("{id} (lag {})", count(lag)))
+    };
+    let readers: Vec<_> = listing.groups.keys().filter(reads).map(with_lag).collect();
     let failure = listing.failed.values().chain(commits.values().filter_map(|it| it.as_ref().err())).next();
     let blind_spot = match (failure, rights.allow(Operation::DESCRIBE)) {
         (Some(error), _) => Some(format!("some could not be checked ({error})")),
         (_, Some(false)) => Some("without the ACL Describe on the cluster, some may be hidden".into()),
         (_, None) => Some("this broker does not say whether ACLs hide any".into()),
-        _ if described.len() < listing.groups.len() => Some("share and streams groups were not fully checked".into()),
+
         _ => None,
     };
     match (readers.as_slice(), blind_spot) {

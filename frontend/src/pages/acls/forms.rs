@@ -1,74 +1,12 @@
 use kwire_shared::{
-    admin::acls::{self, Binding, CLUSTER_NAME, CreateAcls, DeleteAcls, Filter},
-    schema::{ApiKey, ErrorCode, Operation, PatternType, Permission, ResourceType},
-};
-use leptos::prelude::*;
-
-use crate::{
-    cluster::Cluster,
-    components::{
-        ChangeButton, Heading,
-        cell::Cell,
-        form::{Form, Input, Values},
-        table::{Column, Row, Table},
-        trouble::problem,
-    },
-    query::Query,
+    admin::acls::{Binding, CLUSTER_NAME, CreateAcls, DeleteAcls, Filter, Preset, read_bindings},
+    schema::{Operation, PatternType, Permission, ResourceType},
 };
 
-pub fn page(cluster: Cluster) -> AnyView {
-    let bindings = Query::new(cluster, "List ACLs", async |client| acls::list(&client, &Filter::ALL).await);
-    let obstacle = move |api: ApiKey| {
-        Memo::new(move |_| match bindings.state.error.get().and_then(|error| error.code()) {
-            Some(ErrorCode::SECURITY_DISABLED) => Some("This cluster has no authorizer".into()),
-            _ => cluster.obstacle(api, cluster.missing_acl(Operation::ALTER)),
-        })
-    };
-    let (to_create, to_delete) = (obstacle(ApiKey::CreateAcls), obstacle(ApiKey::DeleteAcls));
-    let row = move |binding: &Binding| {
-        let Binding { principal, resource_type, resource_name, pattern_type, operation, permission, host } = binding;
-        Row::new(
-            format!("{binding:?}"),
-            vec![
-                Cell::text(principal).class("strong"),
-                Cell::badge(permission, if *permission == Permission::ALLOW { "good" } else { "bad" }),
-                Cell::text(operation),
-                Cell::text(resource_type),
-                Cell::mono(resource_name),
-                Cell::text(pattern_type),
-                Cell::mono(host),
-                if to_delete.read().is_none() {
-                    Cell::change("Delete", DeleteAcls::exactly([binding.clone()]))
-                } else {
-                    Cell::default()
-                },
-            ],
-        )
-    };
-    let columns = vec![
-        Column::wide("Principal"),
-        Column::text("Permission", 7),
-        Column::text("Operation", 9),
-        Column::text("Resource", 9),
-        Column::wide("Name"),
-        Column::text("Pattern", 6),
-        Column::text("Host", 8),
-        Column::text("Action", 6),
-    ];
-    let rows = Signal::derive(move || Some(bindings.get()?.iter().map(row).collect()));
-    view! {
-        <Heading title="ACLs">
-            <ChangeButton cluster label="Delete by filter" class="danger" obstacle=to_delete form=delete />
-            <ChangeButton cluster label="Create ACL" class="primary" obstacle=to_create form=create />
-        </Heading>
-        {problem(bindings.state)}
-        <Table noun="ACL" columns rows empty="There are no ACLs." from=vec![bindings.state] />
-    }
-    .into_any()
-}
+use crate::components::form::{Form, Input, Values};
 
 /// The names from a code on: the lowest codes are only for filters.
-fn names(all: &[(i8, &str)], from: i8) -> Vec<String> {
+pub fn names(all: &[(i8, &str)], from: i8) -> Vec<String> {
     all.iter().filter(|(code, _)| *code >= from).map(|(_, name)| (*name).to_owned()).collect()
 }
 
@@ -85,7 +23,7 @@ fn filter(values: &Values) -> Filter {
     }
 }
 
-fn create() -> Form {
+pub fn create() -> Form {
     let inputs = vec![
         Input::line("Principal", "User:", "User:alice, or User:* for everybody."),
         Input::one_of("Permission", names(Permission::NAMES, Permission::DENY.0), Permission::ALLOW, ""),
@@ -108,7 +46,7 @@ fn create() -> Form {
     })
 }
 
-fn delete() -> Form {
+pub fn delete() -> Form {
     let any = |label, all, hint| Input::one_of(label, names(all, 0), "Any", hint);
     let inputs = vec![
         Input::line("Principal", "", "Empty matches all. User:* matches only that wildcard."),
@@ -120,4 +58,33 @@ fn delete() -> Form {
         Input::line("Host", "", "Empty matches all."),
     ];
     Form::new("Delete ACLs by filter", inputs, |values| Ok(DeleteAcls::matching(filter(values))))
+}
+
+pub fn preset() -> Form {
+    let inputs = vec![
+        Input::choice("Preset", &["Producer", "Consumer", "Transactional"], ""),
+        Input::line("Principal", "User:", ""),
+        Input::line("Topic", "", "A name, a prefix such as orders.*, or * for all."),
+        Input::line("Group or transactional id", "", "A producer needs none."),
+        Input::line("Host", "*", "An IP address, or * for any."),
+    ];
+    Form::new("Grant what a client needs", inputs, |values| {
+        let (topic, other) = (values.text("Topic"), || values.needed("Group or transactional id"));
+        let preset = match values.text("Preset").as_str() {
+            "Producer" => Preset::Producer { topic },
+            "Consumer" => Preset::Consumer { topic, group: other()? },
+            _ => Preset::Transactional { topic, transactional_id: other()? },
+        };
+        Ok(CreateAcls::new(preset.bindings(&values.text("Principal"), &values.text("Host"))))
+    })
+}
+
+pub fn copy(from: &str) -> Form {
+    let inputs = vec![Input::line("From", from, ""), Input::line("To", "User:", "It keeps the ACLs that it has.")];
+    Form::new("Copy a principal's ACLs", inputs, |values| Ok(CreateAcls::copy(values.text("From"), values.text("To"))))
+}
+
+pub fn import() -> Form {
+    let input = Input::file("ACLs", "The CSV or JSON that the table of bindings exports.");
+    Form::new("Import ACLs", vec![input], |values| Ok(CreateAcls::new(read_bindings(&values.verbatim("ACLs"))?)))
 }

@@ -1,15 +1,25 @@
+mod features;
+mod quorum;
+mod registered;
+
 use std::collections::BTreeSet;
 
+pub use features::{Feature, SetFeature, features};
 use futures::future::join_all;
-use kafka_protocol::messages::{
-    DescribeClusterRequest, DescribeClusterResponse, DescribeQuorumRequest, DescribeQuorumResponse,
-    describe_quorum_request::{PartitionData, TopicData},
-};
+pub use quorum::{Quorum, Replica, quorum};
+pub use registered::{UnregisterBroker, fenced};
+use serde_json::json;
 
 use crate::{
-    client::{Answers, Call, Client, Error, Metadata, Negotiated, Route, Target, text},
+    client::{
+        Answers, Client, Error, Metadata, Negotiated, Route, Target,
+        dynamic::{Fields, Use},
+    },
     schema::Rights,
 };
+
+const DESCRIBE: Use = Use::read("DescribeCluster", "Describe on the cluster");
+pub(super) const USES: &[Use] = &[DESCRIBE, quorum::DESCRIBE, features::UPDATE, registered::UNREGISTER];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Controller {
@@ -22,8 +32,8 @@ pub enum Controller {
 
 /// Under KRaft the controller in Metadata is a random broker, so only the quorum's own word counts.
 pub async fn controller(client: &Client, metadata: &Metadata) -> Result<Controller, Error> {
-    let error = match client.run_one(&DescribeQuorum, ()).await {
-        Ok(leader) => return Ok(Controller::Quorum(leader)),
+    let error = match quorum(client).await {
+        Ok(quorum) => return Ok(Controller::Quorum(quorum.leader)),
         Err(error) => error,
     };
     let (Error::Unsupported { .. }, Some(id)) = (&error, metadata.controller) else { return Err(error) };
@@ -38,8 +48,8 @@ pub async fn controller(client: &Client, metadata: &Metadata) -> Result<Controll
 
 /// What the principal may do on the cluster resource. Without Describe there, the broker says "nothing".
 pub async fn rights(client: &Client) -> Rights {
-    match client.run_one(&DescribeCluster, ()).await {
-        Ok(rights) => rights,
+    match client.one(DESCRIBE, Route::Any, json!({"includeClusterAuthorizedOperations": true})).await {
+        Ok(reply) => Rights::from_bits(reply.id("clusterAuthorizedOperations")),
         Err(_) => client.metadata_with_rights(&[]).await.map(|metadata| metadata.rights).unwrap_or_default(),
     }
 }
@@ -61,50 +71,4 @@ pub fn load(metadata: &Metadata, broker: i32) -> (i64, i64) {
     metadata.found().flat_map(|topic| &topic.partitions).fold((0, 0), |(leaders, replicas), state| {
         (leaders + i64::from(state.leader == Some(broker)), replicas + i64::from(state.replicas.contains(&broker)))
     })
-}
-
-pub(super) struct DescribeQuorum;
-
-impl Call for DescribeQuorum {
-    type Key = ();
-    type Output = i32;
-    type Request = DescribeQuorumRequest;
-    const NEEDS: &'static str = "Describe on the cluster";
-
-    fn route(&self, (): &()) -> Route {
-        Route::Any
-    }
-
-    fn request(&self, _: &[()], _: i16, _: &Client) -> DescribeQuorumRequest {
-        let log = TopicData::default().with_topic_name(text("__cluster_metadata"));
-        DescribeQuorumRequest::default().with_topics(vec![log.with_partitions(vec![PartitionData::default()])])
-    }
-
-    fn read(&self, _: &[()], reply: DescribeQuorumResponse, _: i16) -> Result<Answers<(), i32>, Error> {
-        Error::check(reply.error_code, reply.error_message.as_deref())?;
-        let logs = reply.topics.iter().flat_map(|topic| &topic.partitions);
-        Ok(logs.map(|log| ((), Error::check_code(log.error_code).map(|()| log.leader_id.0))).collect())
-    }
-}
-
-pub(super) struct DescribeCluster;
-
-impl Call for DescribeCluster {
-    type Key = ();
-    type Output = Rights;
-    type Request = DescribeClusterRequest;
-    const NEEDS: &'static str = "Describe on the cluster";
-
-    fn route(&self, (): &()) -> Route {
-        Route::Any
-    }
-
-    fn request(&self, _: &[()], _: i16, _: &Client) -> DescribeClusterRequest {
-        DescribeClusterRequest::default().with_include_cluster_authorized_operations(true)
-    }
-
-    fn read(&self, _: &[()], reply: DescribeClusterResponse, _: i16) -> Result<Answers<(), Rights>, Error> {
-        Error::check(reply.error_code, reply.error_message.as_deref())?;
-        Ok([((), Ok(Rights::from_bits(reply.cluster_authorized_operations)))].into())
-    }
 }

@@ -1,0 +1,154 @@
+use kwire_shared::{
+    admin::{
+        cluster::{self, Feature, Replica, SetFeature},
+        configs::{self, SetConfigs},
+    },
+    client::Error,
+    schema::{ApiKey, ConfigResource, Operation},
+};
+use leptos::prelude::*;
+
+use crate::{
+    cluster::Cluster,
+    components::{
+        Heading,
+        cell::Cell,
+        change_button, facts, footnote,
+        form::{Form, Input},
+        notice, sections,
+        table::{Column, Row, listing},
+        toolbar,
+    },
+    query::Query,
+    router,
+};
+
+pub fn page(cluster: Cluster) -> AnyView {
+    let show = move |tab| {
+        match tab {
+"Quorum" => quorum(cluster),
+"Features" => features(cluster),
+"Default configs" => view! {
+            {super::configs::section(cluster, ConfigResource::BROKER, String::new(), move || cluster.missing_acl(Operation::ALTER_CONFIGS))}
+            {footnote("These hold for every broker that has no override of its own, and outrank the brokers' files.")}
+        }.into_any(),
+_ => subscriptions(cluster),
+}
+    };
+    view! { <Heading title="Cluster" /> {sections(&["Quorum", "Features", "Default configs", "Client metrics"], show)} }
+        .into_any()
+}
+
+fn quorum(cluster: Cluster) -> AnyView {
+    let quorum = Query::new(cluster, "Describe the quorum", async |client| cluster::quorum(&client).await);
+    let figures = move || {
+        quorum.get().map(|it| {
+            facts(vec![
+                ("Leader", Cell::id(it.leader)),
+                ("Epoch", Cell::count(it.epoch)),
+                ("High watermark", Cell::count(it.high_watermark)),
+            ])
+        })
+    };
+    let columns = vec![
+        Column::text("Node", 6),
+        Column::wide("Role"),
+        Column::number("End offset", 9),
+        Column::number("Lag", 8),
+        Column::number("Behind by", 9),
+    ];
+    let nodes = listing(quorum, "node", "The quorum lists no nodes.", columns, |quorum| {
+        let row = |it: &Replica| {
+            Row::new(
+                format!("{} {}", it.id, it.is_voter),
+                vec![
+                    Cell::id(it.id),
+                    if it.id == quorum.leader {
+                        Cell::badge("Leader", "good")
+                    } else {
+                        Cell::badge(if it.is_voter { "Voter" } else { "Observer" }, "")
+                    },
+                    it.end_offset.map_or_else(Cell::none, Cell::count),
+                    it.lag.map_or_else(Cell::none, Cell::count),
+                    it.behind_ms.map_or_else(Cell::none, Cell::duration),
+                ],
+            )
+        };
+        quorum.replicas.iter().map(row).collect()
+    });
+    view! { {figures} {nodes} }.into_any()
+}
+
+fn features(cluster: Cluster) -> AnyView {
+    const PROTOCOL: &str = "inter.broker.protocol.version";
+    let features = Query::new(cluster, "Read features", async |client| cluster::features(&client).await);
+    let protocol = Query::new(cluster, "Read the protocol version", async |client| {
+        let metadata = client.metadata(Some(&[])).await?;
+        let cluster::Controller::ZooKeeper(id) = cluster::controller(&client, &metadata).await? else {
+            return Ok(None);
+        };
+        Ok(configs::describe(&client, ConfigResource::BROKER, &id.to_string())
+            .await?
+            .into_iter()
+            .find(|it| it.name == PROTOCOL)
+            .and_then(|it| it.value))
+    });
+    let warning = move || {
+        (*protocol.get()?).clone().map(|version| notice("warn", format!(
+"This cluster runs on ZooKeeper, with {PROTOCOL}={version}. That is raised in each broker's file, with a rolling restart. There is no way back from it to an older release."
+)))
+    };
+    let columns = vec![
+        Column::wide("Feature"),
+        Column::number("Level", 6),
+        Column::number("Lowest", 7),
+        Column::number("Highest", 7),
+        Column::aside("Action", 8),
+    ];
+    let row = move |Feature { name, level, supported }: &Feature| {
+        let (own, highest) = (name.clone(), supported.max);
+        let action = Cell::form("Set level", highest.to_string(), move || {
+            let name = own.clone();
+            Form::new(
+                format!("Set the level of {name}"),
+                vec![Input::line("Level", highest, "0 turns a feature off.")],
+                move |values| Ok::<_, Error>(SetFeature::new(&name, values.needed("Level")?)),
+            )
+        });
+        let action = action.unless(cluster.obstacle(ApiKey::UpdateFeatures, cluster.missing_acl(Operation::ALTER)));
+        Row::new(
+            name,
+            vec![Cell::mono(name), Cell::id(*level), Cell::id(supported.min), Cell::id(supported.max), action],
+        )
+    };
+    view! { {warning} {listing(features, "feature", "The brokers have no features.", columns, move |all| all.iter().map(row).collect())} }.into_any()
+}
+
+fn subscriptions(cluster: Cluster) -> AnyView {
+    const KIND: ConfigResource = ConfigResource::CLIENT_METRICS;
+    let names = Query::new(cluster, "List subscriptions", async |client| configs::subscriptions(&client).await);
+    let add = || {
+        let inputs = vec![
+            Input::line("Name", "", ""),
+            Input::lines("Set", "A key=value on each line: metrics, interval.ms and match."),
+        ];
+        Form::new("Add a subscription", inputs, |values| {
+            Ok(SetConfigs::new(super::configs::edits(KIND, &values.text("Name"), values)?))
+        })
+    };
+    let here = router::with_param(cluster.href(&["cluster"]), "tab", "client-metrics");
+    let row =
+        move |name: &String| Row::new(name, vec![Cell::link(name, router::with_param(here.clone(), "name", name))]);
+    let open = Memo::new(|_| router::param("name"));
+    let configs = move || {
+        Some(open.get()).filter(|name| !name.is_empty()).map(|name| untrack(|| view! {
+        <h2>{name.clone()}</h2>
+        {super::configs::section(cluster, KIND, name, move || cluster.missing_acl(Operation::ALTER_CONFIGS))}
+    }))
+    };
+    view! {
+        {toolbar(vec![change_button(cluster, "Add subscription", "primary", ApiKey::ListConfigResources, add)])}
+        {listing(names, "subscription", "Clients are not asked for any metrics.", vec![Column::wide("Name")], move |names| names.iter().map(&row).collect())}
+        {configs}
+    }.into_any()
+}

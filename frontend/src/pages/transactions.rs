@@ -1,0 +1,103 @@
+use kwire_shared::{
+    admin::{
+        offsets, partitions,
+        transactions::{self, AbortTransaction, Producer, Transaction},
+    },
+    client::Partition,
+    schema::{ApiKey, Operation},
+    units::some_of,
+};
+use leptos::prelude::*;
+
+use crate::{
+    cluster::Cluster,
+    components::{
+        Heading,
+        cell::Cell,
+        footnote, sections,
+        table::{Column, Row, listing},
+    },
+    query::Query,
+};
+
+pub fn page(cluster: Cluster) -> AnyView {
+    let show = move |tab| if tab == "All" { all(cluster) } else { hanging(cluster) };
+    view! { <Heading title="Transactions" /> {sections(&["All", "Hanging"], show)} }.into_any()
+}
+
+fn all(cluster: Cluster) -> AnyView {
+    let all = Query::new(cluster, "List transactions", async |client| transactions::list(&client).await);
+    let row = |it: &Transaction| {
+        Row::new(
+            &it.id,
+            vec![
+                Cell::text(&it.id).class("strong"),
+                Cell::badge(&it.state, if it.state == "Ongoing" { "warn" } else { "" }),
+                Cell::text(some_of(&it.partitions)),
+                it.started_ms.map_or_else(Cell::none, Cell::time),
+                Cell::duration(it.timeout_ms),
+                Cell::id(it.producer_id),
+                Cell::id(it.producer_epoch),
+                Cell::id(it.coordinator),
+            ],
+        )
+    };
+    let columns = vec![
+        Column::wide("Transactional id"),
+        Column::text("State", 10),
+        Column::wide("Partitions"),
+        Column::text("Began", 11),
+        Column::number("Timeout", 7),
+        Column::number("Producer", 7),
+        Column::number("Epoch", 5),
+        Column::number("Coordinator", 7),
+    ];
+    listing(all, "transaction", "There is no transactional id that you may see.", columns, move |all| {
+        all.iter().map(row).collect()
+    })
+}
+
+fn hanging(cluster: Cluster) -> AnyView {
+    let found = Query::new(cluster, "Find hanging transactions", async |client| {
+        let metadata = client.metadata(None).await?;
+        let ends = offsets::ends(&client, partitions::states(&metadata).map(|(key, _)| key)).await;
+        transactions::hanging(&client, offsets::held_back(&client, &ends).await?).await
+    });
+    view! {
+        {producers(found, "No transaction is hanging.")}
+        {footnote("A transaction hangs when a partition has had it open for over 15 minutes, and no coordinator knows of it. It stops consumers with read_committed, and compaction.")}
+    }.into_any()
+}
+
+pub fn producers(query: Query<Vec<(Partition, Producer)>>, empty: &'static str) -> AnyView {
+    let cluster = query.state.cluster;
+    let row = move |(key, it): &(Partition, Producer)| {
+        let abort = it.open_since.map(|start| Cell::change("Abort", AbortTransaction::new(key.clone(), start)));
+        Row::new(
+            format!("{key} {}", it.id),
+            vec![
+                Cell::link(&key.topic, cluster.href(&["topics", &key.topic])),
+                Cell::id(key.index),
+                Cell::id(it.id),
+                Cell::id(it.epoch),
+                Cell::id(it.last_sequence),
+                it.last_write_ms.map_or_else(Cell::none, Cell::time),
+                it.open_since.map_or_else(Cell::none, Cell::count),
+                abort
+                    .unwrap_or_default()
+                    .unless(cluster.obstacle(ApiKey::WriteTxnMarkers, cluster.missing_acl(Operation::ALTER))),
+            ],
+        )
+    };
+    let columns = vec![
+        Column::wide("Topic"),
+        Column::text("Partition", 6),
+        Column::number("Producer", 8),
+        Column::number("Epoch", 5),
+        Column::number("Sequence", 7),
+        Column::text("Last write", 11),
+        Column::number("Open since offset", 10),
+        Column::aside("Action", 6),
+    ];
+    listing(query, "producer", empty, columns, move |all| all.iter().map(row).collect())
+}

@@ -1,0 +1,224 @@
+use std::collections::BTreeMap;
+
+use kwire_shared::{
+    admin::users::{
+        self, ChangeToken, CreateToken, Credential, DeletePassword, Entity, QUOTA_KEYS, SetPassword, SetQuotas, Token,
+    },
+    client::{
+        Error,
+        sasl::{Mechanism, Secret},
+    },
+    schema::{ApiKey, Operation},
+    units,
+};
+use leptos::prelude::*;
+
+use crate::{
+    cluster::Cluster,
+    components::{
+        Heading,
+        cell::Cell,
+        change_button, copy_button, footnote,
+        form::{Form, Input, Values},
+        sections,
+        table::{Column, Row, Table, listing},
+        toolbar,
+        trouble::problem,
+    },
+    query::Query,
+};
+
+const DEFAULT: &str = "<default>";
+/// The kinds of entity, each with its label.
+const KINDS: [(&str, &str); 3] = [("user", "User"), ("client-id", "Client id"), ("ip", "IP address")];
+const LIMITS: [&str; 5] = [
+    "Produce per second",
+    "Fetch per second",
+    "Request time, %",
+    "Partition changes per second",
+    "Connections per second",
+];
+
+pub fn page(cluster: Cluster) -> AnyView {
+    let show = move |tab| match tab {
+        "Passwords" => passwords(cluster),
+        "Quotas" => quotas(cluster),
+        _ => tokens(cluster),
+    };
+    view! { <Heading title="Users" /> {sections(&["Passwords", "Quotas", "Tokens"], show)} }.into_any()
+}
+
+fn passwords(cluster: Cluster) -> AnyView {
+    const API: ApiKey = ApiKey::AlterUserScramCredentials;
+    let all = Query::new(cluster, "List credentials", async |client| users::credentials(&client).await);
+    let row = move |it: &Credential| {
+        let (own, obstacle) = (it.clone(), cluster.obstacle(API, cluster.missing_acl(Operation::ALTER)));
+        Row::new(
+            format!("{} {}", it.mechanism.name(), it.user),
+            vec![
+                Cell::text(&it.user).class("strong"),
+                Cell::text(it.mechanism.name()),
+                Cell::count(it.iterations),
+                Cell::form("Rotate", it.iterations.to_string(), move || {
+                    password_form(&own.user, own.mechanism, own.iterations)
+                })
+                .unless(obstacle.clone()),
+                Cell::change("Delete", DeletePassword::new(&it.user, it.mechanism)).unless(obstacle),
+            ],
+        )
+    };
+    let columns = vec![
+        Column::wide("User"),
+        Column::text("Mechanism", 11),
+        Column::number("Iterations", 7),
+        Column::aside("Password", 7),
+        Column::aside("Action", 6),
+    ];
+    view! {
+        {toolbar(vec![change_button(cluster, "Set password", "primary", API, || password_form("", Mechanism::ScramSha512, 8192))])}
+        {listing(all, "credential", "No user has a SCRAM credential.", columns, move |all| all.iter().map(row).collect())}
+        {footnote("Kafka lists only SCRAM users. Those of PLAIN, OAuth and client certificates are kept elsewhere.")}
+    }.into_any()
+}
+
+fn password_form(user: &str, mechanism: Mechanism, iterations: i32) -> Form {
+    let inputs = vec![
+        Input::line("User", user, ""),
+        Input::secret("Password", "It is salted and hashed in this page, and never leaves it."),
+        Input::one_of(
+            "Mechanism",
+            Mechanism::ALL[..2].iter().map(|it| it.name().into()).collect(),
+            mechanism.name(),
+            "",
+        ),
+        Input::line("Iterations", iterations, "From 4096 to 16384."),
+    ];
+    Form::new("Set a password", inputs, |values| {
+        let mechanism = values.text("Mechanism").parse().map_err(Error::Invalid)?;
+        Ok(SetPassword::new(
+            values.text("User"),
+            mechanism,
+            values.needed("Iterations")?,
+            Secret::new(values.verbatim("Password")),
+        ))
+    })
+}
+
+fn quotas(cluster: Cluster) -> AnyView {
+    let all = Query::new(cluster, "List quotas", async |client| users::quotas(&client).await);
+    let row = move |(entity, limits): (&Entity, &BTreeMap<String, f64>)| {
+        let shown = QUOTA_KEYS.map(|key| {
+            limits.get(key).map_or_else(Cell::none, |&it| {
+                if key.ends_with("byte_rate") { Cell::size(it as i64) } else { Cell::text(it).order(it as i64) }
+            })
+        });
+        let (own, obstacle) = (
+            (entity.clone(), limits.clone()),
+            cluster.obstacle(ApiKey::AlterClientQuotas, cluster.missing_acl(Operation::ALTER_CONFIGS)),
+        );
+        let edit =
+            Cell::form("Edit", format!("{limits:?}"), move || quota_form(&own.0, &own.1)).unless(obstacle.clone());
+        let remove =
+            Cell::change("Remove", SetQuotas::new(entity.clone(), limits.keys().map(|key| (key.clone(), None))))
+                .unless(obstacle);
+        Row::new(format!("{entity:?}"), [&[Cell::text(entity).class("strong")], &shown[..], &[edit, remove]].concat())
+    };
+    let limits =
+        ["Produce /s", "Fetch /s", "Request %", "Changes /s", "Connects /s"].map(|label| Column::number(label, 7));
+    let columns =
+        [&[Column::wide("For")], &limits[..], &[Column::aside("Edit", 5), Column::aside("Action", 7)]].concat();
+    view! {
+        {toolbar(vec![change_button(cluster, "Set quota", "primary", ApiKey::AlterClientQuotas, || quota_form(&Entity::default(), &BTreeMap::new()))])}
+        {listing(all, "quota", "There are no quotas.", columns, move |all| all.iter().map(row).collect())}
+        {footnote("A quota holds on each broker, and not for the cluster as a whole.")}
+    }.into_any()
+}
+
+fn quota_form(entity: &Entity, limits: &BTreeMap<String, f64>) -> Form {
+    let name = |(kind, label)| {
+        Input::line(
+            label,
+            entity.0.get(kind).map_or("", |name| name.as_deref().unwrap_or(DEFAULT)),
+            "A name, <default>, or empty.",
+        )
+    };
+    let limit = |(key, label): (&str, _)| {
+        Input::line(
+            label,
+            limits.get(key).map(f64::to_string).unwrap_or_default(),
+            if key.ends_with("byte_rate") { "Such as 10 MiB." } else { "" },
+        )
+    };
+    let inputs = KINDS.map(name).into_iter().chain(QUOTA_KEYS.into_iter().zip(LIMITS).map(limit)).collect();
+    let had = limits.clone();
+    Form::new("Set a quota", inputs, move |values: &Values| {
+        let names = KINDS
+            .into_iter()
+            .filter_map(|(kind, label)| Some((kind.into(), Some(values.given(label)?).filter(|name| name != DEFAULT))));
+        let mut limits = Vec::new();
+        for (key, label) in QUOTA_KEYS.into_iter().zip(LIMITS) {
+            let limit = values
+                .parsed(label, |text| text.parse().or_else(|_| units::parse_size(text).map(|bytes| bytes as f64)))?;
+            // Only a field that was emptied removes its quota.
+            limits.extend((limit.is_some() || had.contains_key(key)).then(|| (key.into(), limit)));
+        }
+        Ok(SetQuotas::new(Entity(names.collect()), limits))
+    })
+}
+
+fn tokens(cluster: Cluster) -> AnyView {
+    let all = Query::new(cluster, "List tokens", async |client| users::tokens(&client).await);
+    let row = move |it: &Token| {
+        Row::new(
+            &it.id,
+            vec![
+                Cell::mono(&it.id),
+                Cell::text(&it.owner),
+                Cell::text(it.renewers.join(", ")),
+                Cell::time(it.expires_ms),
+                Cell::time(it.latest_ms),
+                Cell::change("Renew", ChangeToken::renew(&it.id))
+                    .unless(cluster.obstacle(ApiKey::RenewDelegationToken, None)),
+                Cell::change("Expire", ChangeToken::expire(&it.id))
+                    .unless(cluster.obstacle(ApiKey::ExpireDelegationToken, None)),
+            ],
+        )
+    };
+    let columns = vec![
+        Column::wide("Id"),
+        Column::text("Owner", 9),
+        Column::text("Renewers", 9),
+        Column::text("Expires", 11),
+        Column::text("At the latest", 11),
+        Column::aside("Renew", 6),
+        Column::aside("Action", 6),
+    ];
+    let (rows, picked) =
+        (Signal::derive(move || Some(all.get()?.iter().map(row).collect())), RwSignal::new(None::<String>));
+    let secret = move || {
+        let tokens = all.data.get_untracked().unwrap_or_default();
+        let token = tokens.iter().find(|it| Some(&it.id) == picked.get_untracked().as_ref());
+        token.map(|it| it.hmac.reveal().to_owned()).ok_or_else(|| "pick a token first".to_owned())
+    };
+    let create = || {
+        let inputs = vec![
+            Input::line("Owner", "", "Such as User:alice. Empty is whoever this console signs in as."),
+            Input::line("Renewers", "", "Principals, with spaces between."),
+            Input::line("Lifetime", "", "Such as 7d. Empty is the longest that the brokers allow."),
+        ];
+        Form::new("Create a token", inputs, |values| {
+            Ok(CreateToken::new(
+                values.given("Owner"),
+                values.words("Renewers"),
+                values.parsed("Lifetime", units::parse_duration)?,
+            ))
+        })
+    };
+    view! {
+        {toolbar(vec![change_button(cluster, "Create token", "primary", ApiKey::CreateDelegationToken, create)])}
+        {problem(all.state)}
+        <Table noun="token" columns rows empty="There is no token that you may see." from=vec![all.state] pick=move |key| picked.set(Some(key)) picked>
+            {copy_button("Copy its secret", secret)}
+        </Table>
+    }.into_any()
+}

@@ -1,0 +1,70 @@
+//! The reasoning of Kafka's authorizer, as far as ACLs show it.
+
+use std::net::IpAddr;
+
+use super::Binding;
+use crate::schema::{Operation, PatternType, Permission, ResourceType};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    pub principal: String,
+    pub host: IpAddr,
+    pub operation: Operation,
+    pub resource_type: ResourceType,
+    pub resource_name: String,
+}
+
+/// A super user is allowed whatever this says.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Allowed(Binding),
+    Denied(Binding),
+    /// The resource has ACLs, and none allows it.
+    NotAllowed,
+    /// The resource has no ACL at all: it is refused, unless the brokers set `allow.everyone.if.no.acl.found`.
+    Unguarded,
+}
+
+pub fn decide<'a>(bindings: impl IntoIterator<Item = &'a Binding>, question: &Question) -> Verdict {
+    let Question { principal, host, operation, resource_type, resource_name } = question;
+    let covers = |it: &&Binding| {
+        it.resource_type == *resource_type
+            && match it.pattern_type {
+                PatternType::PREFIXED => resource_name.starts_with(&it.resource_name),
+                _ => it.resource_name == *resource_name || it.resource_name == "*",
+            }
+    };
+    let covering = Vec::from_iter(bindings.into_iter().filter(covers));
+    let find = |permission: Permission| {
+        covering.iter().find(|it| {
+            let is_implied = permission == Permission::ALLOW && implies(it.operation, *operation);
+            it.permission == permission
+                && (it.principal == *principal || it.principal == "User:*")
+                && admits(&it.host, *host)
+                && (it.operation == *operation || it.operation == Operation::ALL || is_implied)
+        })
+    };
+    match (find(Permission::DENY), find(Permission::ALLOW)) {
+        (Some(&deny), _) => Verdict::Denied(deny.clone()),
+        (_, Some(&allow)) => Verdict::Allowed(allow.clone()),
+        _ if covering.is_empty() => Verdict::Unguarded,
+        _ => Verdict::NotAllowed,
+    }
+}
+
+fn implies(granted: Operation, asked: Operation) -> bool {
+    matches!(
+        (granted, asked),
+        (Operation::READ | Operation::WRITE | Operation::DELETE | Operation::ALTER, Operation::DESCRIBE)
+            | (Operation::ALTER_CONFIGS, Operation::DESCRIBE_CONFIGS)
+    )
+}
+
+/// Brokers compare text, and Java writes all eight groups of an IPv6 address.
+fn admits(pattern: &str, host: IpAddr) -> bool {
+    let written = match host {
+        IpAddr::V4(address) => address.to_string(),
+        IpAddr::V6(address) => address.segments().map(|group| format!("{group:x}")).join(":"),
+    };
+    pattern == "*" || pattern == written || pattern.parse::<ipnet::IpNet>().is_ok_and(|network| network.contains(&host))
+}

@@ -1,0 +1,188 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{DeleteOffsets, describe::describe_one, scope, write_offsets};
+use crate::{
+    admin::{
+        Batch, Change, Step,
+        lag::{self, Commits},
+        offsets,
+        plan::{Draft, Operation, invalid, sent},
+    },
+    client::{
+        Client, Error, Partition, Route,
+        dynamic::{Item, Use, by_topic},
+    },
+    schema::ErrorCode,
+    units::{count, plural, some_of},
+};
+
+const NEEDS: &str = "Read on the group and on the topic";
+// From the first version that keeps offsets in Kafka with the broker's retention, to the last with topic names.
+pub(super) const COMMIT: Use =
+    Use::change("OffsetCommit", NEEDS).versions(2, 9).by(&[("topics", "name"), ("partitions", "partitionIndex")]);
+pub(super) const SET_STARTS: Use =
+    Use::change("AlterShareGroupOffsets", NEEDS).by(&[("responses", "topicName"), ("partitions", "partitionIndex")]);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ResetTo {
+    Earliest,
+    Latest,
+    /// In milliseconds since 1970.
+    Time(i64),
+    Offset(i64),
+    Shift(i64),
+    /// Where another group is.
+    Group(String),
+    Exactly(Vec<(Partition, i64)>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ResetOffsets {
+    group: String,
+    scope: String,
+    to: ResetTo,
+    kind: String,
+    offsets: Vec<(Partition, i64)>,
+}
+
+impl ResetOffsets {
+    /// `scope` reads as `orders payments:0,2-4`. Empty takes every partition that has an offset.
+    pub fn new(group: impl Into<String>, scope: impl Into<String>, to: ResetTo) -> Self {
+        Self { group: group.into(), scope: scope.into(), to, kind: String::new(), offsets: Vec::new() }
+    }
+
+    /// The offsets before they are clamped to what the partitions hold.
+    async fn wanted(&self, client: &Client, now: &Commits) -> Result<Commits, Error> {
+        let named = scope::partitions(client, &self.scope).await?;
+        let given = match &self.to {
+            ResetTo::Exactly(offsets) => offsets.iter().cloned().collect(),
+            ResetTo::Group(other) => lag::commits_of(client, other, describe_one(client, other).await?.kind).await?,
+            _ => now.clone(),
+        };
+        let keys = if named.is_empty() { given.keys().cloned().collect() } else { named };
+        let timed = if let ResetTo::Time(time) = self.to {
+            offsets::at_time(client, keys.clone(), time).await
+        } else {
+            BTreeMap::new()
+        };
+        let offset = |key: &Partition| {
+            let given = || {
+                given.get(key).copied().ok_or_else(|| Error::Invalid(format!("there is no offset for {key} to go by")))
+            };
+            match self.to {
+                ResetTo::Earliest => Ok(0),
+                ResetTo::Latest => Ok(i64::MAX),
+                ResetTo::Time(_) => Ok(timed.get(key).cloned().transpose()?.flatten().unwrap_or(i64::MAX)),
+                ResetTo::Offset(offset) => Ok(offset),
+                ResetTo::Shift(by) => Ok(given()?.saturating_add(by)),
+                ResetTo::Group(_) | ResetTo::Exactly(_) => given(),
+            }
+        };
+        keys.iter().map(|key| Ok((key.clone(), offset(key)?))).collect()
+    }
+}
+
+impl Operation for ResetOffsets {
+    async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
+        let (mut draft, id) = (Draft::default(), self.group.clone());
+        self.kind = match describe_one(client, &id).await {
+            Ok(group) if group.members.is_empty() => group.kind.into(),
+            Ok(group) => {
+                return invalid(format!(
+                    "{id} has {}, and the broker resets only a group that has none. Stop its consumers first",
+                    plural(group.members.len(), "member")
+                ));
+            }
+            Err(error) if error.code() == Some(ErrorCode::GROUP_ID_NOT_FOUND) => {
+                draft.warnings.push(format!("There is no group {id}. This creates it."));
+                draft.confirmation = Some(id.clone());
+                "classic".into()
+            }
+            Err(error) => return Err(error),
+        };
+        let now = lag::commits_of(client, &id, &self.kind).await?;
+        let wanted = self.wanted(client, &now).await?;
+        if wanted.is_empty() {
+            return invalid("there are no offsets to go by, so name a topic");
+        }
+        let (mut clamped, mut skipped, mut repeated) = (Vec::new(), 0i64, 0i64);
+        self.offsets.clear();
+        for ((key, extent), &wanted) in
+            offsets::extents(client, wanted.keys().cloned()).await.into_iter().zip(wanted.values())
+        {
+            let extent = extent.or_else(|error| invalid(format!("{key}: {error}")))?;
+            let (old, new) = (now.get(&key).copied(), wanted.min(extent.end).max(extent.start));
+            if new != wanted && !matches!(self.to, ResetTo::Earliest | ResetTo::Latest | ResetTo::Time(_)) {
+                clamped.push(key.clone());
+            }
+            let moved = new.saturating_sub(old.unwrap_or(new));
+            (skipped, repeated) = (skipped.saturating_add(moved.max(0)), repeated.saturating_sub(moved.min(0)));
+            let shown = |at: i64| format!("{}, lag {}", count(at), count(lag::lag(at, extent.end)));
+            draft.steps.push(Step::new(&key, old.map_or("no commit".into(), shown), shown(new)));
+            self.offsets.push((key, new));
+        }
+        draft.warnings.extend(
+            (!clamped.is_empty())
+                .then(|| format!("Moved to the nearest offset that the log holds: {}.", some_of(clamped))),
+        );
+        draft
+            .warnings
+            .extend((skipped > 0).then(|| format!("Up to {} will never be read.", plural(skipped, "record"))));
+        draft
+            .warnings
+            .extend((repeated > 0).then(|| format!("Up to {} will be read again.", plural(repeated, "record"))));
+        let keys = || self.offsets.iter().map(|(key, _)| key.clone());
+        let old = Vec::from_iter(keys().filter_map(|key| Some((key.clone(), *now.get(&key)?))));
+        let fresh = Vec::from_iter(keys().filter(|key| !now.contains_key(key)));
+        let restore = (!old.is_empty()).then(|| Change::from(Self::new(&id, "", ResetTo::Exactly(old))));
+        let forget = (!fresh.is_empty()).then(|| Change::from(DeleteOffsets::exactly(&id, fresh)));
+        let file = write_offsets(self.offsets.iter().map(|(key, offset)| (key, *offset)));
+        let mut command = super::tool(&self.kind)
+            .flag("reset-offsets")
+            .option("group", &id)
+            .option("from-file", "offsets.csv")
+            .flag("execute");
+        if self.kind == "streams" {
+            command = command.flag("all-input-topics");
+        }
+        Ok(Draft {
+            title: format!("Reset {} of {id}", plural(self.offsets.len(), "offset")),
+            command: command.reading("offsets.csv", &file).to_string(),
+            inverse: match (restore, forget) {
+                // A share group forgets only whole topics.
+                (Some(restore), Some(_)) if self.kind == "share" => Some(restore),
+                (Some(restore), Some(forget)) => {
+                    Some(Batch::new(format!("Restore the offsets of {id}"), [restore, forget]).into())
+                }
+                (restore, forget) => restore.or(forget),
+            },
+            file: Some(("offsets.csv".into(), file)),
+            ..draft
+        })
+    }
+
+    async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
+        let (api, name, field) = if self.kind == "share" {
+            (SET_STARTS, "topicName", "startOffset")
+        } else {
+            (COMMIT, "name", "committedOffset")
+        };
+        let item = |(key, offset): &(Partition, i64)| {
+            Item::partition(
+                key,
+                Route::Coordinator(self.group.clone()),
+                json!({"partitionIndex": key.index, field: offset}),
+            )
+        };
+        let body = |items: &[&Item]| json!({"groupId": self.group, "topics": by_topic(items, name, "partitions")});
+        sent(client.each(api, self.offsets.iter().map(item).collect(), &body).await)
+    }
+
+    async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
+        let now = lag::commits_of(client, &self.group, &self.kind).await?;
+        Ok(self.offsets.iter().map(|(key, offset)| now.get(key) == Some(offset)).collect())
+    }
+}

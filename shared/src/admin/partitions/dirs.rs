@@ -1,0 +1,103 @@
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{metadata_of, state};
+use crate::{
+    admin::{
+        Step,
+        command::Command,
+        log_dirs::{self, LogDir},
+        plan::{Draft, Operation, invalid, sent},
+    },
+    client::{
+        Client, Error, Partition, Route,
+        dynamic::{Item, Use, by_topic},
+    },
+    units::{plural, size, some_of},
+};
+
+pub(super) const MOVE: Use = Use::change("AlterReplicaLogDirs", "Alter on the cluster")
+    .by(&[("results", "topicName"), ("partitions", "partitionIndex")]);
+
+/// Moves replicas to another log dir of the same broker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MoveReplicas {
+    broker: i32,
+    path: String,
+    partitions: Vec<Partition>,
+}
+
+impl MoveReplicas {
+    pub fn new(broker: i32, path: impl Into<String>, mut partitions: Vec<Partition>) -> Self {
+        partitions.sort();
+        partitions.dedup();
+        Self { broker, path: path.into(), partitions }
+    }
+
+    async fn dirs(&self, client: &Client) -> Result<Vec<LogDir>, Error> {
+        log_dirs::dirs(client, [self.broker]).await.remove(&self.broker).unwrap_or(Err(Error::Missing))
+    }
+}
+
+impl Operation for MoveReplicas {
+    async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
+        let (dirs, metadata) = (self.dirs(client).await?, metadata_of(client, self.partitions.iter()).await?);
+        let Some(target) = dirs.iter().find(|dir| dir.path == self.path) else {
+            return invalid(format!(
+                "the log dirs of broker {} are {}",
+                self.broker,
+                some_of(dirs.iter().map(|dir| &dir.path))
+            ));
+        };
+        self.partitions.retain(|key| !target.replicas.contains_key(key));
+        let (mut steps, mut entries, mut origins, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0i64);
+        for key in &self.partitions {
+            let found =
+                dirs.iter().find_map(|dir| Some((&dir.path, *dir.replicas.get(key)?))).zip(state(&metadata, key));
+            let Some(((origin, held), state)) = found else {
+                return invalid(format!("broker {} has no replica of {key}", self.broker));
+            };
+            bytes = bytes.saturating_add(held);
+            steps.push(Step::new(key, origin, format!("{} (copies {})", self.path, size(held))));
+            let paths =
+                Vec::from_iter(state.replicas.iter().map(|&id| if id == self.broker { &self.path } else { "any" }));
+            entries.push(
+                json!({"topic": &*key.topic, "partition": key.index, "replicas": state.replicas, "log_dirs": paths}),
+            );
+            origins.push(origin);
+        }
+        if steps.is_empty() {
+            return Ok(Draft::nothing("the replicas are there already"));
+        }
+        if let Some(free) = target.usable_bytes.filter(|&free| free < bytes) {
+            return invalid(format!("{} has {} free, and the replicas take {}", self.path, size(free), size(bytes)));
+        }
+        origins.dedup();
+        let file = json!({"version": 1, "partitions": entries}).to_string();
+        let command =
+            Command::new("kafka-reassign-partitions").flag("execute").option("reassignment-json-file", "dirs.json");
+        Ok(Draft {
+            title: format!("Move {} within broker {}", plural(steps.len(), "replica"), self.broker),
+            steps,
+            command: command.reading("dirs.json", &file).to_string(),
+            inverse: (origins.len() == 1).then(|| Self::new(self.broker, origins[0], self.partitions.clone()).into()),
+            ..Draft::default()
+        })
+    }
+
+    async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
+        let items = self.partitions.iter().map(|key| Item::partition(key, Route::Node(self.broker), key.index.into()));
+        let body =
+            |items: &[&Item]| json!({"dirs": [{"path": self.path, "topics": by_topic(items, "name", "partitions")}]});
+        sent(client.each(MOVE, items.collect(), &body).await)
+    }
+
+    async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
+        let target = self.dirs(client).await?.into_iter().find(|dir| dir.path == self.path).ok_or(Error::Missing)?;
+        Ok(self
+            .partitions
+            .iter()
+            .map(|key| target.replicas.contains_key(key) || target.arriving.contains_key(key))
+            .collect())
+    }
+}

@@ -1,0 +1,108 @@
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{metadata_of, state, states};
+use crate::{
+    admin::{
+        Step,
+        command::Command,
+        plan::{Draft, Operation},
+    },
+    client::{
+        Client, Error, Partition, PartitionState, Route,
+        dynamic::{Item, Use, by_topic},
+    },
+    schema::{ErrorCode, OPEN},
+    units::plural,
+};
+
+pub(super) const ELECT: Use = Use::change("ElectLeaders", "Alter on the cluster")
+    .versions(1, OPEN)
+    .by(&[("replicaElectionResults", "topic"), ("partitionResult", "partitionId")]);
+
+/// Holds an election wherever it would change the leader.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Elect {
+    is_unclean: bool,
+    topics: Vec<String>,
+    partitions: Vec<Partition>,
+}
+
+impl Elect {
+    /// Hands leadership back to each partition's first replica. With no topics, it takes all.
+    pub fn preferred(topics: Vec<String>) -> Self {
+        Self { is_unclean: false, topics, partitions: Vec::new() }
+    }
+
+    /// Lets a replica that is out of sync lead each partition that has no leader.
+    pub fn unclean(topics: Vec<String>) -> Self {
+        Self { is_unclean: true, ..Self::preferred(topics) }
+    }
+
+    /// Narrows it to these partitions.
+    pub fn among(self, partitions: Vec<Partition>) -> Self {
+        Self { partitions, ..self }
+    }
+
+    fn is_settled(&self, state: &PartitionState) -> bool {
+        if self.is_unclean { state.leader.is_some() } else { state.leader.as_ref() == state.replicas.first() }
+    }
+}
+
+impl Operation for Elect {
+    async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
+        let names = Vec::from_iter(self.topics.iter().map(|name| name.as_str().into()));
+        let metadata = client.metadata(Some(&names[..]).filter(|names| !names.is_empty())).await?;
+        if let Some(Err(error)) = metadata.topics.values().find(|it| it.is_err() && !names.is_empty()) {
+            return Err(error.clone());
+        }
+        let is_chosen = |key: &Partition| self.partitions.is_empty() || self.partitions.contains(key);
+        let due = Vec::from_iter(states(&metadata).filter(|(key, state)| is_chosen(key) && !self.is_settled(state)));
+        let kind = if self.is_unclean { "unclean" } else { "preferred" };
+        if due.is_empty() {
+            return Ok(Draft::nothing(format!("no partition needs an election of the {kind} kind")));
+        }
+        self.partitions = due.iter().map(|(key, _)| key.clone()).collect();
+        let led_by = |id: Option<&i32>| id.map_or("no leader".into(), |id| format!("led by {id}"));
+        let step = |(key, state): &(Partition, &PartitionState)| {
+            let after = if self.is_unclean { "led by any live replica".into() } else { led_by(state.replicas.first()) };
+            Step::new(key, led_by(state.leader.as_ref()), after)
+        };
+        let file =
+            Vec::from_iter(self.partitions.iter().map(|key| json!({"topic": &*key.topic, "partition": key.index})));
+        let command = Command::new("kafka-leader-election")
+            .option("election-type", kind)
+            .option("path-to-json-file", "election.json");
+        Ok(Draft {
+            title: format!("Elect {kind} leaders for {}", plural(due.len(), "partition")),
+            steps: due.iter().map(step).collect(),
+            warnings: Vec::from_iter(
+                self.is_unclean
+                    .then(|| "Records that the new leader lacks are lost for good, even acknowledged ones.".into()),
+            ),
+            confirmation: self.is_unclean.then(|| "lose records".into()),
+            command: command.reading("election.json", &json!({"partitions": file}).to_string()).to_string(),
+            ..Draft::default()
+        })
+    }
+
+    async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
+        let items = self.partitions.iter().map(|key| Item::partition(key, Route::Controller, key.index.into()));
+        let body = |items: &[&Item]| json!({"electionType": i8::from(self.is_unclean), "topicPartitions": by_topic(items, "topic", "partitions")});
+        let answers = client.each(ELECT, items.collect(), &body).await.into_iter();
+        answers
+            .map(|answer| {
+                answer.err().filter(|error| error.code() != Some(ErrorCode::ELECTION_NOT_NEEDED)).map_or(Ok(()), Err)
+            })
+            .collect()
+    }
+
+    async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
+        let metadata = metadata_of(client, self.partitions.iter()).await?;
+        Ok(self
+            .partitions
+            .iter()
+            .map(|key| state(&metadata, key).is_some_and(|state| self.is_settled(state)))
+            .collect())
+    }
+}

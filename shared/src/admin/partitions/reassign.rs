@@ -1,0 +1,261 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{
+    Assignment, ClearThrottles, Moving, listed, metadata_of, moving,
+    placement::{Placed, Placer},
+    state, states, throttles, without, write_assignment,
+};
+use crate::{
+    admin::{
+        Step,
+        command::Command,
+        configs::SetConfigs,
+        log_dirs::{self, Disks},
+        plan::{Draft, Operation, invalid, sent},
+    },
+    client::{
+        Client, Error, Metadata, Partition, Route,
+        dynamic::{Item, Use, by_topic},
+    },
+    units::{plural, size},
+};
+
+pub(super) const ALTER: Use = Use::change("AlterPartitionReassignments", "Alter on the cluster")
+    .by(&[("responses", "name"), ("partitions", "partitionIndex")]);
+const FILE: &str = "reassignment.json";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Goal {
+    Exactly(Assignment),
+    ReplicationFactor(usize),
+    /// Leaves this broker with no replicas.
+    Drain(i32),
+    Balance,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reassign {
+    goal: Goal,
+    topics: Vec<String>,
+    bytes_per_second: Option<i64>,
+    moves: Assignment,
+    throttle: Option<SetConfigs>,
+}
+
+/// Stops reassignments, which puts their replicas back as they were.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CancelReassignments {
+    partitions: Vec<Partition>,
+}
+
+impl Reassign {
+    /// With no topics, the goal holds for all.
+    pub fn new(goal: Goal, topics: Vec<String>, bytes_per_second: Option<i64>) -> Self {
+        Self { goal, topics, bytes_per_second, moves: Vec::new(), throttle: None }
+    }
+
+    fn targets(&self, metadata: &Metadata, disks: &Disks) -> Result<Assignment, Error> {
+        if let Some(unknown) = self.topics.iter().find(|name| !metadata.topics.contains_key(name.as_str())) {
+            return invalid(format!("there is no topic {unknown}"));
+        }
+        let chosen = states(metadata)
+            .filter(|(key, _)| self.topics.is_empty() || self.topics.iter().any(|name| **name == *key.topic));
+        let mut placed = Vec::from_iter(chosen.map(|(key, state)| {
+            let bytes = disks.largest(&key).unwrap_or(0);
+            (key, Placed { replicas: state.replicas.clone(), isr: state.isr.clone(), bytes })
+        }));
+        let all = states(metadata).flat_map(|(_, state)| state.replicas.iter().copied());
+        let (mut placer, live) = (Placer::new(&metadata.brokers, all), plural(metadata.brokers.len(), "live broker"));
+        match self.goal {
+            Goal::Exactly(ref assignment) => return checked(assignment, metadata),
+            Goal::ReplicationFactor(0) => return invalid("a partition has at least one replica"),
+            Goal::ReplicationFactor(factor) => {
+                for (_, partition) in &mut placed {
+                    placer
+                        .resize(partition, factor)
+                        .ok_or_else(|| Error::Invalid(format!("{factor} replicas do not fit on {live}")))?;
+                }
+            }
+            Goal::Drain(broker) => {
+                for (key, partition) in &mut placed {
+                    let stuck = || {
+                        Error::Invalid(format!(
+                            "{key} is on every other live broker already. Lower its replication factor, or add a broker"
+                        ))
+                    };
+                    placer.drain(partition, broker).ok_or_else(stuck)?;
+                }
+            }
+            Goal::Balance => {
+                let held = Vec::from_iter(placed.iter().flat_map(|(_, it)| it.replicas.clone()));
+                Placer::new(&metadata.brokers, held.into_iter())
+                    .balance(&mut Vec::from_iter(placed.iter_mut().map(|(_, it)| it)));
+            }
+        }
+        Ok(placed.into_iter().map(|(key, placed)| (key, placed.replicas)).collect())
+    }
+}
+
+fn checked(assignment: &Assignment, metadata: &Metadata) -> Result<Assignment, Error> {
+    for (key, ids) in assignment {
+        let Some(now) = state(metadata, key) else { return invalid(format!("there is no partition {key}")) };
+        if ids.is_empty() || BTreeSet::from_iter(ids).len() < ids.len() {
+            return invalid(format!("{key} needs at least one broker, and each only once"));
+        }
+        if let Some(id) =
+            without(ids, &now.replicas).into_iter().find(|&id| metadata.brokers.iter().all(|it| it.id != id))
+        {
+            return invalid(format!("{key} would go to broker {id}, which is not live"));
+        }
+    }
+    Ok(BTreeMap::from_iter(assignment.clone()).into_iter().collect())
+}
+
+fn command(verb: &str, file: &str) -> Command {
+    Command::new("kafka-reassign-partitions").flag(verb).option("reassignment-json-file", FILE).reading(FILE, file)
+}
+
+async fn alter(
+    client: &Client,
+    moves: impl Iterator<Item = (&Partition, Option<&Vec<i32>>)>,
+) -> Vec<Result<(), Error>> {
+    let items = moves.map(|(key, ids)| {
+        Item::partition(key, Route::Controller, json!({"partitionIndex": key.index, "replicas": ids}))
+    });
+    sent(client.each(ALTER, items.collect(), &|items| json!({"topics": by_topic(items, "name", "partitions")})).await)
+}
+
+impl Operation for Reassign {
+    async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
+        let (running, metadata) = (moving(client).await?, client.metadata(None).await?);
+        let disks = log_dirs::disks(client, &metadata, None).await;
+        let (mut draft, mut before, mut copied, mut is_measured) = (Draft::default(), Assignment::new(), 0i64, true);
+        self.moves.clear();
+        for (key, target) in self.targets(&metadata, &disks)? {
+            let Some(now) = state(&metadata, &key).filter(|now| now.replicas != target) else { continue };
+            if running.contains_key(&key) {
+                return invalid(format!("{key} is being reassigned. Wait for that, or cancel it"));
+            }
+            let (copies, bytes) = (without(&target, &now.replicas).len() as i64, disks.largest(&key));
+            is_measured &= copies == 0 || bytes.is_some();
+            let bytes = bytes.unwrap_or(0).saturating_mul(copies);
+            copied = copied.saturating_add(bytes);
+            let cost = if copies == 0 { "nothing to copy".into() } else { format!("copies {}", size(bytes)) };
+            draft.steps.push(Step::new(&key, listed(&now.replicas), format!("{} ({cost})", listed(&target))));
+            before.push((key.clone(), now.replicas.clone()));
+            self.moves.push((key, target));
+        }
+        if self.moves.is_empty() {
+            return Ok(Draft::nothing("the replicas are like that already"));
+        }
+        let pairs = || before.iter().zip(&self.moves).map(|((key, old), (_, new))| (key, old, new));
+        if pairs().any(|(_, old, new)| new.len() < old.len()) {
+            draft.warnings.push(
+                "With fewer replicas than min.insync.replicas, a partition can refuse producers with acks=all.".into(),
+            );
+        }
+        if pairs().any(|(_, old, new)| old[0] != new[0] && new.contains(&old[0])) {
+            draft.warnings.push("A new preferred leader takes over at the next preferred election.".into());
+        }
+        let file = write_assignment(&self.moves);
+        let mut command = command("execute", &file);
+        if !running.is_empty() {
+            command = command.flag("additional");
+        }
+        self.throttle = None;
+        match self.bytes_per_second {
+            Some(..1024) => return invalid("a throttle is at least 1 KiB each second"),
+            Some(rate) => {
+                let (mut throttle, clear) = throttles::covering(client, Vec::from_iter(pairs()), rate).await?;
+                self.throttle = (!throttle.draft(client).await?.steps.is_empty()).then_some(throttle);
+                draft.afterwards = Some(clear.into());
+                draft.warnings.push(format!(
+                    "Each broker copies at most {}/s. A partition that is written faster than that never catches up.",
+                    size(rate)
+                ));
+                command = command.option("throttle", rate);
+            }
+            None if copied > 1 << 30 => {
+                draft.warnings.push("With no throttle, the copying competes with clients.".into())
+            }
+            None => {}
+        }
+        let least = if is_measured { "" } else { "at least " };
+        Ok(Draft {
+            title: format!("Reassign {}, copying {least}{}", plural(self.moves.len(), "partition"), size(copied)),
+            command: command.to_string(),
+            inverse: Some(Self::new(Goal::Exactly(before), Vec::new(), self.bytes_per_second).into()),
+            file: Some((FILE.into(), file)),
+            ..draft
+        })
+    }
+
+    async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
+        if let Some(throttle) = &self.throttle
+            && let Some(error) =
+                throttle.send(client).await.into_iter().filter_map(Result::err).find(|it| *it != Client::not_sent())
+        {
+            return vec![
+                invalid(format!("the throttle could not be set, so nothing was moved: {error}"));
+                self.moves.len()
+            ];
+        }
+        alter(client, self.moves.iter().map(|(key, ids)| (key, Some(ids)))).await
+    }
+
+    /// True once the controller has taken it on. The copying may go on for long after.
+    async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
+        let (running, metadata) =
+            (moving(client).await?, metadata_of(client, self.moves.iter().map(|(key, _)| key)).await?);
+        let heading =
+            |key| running.get(key).map(Moving::target).or_else(|| Some(state(&metadata, key)?.replicas.clone()));
+        Ok(self.moves.iter().map(|(key, ids)| heading(key).as_ref() == Some(ids)).collect())
+    }
+}
+
+impl CancelReassignments {
+    /// With no partitions, it takes all that are moving.
+    pub fn new(partitions: Vec<Partition>) -> Self {
+        Self { partitions }
+    }
+}
+
+impl Operation for CancelReassignments {
+    async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
+        let mut running = moving(client).await?;
+        running.retain(|key, _| self.partitions.is_empty() || self.partitions.contains(key));
+        if running.is_empty() {
+            return Ok(Draft::nothing("no such reassignment is running"));
+        }
+        self.partitions = running.keys().cloned().collect();
+        let step = |(key, it): (&Partition, &Moving)| {
+            Step::new(key, format!("moving to {}", listed(&it.target())), listed(&it.origin()))
+        };
+        let file = write_assignment(&running.iter().map(|(key, it)| (key.clone(), it.target())).collect());
+        let brokers = running.values().flat_map(|it| it.replicas.clone());
+        Ok(Draft {
+            title: format!("Cancel {}", plural(running.len(), "reassignment")),
+            steps: running.iter().map(step).collect(),
+            command: command("cancel", &file).to_string(),
+            afterwards: Some(ClearThrottles::of(running.keys(), brokers).into()),
+            ..Draft::default()
+        })
+    }
+
+    async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
+        alter(client, self.partitions.iter().map(|key| (key, None))).await
+    }
+
+    async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
+        let running = moving(client).await?;
+        Ok(self.partitions.iter().map(|key| !running.contains_key(key)).collect())
+    }
+
+    /// A reassignment that has ended looks the same.
+    fn is_provable(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,147 @@
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    admin::{
+        Step,
+        command::Command,
+        plan::{Draft, Operation, invalid},
+        topics::can_validate,
+    },
+    client::{
+        Client, Error, Route,
+        dynamic::{Fields, Use},
+    },
+};
+
+pub(super) const DESCRIBE: Use = Use::read("DescribeClientQuotas", "DescribeConfigs on the cluster");
+pub(super) const ALTER: Use = Use::change("AlterClientQuotas", "AlterConfigs on the cluster").by(&[("entries", "")]);
+
+pub const QUOTA_KEYS: [&str; 5] = [
+    "producer_byte_rate",
+    "consumer_byte_rate",
+    "request_percentage",
+    "controller_mutation_rate",
+    "connection_creation_rate",
+];
+
+/// Who a quota is for: a name for `user`, `client-id`, both, or `ip`. `None` is the default for all who have no own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Entity(pub BTreeMap<String, Option<String>>);
+
+impl fmt::Display for Entity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let part = |(kind, name): (&String, &Option<String>)| {
+            name.as_ref().map_or(format!("default {kind}"), |name| format!("{kind} {name}"))
+        };
+        f.write_str(&Vec::from_iter(self.0.iter().rev().map(part)).join(", "))
+    }
+}
+
+pub async fn quotas(client: &Client) -> Result<BTreeMap<Entity, BTreeMap<String, f64>>, Error> {
+    let reply = client.one(DESCRIBE, Route::Any, json!({})).await?;
+    let entry = |it: &Value| {
+        (
+            Entity(it.list("entity").iter().map(|part| (part.text("entityType"), part.given("entityName"))).collect()),
+            it.list("values").iter().filter_map(|it| Some((it.text("key"), it["value"].as_f64()?))).collect(),
+        )
+    };
+    Ok(reply.list("entries").iter().map(entry).collect())
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SetQuotas {
+    entity: Entity,
+    values: BTreeMap<String, Option<f64>>,
+}
+
+impl SetQuotas {
+    /// `None` removes a quota. Those that are not named stay.
+    pub fn new(entity: Entity, values: impl IntoIterator<Item = (String, Option<f64>)>) -> Self {
+        Self { entity, values: values.into_iter().collect() }
+    }
+
+    async fn present(&self, client: &Client) -> Result<BTreeMap<String, f64>, Error> {
+        Ok(quotas(client).await?.remove(&self.entity).unwrap_or_default())
+    }
+
+    async fn alter(&self, client: &Client, validate_only: bool) -> Result<(), Error> {
+        let entity =
+            Vec::from_iter(self.entity.0.iter().map(|(kind, name)| json!({"entityType": kind, "entityName": name})));
+        let ops = Vec::from_iter(
+            self.values
+                .iter()
+                .map(|(key, value)| json!({"key": key, "value": value.unwrap_or(0.0), "remove": value.is_none()})),
+        );
+        let body = json!({"entries": [{"entity": entity, "ops": ops}], "validateOnly": validate_only});
+        client.one(if validate_only { ALTER.dry() } else { ALTER }, Route::Any, body).await.map(drop)
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new("kafka-configs").flag("alter");
+        for (kind, name) in self.entity.0.iter().rev() {
+            command = command.option("entity-type", format!("{}s", kind.trim_end_matches("-id")));
+            command = match name {
+                Some(name) => command.option("entity-name", name),
+                None => command.flag("entity-default"),
+            };
+        }
+        let set = Vec::from_iter(self.values.iter().filter_map(|(key, value)| Some(format!("{key}={}", (*value)?))));
+        let removed =
+            Vec::from_iter(self.values.iter().filter(|(_, value)| value.is_none()).map(|(key, _)| key.clone()));
+        let lists = [("add-config", set), ("delete-config", removed)].into_iter().filter(|(_, list)| !list.is_empty());
+        lists.fold(command, |command, (name, list)| command.option(name, list.join(",")))
+    }
+}
+
+impl Operation for SetQuotas {
+    async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
+        if self.entity.0.is_empty() {
+            return invalid("a quota is for a user, a client id or an IP address: name one");
+        }
+        if let Some((key, _)) =
+            self.values.iter().find(|(_, value)| value.is_some_and(|it| !it.is_finite() || it <= 0.0))
+        {
+            return invalid(format!("{key} has to be above 0"));
+        }
+        let present = self.present(client).await?;
+        self.values.retain(|key, value| present.get(key) != value.as_ref());
+        if self.values.is_empty() {
+            return Ok(Draft::nothing("the quotas are like that already"));
+        }
+        if can_validate(client).await? {
+            self.alter(client, true).await?;
+        }
+        let shown = |value: Option<&f64>| value.map_or("none".into(), f64::to_string);
+        let is_default = self.entity.0.values().any(Option::is_none);
+        Ok(Draft {
+            title: format!("Change the quotas of {}", self.entity),
+            steps: self
+                .values
+                .iter()
+                .map(|(key, value)| Step::new(key, shown(present.get(key)), shown(value.as_ref())))
+                .collect(),
+            warnings: Vec::from_iter(
+                is_default
+                    .then(|| "A default holds for every client that has no quota of its own, this console too.".into()),
+            ),
+            command: self.command().to_string(),
+            inverse: Some(
+                Self::new(self.entity.clone(), self.values.keys().map(|key| (key.clone(), present.get(key).copied())))
+                    .into(),
+            ),
+            ..Draft::default()
+        })
+    }
+
+    async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
+        vec![self.alter(client, false).await; self.values.len()]
+    }
+
+    async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
+        let present = self.present(client).await?;
+        Ok(self.values.iter().map(|(key, value)| present.get(key) == value.as_ref()).collect())
+    }
+}
