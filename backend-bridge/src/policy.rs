@@ -1,5 +1,5 @@
 use kwire_shared::{
-    bridge::Auth,
+    bridge::{Auth, Role},
     effect::{self, Effect},
     wire::Kind,
 };
@@ -9,14 +9,15 @@ use kwire_shared::{
 pub struct Policy {
     pub read_only: bool,
     pub auth: Auth,
+    pub role: Role,
 }
 
 impl Policy {
-    /// Gives the request's kind, or the reason to refuse it.
-    pub fn admit(self, request: &[u8]) -> Result<Kind, String> {
+    /// Gives the request's kind and whether it is a change, or the reason to refuse it.
+    pub fn admit(self, request: &[u8]) -> Result<(Kind, bool), String> {
         let kind = Kind::of_request(request).map_err(|fault| format!("the request cannot be read {fault}"))?;
-        let name = kind.api.name;
-        match effect::of(request) {
+        let (name, (effect, needed)) = (kind.api.name, effect::judge(request, kind));
+        match effect {
             Effect::Forbidden(reason) => Err(reason),
             Effect::SignIn if self.auth != Auth::Personal => Err("this cluster has no personal sign-in".into()),
             Effect::Change if self.read_only => {
@@ -25,7 +26,10 @@ impl Policy {
             Effect::ReadSecret if self.read_only => {
                 Err(format!("this cluster is read-only, and {name} reveals secrets"))
             }
-            Effect::Read | Effect::ReadSecret | Effect::SignIn | Effect::Change => Ok(kind),
+            _ if self.role < needed => {
+                Err(format!("this {name} needs the role {}, and yours is {}", needed.name(), self.role.name()))
+            }
+            effect => Ok((kind, effect == Effect::Change)),
         }
     }
 }

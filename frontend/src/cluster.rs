@@ -2,18 +2,21 @@ use std::{rc::Rc, sync::Arc};
 
 use kwire_shared::{
     admin,
-    bridge::{Auth, ClusterInfo},
+    bridge::{Auth, ClusterInfo, Role},
     client::{Action, Answers, Client, Error, Exchange, Negotiated, Speaks},
-    schema::{ApiKey, ConfigResource, Operation, Rights},
+    effect,
+    health::{Finding, Series},
+    schema::{Api, ApiKey, ConfigResource, Operation, Rights},
 };
 use leptos::prelude::*;
 
-use crate::{components::form::Form, router, transport::Bridge};
+use crate::{browser, components::form::Form, router, sampler::Watch, transport::Bridge};
 
 /// One cluster, for as long as the page is open. Credentials live in its client, and nowhere else.
 #[derive(Clone, Copy)]
 pub struct Cluster {
     pub info: StoredValue<ClusterInfo>,
+    pub role: Role,
     client: StoredValue<Client, LocalStorage>,
     /// Who signed in from this page.
     pub user: RwSignal<Option<String>>,
@@ -24,6 +27,10 @@ pub struct Cluster {
     pub history_changed: Trigger,
     /// The entries of the history that this page is seeing through.
     pub attended: RwSignal<Vec<i64>>,
+    pub watch: RwSignal<Option<Arc<Watch>>>,
+    pub series: RwSignal<Series>,
+    /// The findings that are not to be shown, one key on each line.
+    pub muted: RwSignal<String>,
     pub is_searching: RwSignal<bool>,
     pub vitals: RwSignal<Option<Arc<Vitals>>>,
     pub is_connected: RwSignal<bool>,
@@ -55,9 +62,13 @@ impl Vitals {
 }
 
 impl Cluster {
-    pub fn new(info: ClusterInfo) -> Self {
+    pub fn new(info: ClusterInfo, role: Role) -> Self {
         Self {
+            role,
             client: StoredValue::new_local(Client::new(Rc::new(Bridge { cluster: info.name.clone() }))),
+            muted: RwSignal::new(browser::stored(&muted_key(&info.name)).unwrap_or_default()),
+            watch: RwSignal::default(),
+            series: RwSignal::default(),
             info: StoredValue::new(info),
             user: RwSignal::default(),
             refresh: Trigger::new(),
@@ -97,6 +108,23 @@ impl Cluster {
         source.into()
     }
 
+    pub fn is_muted(self, finding: &Finding) -> bool {
+        let key = finding_key(finding);
+        self.muted.read().lines().any(|line| line == key)
+    }
+
+    pub fn toggle_muted(self, finding: &Finding) {
+        let (key, muted) = (finding_key(finding), self.muted.get_untracked());
+        let others = muted.lines().filter(|line| *line != key);
+        let all = Vec::from_iter(others.chain((!muted.lines().any(|line| line == key)).then_some(&*key))).join("\n");
+        browser::store(&muted_key(&self.name()), &all);
+        self.muted.set(all);
+    }
+
+    pub fn missing_role(self, needed: Role) -> Option<String> {
+        (self.role < needed).then(|| format!("Needs the role {}", needed.name()))
+    }
+
     pub fn needs_sign_in(self) -> bool {
         self.info.with_value(|info| info.auth == Auth::Personal) && self.user.with(Option::is_none)
     }
@@ -118,6 +146,9 @@ impl Cluster {
         if self.info.with_value(|info| info.read_only) {
             return Some("This cluster is read-only here".into());
         }
+        if let Some(missing) = self.missing_role(effect::least_role(Api::of(api))) {
+            return Some(missing);
+        }
         let speaks: Option<Speaks> = admin::spoken().into_iter().find(|speaks| speaks.api.is(api));
         let lacking = self
             .vitals
@@ -125,7 +156,10 @@ impl Cluster {
         lacking.map(|error| format!("This {error}")).or(missing_acl)
     }
 
-    pub fn config_obstacle(self, _kind: ConfigResource, missing_acl: Option<String>) -> Option<String> {
+    pub fn config_obstacle(self, kind: ConfigResource, missing_acl: Option<String>) -> Option<String> {
+        let needed =
+            if matches!(kind, ConfigResource::TOPIC | ConfigResource::GROUP) { Role::Operator } else { Role::Admin };
+        let missing_acl = self.missing_role(needed).or(missing_acl);
         // Plans fall back on the older API.
         self.obstacle(ApiKey::AlterConfigs, missing_acl.clone())
             .and(self.obstacle(ApiKey::IncrementalAlterConfigs, missing_acl))
@@ -134,4 +168,13 @@ impl Cluster {
     pub fn missing_acl(self, operation: Operation) -> Option<String> {
         self.vitals.with(|vitals| vitals.as_ref()?.rights.missing(operation, "the cluster"))
     }
+}
+
+fn muted_key(cluster: &str) -> String {
+    format!("kwire.muted.v1/{cluster}")
+}
+
+/// With its severity, so that muting a warning does not hide it once it is critical.
+fn finding_key(finding: &Finding) -> String {
+    format!("{} {} {:?}", finding.rule, finding.severity.name(), finding.subject)
 }

@@ -7,6 +7,8 @@ mod history;
 mod pages;
 mod query;
 mod router;
+mod sampler;
+mod session;
 mod shell;
 mod transport;
 mod worker;

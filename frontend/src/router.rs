@@ -45,6 +45,7 @@ pub fn start() {
         if let Some(link) = link.and_then(|link| link.dyn_into::<HtmlAnchorElement>().ok())
             && is_plain
             && link.download().is_empty()
+            && link.target().is_empty()
             && window().location().origin() == Ok(link.origin())
         {
             click.prevent_default();

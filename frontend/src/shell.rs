@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kwire_shared::bridge::Clusters;
+use kwire_shared::bridge::{Clusters, Role, User, Welcome};
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
         unfinished::Unfinished,
     },
     pages::{self, lab::Lab},
-    router,
+    router, sampler, session,
 };
 
 const THEME_KEY: &str = "kwire.theme.v1";
@@ -23,13 +23,14 @@ const THEME_KEY: &str = "kwire.theme.v1";
 pub struct Site {
     pub clusters: Vec<Cluster>,
     pub tap: Option<String>,
+    pub user: Option<User>,
 }
 
 #[component]
 pub fn App() -> impl IntoView {
     router::start();
     apply_theme(browser::stored(THEME_KEY).as_deref());
-    let listing = RwSignal::new(None::<Result<Clusters, String>>);
+    let listing = RwSignal::new(None::<Result<Welcome, String>>);
     spawn_local(async move {
         while !matches!(*listing.read_untracked(), Some(Ok(_))) {
             listing.set(Some(browser::fetch_json(&router::bridge("api/clusters")).await));
@@ -38,9 +39,13 @@ pub fn App() -> impl IntoView {
     });
     move || {
         listing.get().map(|listing| match listing {
-            Ok(Clusters { clusters, tap }) => {
-                untrack(|| frame(Site { clusters: clusters.into_iter().map(Cluster::new).collect(), tap }))
-            }
+            Ok(Welcome { listing: Clusters { clusters, tap }, user }) => untrack(|| {
+                let role = |name: &str| {
+                    user.as_ref().map_or(Role::Admin, |user| user.roles.get(name).copied().unwrap_or(Role::Viewer))
+                };
+                let clusters = clusters.into_iter().map(|info| Cluster::new(info.clone(), role(&info.name))).collect();
+                frame(Site { clusters, tap, user })
+            }),
             Err(problem) => components::notice("bad", format!("kwire cannot start: {problem}. It keeps trying.")),
         })
     }
@@ -63,12 +68,14 @@ fn frame(site: Site) -> AnyView {
         document().set_title(&Vec::from_iter(names.chain(["kwire".into()])).join(" · "));
         window().scroll_to_with_x_and_y(0.0, 0.0);
     });
+    let content_area = NodeRef::<leptos::html::Main>::new();
     let content = move || match named.get().and_then(cluster) {
         Some(cluster) => within(cluster, segments),
         None => (move || pages::outside(&segments.get())).into_any(),
     };
     view! {
         <div class="app">
+            <button class="skip" on:click=move |_| content_area.get_untracked().into_iter().for_each(|main| drop(main.focus()))>"Skip to the content"</button>
             <nav class="side" aria-label="Main">
                 <a class="brand" href=router::href(&[])>
                     <img src=browser::site_file("icon.svg") alt="" />
@@ -79,8 +86,9 @@ fn frame(site: Site) -> AnyView {
                 {link("Lab", router::href(&["lab"]), vec!["lab".into()])}
                 {link("Learn", router::href(&["learn"]), vec!["learn".into()])}
                 <button class="quiet theme" on:click=|_| switch_theme()>"◐ Light or dark"</button>
+                {site.user.filter(|user| user.can_sign_out).map(|user| session::sign_out_button(user.name))}
             </nav>
-            <main>{content}</main>
+            <main tabindex="-1" node_ref=content_area>{content}</main>
         </div>
     }
     .into_any()
@@ -96,6 +104,7 @@ fn within(cluster: Cluster, segments: Memo<Vec<String>>) -> AnyView {
     let content = move || match needs_sign_in.get() {
         true => view! { <SignIn cluster /> }.into_any(),
         false => {
+            sampler::start(cluster, Duration::from_millis(if segments.read_untracked().len() > 2 { 1500 } else { 0 }));
             view! { <Connection cluster /> <Unfinished cluster /> {page} <PlanDialog cluster /> <Palette cluster /> }
                 .into_any()
         }
@@ -131,6 +140,8 @@ fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
             <span class="dot" style:background=info.colour.clone()></span>
             {components::select("Cluster", names, Signal::stored(info.name.clone()), switch)}
         </div>
+        {move || components::findings::verdict(cluster).map(|(tone, text)| view! { <a class=format!("badge {tone}") href=cluster.href(&[])>{text}</a> })}
+        {(cluster.role < Role::Admin).then(|| view! { <span class="badge">"Role: " {cluster.role.name()}</span> })}
         {info.read_only.then(|| view! { <span class="badge warn">"Read-only"</span> })}
         {move || Some(cluster.cap.get()).filter(|cap| !cap.is_empty()).map(|cap| view! { <span class="badge warn">{cap}</span> })}
         <button class="jump" on:click=move |_| cluster.is_searching.set(true)>"Jump to" <kbd>"Ctrl K"</kbd></button>

@@ -49,6 +49,46 @@ pub struct ClusterInfo {
     pub registry: bool,
 }
 
+/// What somebody may do on a cluster. Each role has all that those before it have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Viewer,
+    Reader,
+    Operator,
+    Admin,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Viewer => "viewer",
+            Self::Reader => "reader",
+            Self::Operator => "operator",
+            Self::Admin => "admin",
+        }
+    }
+}
+
+/// The reply to `GET /api/clusters` in full: [`Clusters`], and who is asking where the bridge has a sign-in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Welcome {
+    #[serde(flatten)]
+    pub listing: Clusters,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<User>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct User {
+    pub name: String,
+    /// By cluster.
+    pub roles: std::collections::BTreeMap<String, Role>,
+    /// False behind a proxy that signs people in itself.
+    pub can_sign_out: bool,
+}
+
 /// The report of `kwire doctor`, and the reply to `GET /api/clusters/{cluster}/diagnosis`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diagnosis {

@@ -1,7 +1,8 @@
 //! What a request would do to a cluster. The bridge's policy rests on this table, and an API that it lacks is refused.
 
 use crate::{
-    schema::ApiKey,
+    bridge::Role,
+    schema::{Api, ApiKey, ConfigResource},
     wire::{self, Item, Kind},
 };
 
@@ -18,57 +19,72 @@ pub enum Effect {
 
 /// Judges a whole frame, without allocating for its contents.
 pub fn of(request: &[u8]) -> Effect {
-    let kind = match Kind::of_request(request) {
-        Ok(kind) => kind,
-        Err(fault) => return Effect::Forbidden(format!("the request cannot be read {fault}")),
-    };
+    match Kind::of_request(request) {
+        Ok(kind) => judge(request, kind).0,
+        Err(fault) => Effect::Forbidden(format!("the request cannot be read {fault}")),
+    }
+}
+
+/// The least role for the mildest request of an API, for a page to go by.
+pub fn least_role(api: &'static Api) -> Role {
+    rule(Kind::request(api, api.versions.max), &|_, _| false).map_or(Role::Admin, |(_, role)| role)
+}
+
+/// As [`of`], with the least role that may send it.
+pub fn judge(request: &[u8], kind: Kind) -> (Effect, Role) {
     // A client may try any version of this, and the broker's answer to one that it lacks is the point.
     if kind.api.is(ApiKey::ApiVersions) {
-        return Effect::Read;
+        return (Effect::Read, Role::Viewer);
     }
     if let Err(fault) = wire::check(request, kind) {
-        return Effect::Forbidden(format!("the {kind} cannot be read {fault}"));
+        return (Effect::Forbidden(format!("the {kind} cannot be read {fault}")), Role::Admin);
     }
     let any = |name: &str, holds: fn(Item) -> bool| {
         let mut found = false;
         let _ = wire::visit(request, kind, |item| found |= item.name() == name && holds(item));
         found
     };
-    rule(kind, &any).unwrap_or_else(|| Effect::Forbidden(format!("there is no rule for {}", kind.api.name)))
+    rule(kind, &any)
+        .unwrap_or_else(|| (Effect::Forbidden(format!("there is no rule for {}", kind.api.name)), Role::Admin))
 }
 
 type Any<'a> = &'a dyn Fn(&str, fn(Item) -> bool) -> bool;
 
 #[rustfmt::skip]
-fn rule(kind: Kind, any: Any) -> Option<Effect> {
-    let forbidden = |why: &str| Effect::Forbidden(format!("{} {why}", kind.api.name));
+fn rule(kind: Kind, any: Any) -> Option<(Effect, Role)> {
+    let forbidden = |why: &str| (Effect::Forbidden(format!("{} {why}", kind.api.name)), Role::Admin);
+    let is_wider = |it: Item| ![ConfigResource::TOPIC, ConfigResource::GROUP].contains(&ConfigResource(it.number as i8));
     Some(match kind.api.name {
-        "Metadata" if any("name", |_| true) && !any("allowAutoTopicCreation", |it| it.number == 0) => Effect::Change,
+        "Metadata" if any("name", |_| true) && !any("allowAutoTopicCreation", |it| it.number == 0) => (Effect::Change, Role::Operator),
         "Fetch" if any("replicaId", |it| it.number != -1) => forbidden("as a replica moves the high watermark"),
         "WriteTxnMarkers" if any("transactionResult", |it| it.number != 0) => forbidden("may only abort"),
         "AddPartitionsToTxn" if kind.version >= 4 => forbidden("from v4 is for brokers alone"),
         "SaslHandshake" if kind.version == 0 => forbidden("v0 is followed by tokens that cannot be told from requests"),
 
-        "SaslHandshake" | "SaslAuthenticate" => Effect::SignIn,
-        "DescribeDelegationToken" => Effect::ReadSecret,
+        "SaslHandshake" | "SaslAuthenticate" => (Effect::SignIn, Role::Viewer),
+        "DescribeDelegationToken" => (Effect::ReadSecret, Role::Admin),
+        "AlterConfigs" | "IncrementalAlterConfigs" if any("resourceType", is_wider) => (Effect::Change, Role::Admin),
+        "Fetch" => (Effect::Read, Role::Reader),
 
-        "Fetch" | "ListOffsets" | "Metadata" | "OffsetFetch" | "FindCoordinator" | "DescribeGroups" | "ListGroups"
+        "ListOffsets" | "Metadata" | "OffsetFetch" | "FindCoordinator" | "DescribeGroups" | "ListGroups"
         | "ApiVersions" | "OffsetForLeaderEpoch" | "DescribeAcls" | "DescribeConfigs" | "DescribeLogDirs"
         | "ListPartitionReassignments" | "DescribeClientQuotas" | "DescribeUserScramCredentials" | "DescribeQuorum"
         | "DescribeCluster" | "DescribeProducers" | "DescribeTransactions" | "ListTransactions"
         | "ConsumerGroupDescribe" | "ListConfigResources" | "DescribeTopicPartitions" | "ShareGroupDescribe"
-        | "StreamsGroupDescribe" | "DescribeShareGroupOffsets" => Effect::Read,
+        | "StreamsGroupDescribe" | "DescribeShareGroupOffsets" => (Effect::Read, Role::Viewer),
 
         "Produce" | "OffsetCommit" | "JoinGroup" | "Heartbeat" | "LeaveGroup" | "SyncGroup" | "CreateTopics"
         | "DeleteTopics" | "DeleteRecords" | "InitProducerId" | "AddPartitionsToTxn" | "AddOffsetsToTxn" | "EndTxn"
-        | "WriteTxnMarkers" | "TxnOffsetCommit" | "CreateAcls" | "DeleteAcls" | "AlterConfigs" | "AlterReplicaLogDirs"
-        | "CreatePartitions" | "CreateDelegationToken" | "RenewDelegationToken" | "ExpireDelegationToken"
-        | "DeleteGroups" | "ElectLeaders" | "IncrementalAlterConfigs" | "AlterPartitionReassignments" | "OffsetDelete"
-        | "AlterClientQuotas" | "AlterUserScramCredentials" | "UpdateFeatures" | "UnregisterBroker"
+        | "TxnOffsetCommit" | "AlterConfigs" | "AlterReplicaLogDirs" | "CreatePartitions" | "DeleteGroups"
+        | "ElectLeaders" | "IncrementalAlterConfigs" | "AlterPartitionReassignments" | "OffsetDelete"
         | "ConsumerGroupHeartbeat" | "GetTelemetrySubscriptions" | "PushTelemetry" | "ShareGroupHeartbeat"
-        | "ShareFetch" | "ShareAcknowledge" | "AddRaftVoter" | "RemoveRaftVoter" | "StreamsGroupHeartbeat"
-        | "AlterShareGroupOffsets" | "DeleteShareGroupOffsets" | "StreamsGroupTopologyDescriptionUpdate"
-        | "UnregisterController" => Effect::Change,
+        | "ShareFetch" | "ShareAcknowledge" | "StreamsGroupHeartbeat" | "AlterShareGroupOffsets"
+        | "DeleteShareGroupOffsets" | "StreamsGroupTopologyDescriptionUpdate" => (Effect::Change, Role::Operator),
+
+        "WriteTxnMarkers" | "CreateAcls" | "DeleteAcls" | "CreateDelegationToken" | "RenewDelegationToken"
+        | "ExpireDelegationToken" | "AlterClientQuotas" | "AlterUserScramCredentials" | "UpdateFeatures"
+        | "UnregisterBroker" | "AddRaftVoter" | "RemoveRaftVoter" | "UnregisterController"
+        => (Effect::Change, Role::Admin),
 
         "LeaderAndIsr" | "StopReplica" | "UpdateMetadata" | "ControlledShutdown" | "Vote" | "BeginQuorumEpoch"
         | "EndQuorumEpoch" | "AlterPartition" | "Envelope" | "FetchSnapshot" | "BrokerRegistration" | "BrokerHeartbeat"

@@ -1,12 +1,13 @@
 //! Kafka's wire protocol and an admin client. It has no sockets, clock or DOM, and builds for native and wasm32.
 //!
-//! Imports run one way: `schema ← wire ← records ← client ← admin`, with `lab` and then `audit` on top.
+//! Imports run one way: `schema ← wire ← records ← client ← admin`, with `health`, `lab` and `audit` on top.
 
 pub mod admin;
 pub mod audit;
 pub mod bridge;
 pub mod client;
 pub mod effect;
+pub mod health;
 pub mod lab;
 pub mod records;
 pub mod schema;

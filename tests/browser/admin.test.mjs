@@ -123,7 +123,7 @@ test("users: a password that never leaves the page, a quota and a token", async 
   await sees(row(page, "user erin"), /10 MiB/);
   await shot(page, "quotas");
   await click(page, "Tokens");
-  await change(page, "Create token", { Owner: "User:erin" });
+  await change(page, "Create token", { Owner: "User:erin", Renewers: "User:admin" });
   await change(page, "Expire", {}, { scope: row(page, "User:erin") });
 });
 

@@ -39,7 +39,7 @@ test("a person signs in with SCRAM, keeps the password, and outlasts the session
   await shot(page, "sign in");
   await fill(page, "Password", PASSWORD);
   await click(page, "Sign in");
-  await sees(row(page, "carol-notes"), /In sync\s+–\s+3\s+1\s+2\s+not allowed/);
+  await sees(row(page, "carol-notes"), /In sync\s.*–\s+3\s+1\s+2\s+not allowed/s);
   assert.doesNotMatch(await main(page).innerText(), /not-carols/);
   await acrossExpiry(page);
 

@@ -43,7 +43,7 @@ async function walk(page, name, replicas) {
   assert.match(await tool("AclCommand", "--list", "--topic", name), /operation=READ, permissionType=ALLOW/);
 
   await follow(page, "Groups");
-  await sees(row(page, "nightly-report"), /Empty.*orders\s+0\s+[\d,]{5,}/s);
+  await sees(row(page, "nightly-report"), /Empty.*orders\s+0\s.*[\d,]{5,}/s);
   await shot(page, `groups ${name}`);
   await follow(page, "fraud-detection");
   await sees(main(page), /KIP-848.*fraud-1.*payments: 0, 1, 2/s);
@@ -64,7 +64,7 @@ async function walk(page, name, replicas) {
 
 test("create a topic, add partitions, grant an ACL and inspect a group", async (t) => {
   const page = await open(t, url);
-  await sees(main(page), /in sync.*\(KRaft\).*rack-3/s);
+  await sees(main(page), /checks ran.*\(KRaft\).*rack-3/s);
   await shot(page, "overview");
   await walk(page, "returns.v1", "3");
 });
@@ -150,10 +150,10 @@ test("the page says what is down, and recovers by itself", async (t) => {
 
 test("the same with one broker killed", async (t) => {
   const page = await open(t, url);
-  await sees(main(page), /in sync/);
+  await sees(main(page), /checks ran/);
   await kafka("stop", "1");
   t.after(() => kafka("resume", "1"));
-  await sees(main(page), /Down, with replicas on it: broker 1.*Under-replicated/s);
+  await sees(main(page), /Broker 1 is down.*under-replicated/s);
   await shot(page, "overview with a broker down");
   await walk(page, "refunds.v1", "2");
 });

@@ -1,33 +1,15 @@
 // The bridge, as a WebSocket client that is not the page sees it.
 import assert from "node:assert/strict";
-import { on, once } from "node:events";
+import { once } from "node:events";
 import { get } from "node:http";
 import { after, test } from "node:test";
 import { brotliDecompressSync } from "node:zlib";
-import WebSocket from "ws";
 import { address, freePort, kwire, port, serve, signedIn, stopAll, topics } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
+import { request, socket } from "../support/sockets.mjs";
 
 after(stopAll);
 const bridge = await serve(["--bootstrap", address(), "--read-only"]);
-
-async function request(api, version, correlationId, body = {}) {
-  const form = { api, version, direction: "request", header: { correlationId, clientId: "test" }, body };
-  const { out, err } = await kwire(["encode", "-"], { input: JSON.stringify(form) });
-  assert.equal(err, "");
-  return Buffer.from(out.trim(), "hex");
-}
-
-function socket(url, node = "any", options) {
-  const ws = new WebSocket(`${url.replace("http", "ws")}/ws/default/${node}`, options);
-  const messages = on(ws, "message");
-  ws.closed = new Promise((done) => ws.on("close", (code, reason) => done([code, `${reason}`])));
-  ws.next = async () => {
-    const [data, isBinary] = (await messages.next()).value;
-    return isBinary ? data : JSON.parse(data);
-  };
-  return ws;
-}
 
 async function http(path, headers = {}) {
   const [response] = await once(get(bridge.url + path, { headers }), "response");

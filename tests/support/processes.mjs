@@ -69,8 +69,8 @@ export async function eventually(check, seconds = 30) {
 
 /** Starts the console or a tap, and gives its URL. */
 export async function serve(args, options) {
-  const server = start(needed("KWIRE"), args.includes("--listen") ? args : [...args, "--listen", "127.0.0.1:0"], options);
-  server.url = await eventually(() => (server.out.match(/http:\/\/[\d.:]+/) ?? assert.fail(server.err))[0], 10);
+  const server = start(options?.binary ?? needed("KWIRE"), args.includes("--listen") ? args : [...args, "--listen", "127.0.0.1:0"], options);
+  server.url = await eventually(() => (server.out.match(/https?:\/\/[\d.:]+/) ?? assert.fail(server.err))[0], 10);
   return server;
 }
 
@@ -125,4 +125,16 @@ export function signedIn(user, password, mechanism = "PLAIN", more = {}) {
 
 export async function addScramUser(user, password, mechanism) {
   await tool("ConfigCommand", "--alter", "--entity-type", "users", "--entity-name", user, "--add-config", `${mechanism}=[password=${password}]`);
+}
+
+export const PASSWORD = "correct horse";
+
+/** A kwire.toml with a local user for each role, named after it, and one called nobody who has none. */
+export async function teamConfig({ top = "", signIn = "", bootstrap = address(), more = "" } = {}) {
+  const hash = (await kwire(["hash-password"], { input: `${PASSWORD}\n` })).out.trim();
+  const roles = ["viewer", "reader", "operator", "admin"];
+  const users = [...roles, "nobody"].map((name) => `${name} = { password_hash = "${hash}", groups = ["${name}s"] }`);
+  const grants = roles.map((role) => `${role} = ["group:${role}s"]`);
+  const tables = [top, "[sign_in]", `key = "${"k".repeat(32)}"`, signIn, "[sign_in.users]", ...users, "[roles]", ...grants];
+  return file("kwire.toml", [...tables, "[clusters.default]", `bootstrap = "${bootstrap}"`, more].join("\n"));
 }

@@ -4,15 +4,16 @@ mod audit;
 mod connection;
 mod decode;
 mod doctor;
+mod health;
 mod serve;
 mod tap;
 
 use std::{
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// An Apache Kafka admin console in which the browser is the Kafka client. With no subcommand, it serves the console.
 #[derive(Parser)]
@@ -37,6 +38,12 @@ enum Command {
     Tap(tap::Tap),
     /// Find the first thing that keeps kwire from a cluster, and its fix
     Doctor(doctor::Doctor),
+    /// Say what is wrong with a cluster, and exit with 1 if it is critical
+    Health(health::Health),
+    /// Read a password, and print its hash for a local user
+    HashPassword,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Why a command ends with a status other than 0.
@@ -66,6 +73,13 @@ pub fn main() -> ExitCode {
         Some(Command::Encode(encode)) => encode.run(),
         Some(Command::Tap(tap)) => on_runtime(tap.run()),
         Some(Command::Doctor(doctor)) => on_runtime(doctor.run()),
+        Some(Command::Health(health)) => on_runtime(health.run()),
+        Some(Command::HashPassword) => hash_password(),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "kwire", &mut script);
+            io::stdout().write_all(&script).map_err(Stop::from)
+        }
     };
     let (status, message) = match finished {
         Ok(()) | Err(Stop::Unread) => return ExitCode::SUCCESS,
@@ -80,6 +94,17 @@ pub fn main() -> ExitCode {
 /// A line for the person at the terminal. Unlike `eprintln!`, it does not panic when nobody is there.
 pub(crate) fn note(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
+}
+
+fn hash_password() -> Finished {
+    let password = match io::stdin().is_terminal() {
+        true => rpassword::prompt_password("Password: ")?,
+        false => io::stdin().lines().next().transpose()?.unwrap_or_default(),
+    };
+    if password.is_empty() {
+        return Err(Stop::Usage("the password is empty".into()));
+    }
+    Ok(writeln!(io::stdout(), "{}", crate::auth::local::hash(&password).map_err(Stop::Data)?)?)
 }
 
 fn print_json(report: &impl serde::Serialize) -> io::Result<()> {

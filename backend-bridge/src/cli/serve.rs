@@ -5,11 +5,13 @@ use std::{
 };
 
 use clap::Args;
+use kwire_shared::bridge::Auth;
 use tokio::net::TcpListener;
 
 use super::{Finished, Stop, connection::Connection, note};
 use crate::{
-    config::ClusterConfig,
+    audit_log,
+    config::{ConfigFile, PublicUrl},
     server::{self, Guard, Origin},
     upstream::Cluster,
 };
@@ -28,30 +30,60 @@ pub struct Serve {
     /// Listen beyond loopback, although anyone who reaches the port gets the bridge's access to Kafka
     #[arg(long)]
     insecure_no_sign_in: bool,
+    /// Where browsers find the console, such as https://ops.example.com/kafka/ behind a proxy
+    #[arg(long, value_name = "URL")]
+    public_url: Option<PublicUrl>,
+    /// Put every cluster's offsets, lag and findings in /metrics
+    #[arg(long)]
+    metrics: bool,
     #[command(flatten)]
     connection: Connection,
 }
 
 impl Serve {
     pub async fn run(self) -> Finished {
-        let file = self.connection.all()?;
-        let address = self.listen.or(file.listen).unwrap_or((Ipv4Addr::LOCALHOST, 8080).into());
+        let ConfigFile { listen, mut clusters, mut hosting } = self.connection.all()?;
+        let address = self.listen.or(listen).unwrap_or((Ipv4Addr::LOCALHOST, 8080).into());
+        hosting.public_url = self.public_url.or(hosting.public_url);
+        for cluster in &mut clusters {
+            cluster.read_only |= self.read_only;
+            cluster.metrics |= self.metrics;
+            if cluster.metrics && cluster.auth() == Auth::Personal {
+                return Err(Stop::Usage(format!(
+                    "{} has personal sign-in, so the bridge cannot read its metrics",
+                    cluster.name
+                )));
+            }
+        }
+        hosting.check(&clusters).map_err(|problem| Stop::Usage(problem.into()))?;
         let is_exposed = !address.ip().is_loopback();
-        if is_exposed && !self.insecure_no_sign_in {
+        if is_exposed && hosting.sign_in.is_none() && !self.insecure_no_sign_in {
             return Err(Stop::Usage(format!(
-                "{address} is open to other machines, and kwire has no sign-in of its own. \
-                 Listen on 127.0.0.1, or accept that with --insecure-no-sign-in"
+                "{address} is open to other machines, and no sign-in is set up. Add [sign_in] to the config file, listen on 127.0.0.1, or accept that with --insecure-no-sign-in"
             )));
         }
+        if let Some(path) = &hosting.audit_log {
+            audit_log::open(path)
+                .map_err(|error| Stop::Usage(format!("cannot write the audit log {}: {error}", path.display())))?;
+        }
         let listener = bind(address).await?;
-        if file.clusters.is_empty() {
+        if clusters.is_empty() {
             note("No cluster is given, so only the lab and the lessons work. Give one with --bootstrap HOST:PORT.");
         }
-        let _ = writeln!(io::stdout(), "kwire is at http://{}", listener.local_addr()?);
-        let clusters = (file.clusters.into_iter()).map(|config| {
-            Arc::new(Cluster::new(ClusterConfig { read_only: config.read_only || self.read_only, ..config }))
-        });
-        Ok(server::serve(listener, clusters.collect(), Guard { is_exposed, origins: self.allow_origin }, None).await?)
+        if is_exposed && hosting.sign_in.is_some() && !hosting.is_secure() {
+            note("Passwords and cookies will cross the network in the clear: set [https], or an https public_url.");
+        }
+        let is_https = hosting.https.is_some();
+        let _ =
+            writeln!(io::stdout(), "kwire is at http{}://{}", if is_https { "s" } else { "" }, listener.local_addr()?);
+        let origins = self
+            .allow_origin
+            .into_iter()
+            .chain(hosting.public_url.iter().filter_map(|url| url.origin.parse().ok()))
+            .collect();
+        let guard = Guard { is_exposed: is_exposed && hosting.public_url.is_none(), is_https, origins };
+        let clusters = clusters.into_iter().map(|config| Arc::new(Cluster::new(config))).collect();
+        Ok(server::serve(listener, clusters, hosting, guard, None).await?)
     }
 }
 

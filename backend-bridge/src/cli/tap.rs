@@ -15,6 +15,7 @@ use super::{
     serve::{bind, listen_address},
 };
 use crate::{
+    config::Hosting,
     server::{self, Guard},
     tap,
     upstream::Cluster,
@@ -68,6 +69,6 @@ impl Tap {
             tap.address,
             pages.local_addr()?
         );
-        Ok(server::serve(pages, vec![cluster], Guard::default(), Some(tap)).await?)
+        Ok(server::serve(pages, vec![cluster], Hosting::default(), Guard::default(), Some(tap)).await?)
     }
 }

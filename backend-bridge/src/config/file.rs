@@ -17,7 +17,12 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::{Address, ClusterConfig, Mapping, OAuth, Registry, Sasl, Tls, read_bytes, read_text, stores::Store};
+use super::{
+    Address, ClusterConfig, Hosting, Mapping, OAuth, Registry, Sasl, Tls,
+    hosting::{self, RolesTable},
+    read_bytes, read_text,
+    stores::Store,
+};
 
 use crate::http::basic;
 
@@ -28,6 +33,7 @@ pub struct ConfigFile {
     pub listen: Option<SocketAddr>,
     /// In the order of the file.
     pub clusters: Vec<ClusterConfig>,
+    pub hosting: Hosting,
 }
 
 impl ConfigFile {
@@ -44,9 +50,21 @@ impl ConfigFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
-    version: Option<Spanned<u32>>,
+    #[serde(rename = "version")]
+    _version: Option<u32>,
     listen: Option<SocketAddr>,
+    #[serde(default)]
     clusters: BTreeMap<Spanned<String>, Cluster>,
+    public_url: Option<Spanned<String>>,
+    #[serde(default)]
+    trusted_proxies: Vec<Spanned<String>>,
+    audit_log: Option<Spanned<PathBuf>>,
+    metrics_token: Option<Spanned<Value>>,
+    https: Option<hosting::HttpsTable>,
+    sign_in: Option<hosting::SignInTable>,
+    roles: Option<RolesTable>,
+    #[serde(default)]
+    limits: hosting::LimitsTable,
 }
 
 #[derive(Deserialize)]
@@ -63,6 +81,9 @@ struct Cluster {
     tls: Option<TlsTable>,
     sasl: Option<SaslTable>,
     registry: Option<RegistryTable>,
+    #[serde(default)]
+    metrics: bool,
+    roles: Option<RolesTable>,
 }
 
 #[derive(Deserialize)]
@@ -109,9 +130,9 @@ enum Mode {
     Personal,
 }
 
-struct Mistake(Range<usize>, String);
+pub(super) struct Mistake(pub Range<usize>, pub String);
 
-fn at<T>(place: &Spanned<T>) -> impl Fn(String) -> Mistake {
+pub(super) fn at<T>(place: &Spanned<T>) -> impl Fn(String) -> Mistake {
     |problem| Mistake(place.span(), problem)
 }
 
@@ -123,12 +144,23 @@ fn parse(text: &str, folder: &Path) -> Result<ConfigFile, Mistake> {
     {
         return Err(at(version)(format!("this kwire reads version {FORMAT_VERSION} of the format")));
     }
-    let Document { listen, clusters, version: _version } =
+    let document: Document =
         toml::from_str(text).map_err(|error| Mistake(error.span().unwrap_or(0..0), error.message().trim().into()))?;
-    let mut clusters = Vec::from_iter(clusters);
+    let mut clusters = Vec::from_iter(document.clusters);
     clusters.sort_by_key(|(name, _)| name.span().start);
     let clusters = clusters.into_iter().map(|(name, cluster)| cluster.resolve(&name, folder));
-    Ok(ConfigFile { listen, clusters: clusters.collect::<Result<_, _>>()? })
+    let clusters: Vec<_> = clusters.collect::<Result<_, _>>()?;
+    let hosting = Hosting {
+        public_url: document.public_url.map(|url| url.get_ref().parse().map_err(at(&url))).transpose()?,
+        trusted_proxies: document.trusted_proxies.iter().map(hosting::network).collect::<Result<_, _>>()?,
+        audit_log: document.audit_log.map(|path| folder.join(path.get_ref())),
+        metrics_token: document.metrics_token.map(|token| hosting::long_secret(&token, folder, 16)).transpose()?,
+        https: document.https.map(|table| table.resolve(folder)).transpose()?,
+        sign_in: document.sign_in.map(|table| table.resolve(folder)).transpose()?,
+        roles: document.roles.map(hosting::roles).transpose()?.unwrap_or_default(),
+        limits: document.limits.resolve()?,
+    };
+    Ok(ConfigFile { listen: document.listen, clusters, hosting })
 }
 
 impl Cluster {
@@ -166,7 +198,14 @@ impl Cluster {
         }
         config.registry = self.registry.map(|registry| registry.resolve(folder)).transpose()?;
         let colour = self.colour.map(|it| colour(it.get_ref()).map_err(at(&it))).transpose()?;
-        Ok(ClusterConfig { name: name.get_ref().clone(), read_only: self.read_only, colour, ..config })
+        Ok(ClusterConfig {
+            name: name.get_ref().clone(),
+            read_only: self.read_only,
+            colour,
+            metrics: self.metrics,
+            roles: self.roles.map(hosting::roles).transpose()?,
+            ..config
+        })
     }
 }
 
@@ -245,7 +284,7 @@ impl SaslTable {
 }
 
 /// `"text"`, `{ env = "NAME" }` or `{ file = "PATH" }`.
-fn text(source: &Spanned<Value>, folder: &Path) -> Result<String, Mistake> {
+pub(super) fn text(source: &Spanned<Value>, folder: &Path) -> Result<String, Mistake> {
     let only = source.get_ref().as_table().filter(|table| table.len() == 1).and_then(|table| table.iter().next());
     let found = match (source.get_ref(), only.map(|(key, value)| (key.as_str(), value))) {
         (Value::String(text), _) => Ok(text.clone()),

@@ -2,6 +2,7 @@
 
 mod address;
 mod file;
+mod hosting;
 mod jaas;
 mod properties;
 mod stores;
@@ -10,6 +11,7 @@ use std::{collections::BTreeMap, fs, io::Read, path::Path};
 
 pub use address::{Address, Mapping};
 pub use file::ConfigFile;
+pub use hosting::{Hosting, Limits, LocalUser, Method, Oidc, Proxy, PublicUrl, Roles, SignIn};
 use kwire_shared::{
     bridge::{Auth, ClusterInfo},
     client::sasl::{Credentials, Mechanism, Secret},
@@ -26,6 +28,10 @@ pub struct ClusterConfig {
     pub tls: Option<Tls>,
     pub sasl: Option<Sasl>,
     pub registry: Option<Registry>,
+    /// Whether `/metrics` has its offsets, lag and findings.
+    pub metrics: bool,
+    /// In place of the bridge's own.
+    pub roles: Option<Roles>,
 }
 
 /// A schema registry with Confluent's API.

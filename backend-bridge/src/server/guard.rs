@@ -1,6 +1,6 @@
 //! Keeps other sites out. Any page can open a WebSocket to loopback, and can point its own name there.
 
-use std::{net::IpAddr, str::FromStr, sync::Arc};
+use std::{net::IpAddr, str::FromStr};
 
 use axum::{
     extract::{Request, State},
@@ -9,13 +9,16 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
+use super::Shared;
+
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; \
-    img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 #[derive(Default)]
 pub struct Guard {
-    /// Whether the bridge listens beyond loopback, so that any of the machine's addresses may be its Host.
+    /// Whether the bridge listens beyond loopback with no public URL, so that any of the machine's addresses may be its Host.
     pub is_exposed: bool,
+    pub is_https: bool,
     pub origins: Vec<Origin>,
 }
 
@@ -42,13 +45,13 @@ impl FromStr for Origin {
 }
 
 impl Guard {
-    fn refusal(&self, request: &Request) -> Option<&'static str> {
+    pub(super) fn refusal(&self, request: &Request) -> Option<&'static str> {
         let header = |name: &str| request.headers().get(name).map(|it| it.to_str().unwrap_or("?").to_lowercase());
         let Some(authority) = header("host").filter(|host| self.allows_host(host)) else {
-            return Some("this Host is not allowed: start kwire with --allow-origin for it\n");
+            return Some("this Host is not allowed: set public_url, or start kwire with --allow-origin for it\n");
         };
         let is_own = |origin: &str| {
-            origin.strip_prefix("http://") == Some(&authority)
+            origin.strip_prefix(if self.is_https { "https://" } else { "http://" }) == Some(&authority)
                 || self.origins.iter().any(|allowed| allowed.text == origin)
         };
         // Browsers always send an Origin with a WebSocket. Without one, it is a program that could dial Kafka itself.
@@ -59,7 +62,7 @@ impl Guard {
                     && header("sec-fetch-site").is_some_and(|it| it.ends_with("-site"))
             }
         };
-        is_foreign.then_some("this Origin is not allowed: start kwire with --allow-origin for it\n")
+        is_foreign.then_some("this Origin is not allowed: set public_url, or start kwire with --allow-origin for it\n")
     }
 
     fn allows_host(&self, authority: &str) -> bool {
@@ -73,8 +76,8 @@ impl Guard {
     }
 }
 
-pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let mut response = match guard.refusal(&request) {
+pub async fn check(State(bridge): Shared, request: Request, next: Next) -> Response {
+    let mut response = match bridge.guard.refusal(&request) {
         Some(reason) => (StatusCode::FORBIDDEN, reason).into_response(),
         None => next.run(request).await,
     };
@@ -82,6 +85,9 @@ pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next
     headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(CONTENT_POLICY));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
+    if bridge.hosting.is_secure() {
+        headers.insert(header::STRICT_TRANSPORT_SECURITY, HeaderValue::from_static("max-age=15552000"));
+    }
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response
 }

@@ -1,111 +1,139 @@
 //! The bridge's HTTP routes.
 
 mod guard;
+mod listen;
+mod metrics;
 mod registry;
+mod sign_in;
 mod site;
+mod sockets;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
-    Json, Router,
-    body::Body,
-    extract::{Path, Request, State},
+    Extension, Json, Router,
+    extract::{DefaultBodyLimit, Path, State},
     http::StatusCode,
-    middleware,
-    response::{IntoResponse, Response},
-    routing::get,
-    serve::ListenerExt,
+    middleware::from_fn_with_state,
+    routing::{get, post},
 };
 pub use guard::{Guard, Origin};
-use hyper_util::rt::TokioIo;
-use kwire_shared::{
-    bridge::{Clusters, Diagnosis},
-    client::Target,
-};
+use kwire_shared::bridge::{Clusters, Diagnosis, Role, User, Welcome};
+use serde_json::json;
+pub use sockets::Browser;
 use tokio::net::TcpListener;
-use tokio_tungstenite::{
-    WebSocketStream,
-    tungstenite::{handshake::server::create_response_with_body, protocol::Role},
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    audit_log::Scribe,
+    auth::Caller,
+    config::{Hosting, Method, Roles},
+    doctor,
+    tap::Tap,
+    upstream::Cluster,
 };
 
-use crate::{doctor, relay, tap::Tap, upstream::Cluster};
-
-type Shared = State<Arc<[Arc<Cluster>]>>;
+type Shared = State<Arc<Bridge>>;
 type Refusal = (StatusCode, String);
+
+struct Bridge {
+    clusters: Vec<Arc<Cluster>>,
+    hosting: Hosting,
+    guard: Guard,
+    tap: Option<Arc<Tap>>,
+    door: sign_in::Door,
+    sockets: sockets::Sockets,
+    collectors: Vec<metrics::Collector>,
+    stopping: CancellationToken,
+    /// The relays, which a stop waits for.
+    tasks: TaskTracker,
+}
 
 /// Serves until the process is asked to stop.
 pub async fn serve(
     listener: TcpListener,
     clusters: Vec<Arc<Cluster>>,
+    hosting: Hosting,
     guard: Guard,
     tap: Option<Arc<Tap>>,
 ) -> std::io::Result<()> {
-    let listing = Clusters {
-        clusters: clusters.iter().map(|cluster| cluster.config.info()).collect(),
-        tap: tap.as_ref().map(|tap| tap.address.to_string()),
-    };
-    let watch = async |request: Request| {
-        let tap = tap.ok_or((StatusCode::NOT_FOUND, "this is not kwire tap\n".to_owned()))?;
-        upgrade(request, move |socket| async move { tap.show(socket).await })
-    };
+    let bridge = Arc::new(Bridge {
+        door: sign_in::Door::new(&hosting).map_err(std::io::Error::other)?,
+        sockets: sockets::Sockets::new(hosting.limits),
+        collectors: clusters
+            .iter()
+            .filter(|it| it.config.metrics)
+            .map(|it| metrics::Collector::start(it.config.clone()))
+            .collect::<Result<_, _>>()?,
+        stopping: CancellationToken::new(),
+        tasks: TaskTracker::new(),
+        clusters,
+        hosting,
+        guard,
+        tap,
+    });
+    // Each layer covers the routes above it.
     let routes = Router::new()
-        .route("/api/clusters", get(Json(listing)))
-        .route("/api/tap", get(watch))
+        .route("/api/clusters", get(welcome))
+        .route("/api/tap", get(sockets::tap))
         .route("/api/clusters/{cluster}/diagnosis", get(diagnosis))
         .route("/api/clusters/{cluster}/registry/schemas/ids/{id}", get(registry::schema))
         .route("/api/clusters/{cluster}/registry/subjects/{subject}/versions/{version}", get(registry::version))
-        .route("/ws/{cluster}/{node}", get(socket))
-        .with_state(Arc::from(clusters))
-        .route("/static/{build}/{*name}", get(site::file))
+        .route("/ws/{cluster}/{node}", get(sockets::broker))
         .fallback(get(site::index))
-        .layer(middleware::from_fn_with_state(Arc::new(guard), guard::check))
-        .route("/healthz", get("ok\n"));
-    let listener = listener.tap_io(|tcp| drop(tcp.set_nodelay(true)));
-    tokio::select! {
-        served = axum::serve(listener, routes) => served,
-        stopped = tokio::signal::ctrl_c() => stopped,
+        .layer(from_fn_with_state(bridge.clone(), sign_in::require))
+        .route("/auth/sign-in", get(sign_in::begin).post(sign_in::by_password))
+        .route("/auth/callback", get(sign_in::by_provider))
+        .route("/auth/sign-out", post(sign_in::end))
+        .route("/auth/signed-out", get(sign_in::ended))
+        .route("/static/{build}/{*name}", get(site::file))
+        .layer(DefaultBodyLimit::max(16 << 10))
+        .layer(from_fn_with_state(bridge.clone(), guard::check))
+        .route("/metrics", get(metrics::scrape))
+        .route("/healthz", get("ok\n"))
+        .with_state(bridge.clone());
+    listen::until_stopped(listener, routes, bridge).await
+}
+
+impl Bridge {
+    fn roles<'a>(&'a self, cluster: &'a Cluster) -> &'a Roles {
+        cluster.config.roles.as_ref().unwrap_or(&self.hosting.roles)
+    }
+
+    fn scribe(&self, caller: &Caller, cluster: Option<&str>) -> Scribe {
+        Scribe::new(self.hosting.audit_log.as_ref(), caller, cluster)
+    }
+
+    /// A cluster on which somebody has no role is, to them, not there.
+    fn find(&self, name: &str, caller: &Caller, needed: Role) -> Result<(Arc<Cluster>, Role), Refusal> {
+        let unknown = || (StatusCode::NOT_FOUND, "there is no such cluster\n".to_owned());
+        let cluster = self.clusters.iter().find(|cluster| cluster.config.name == name).ok_or_else(unknown)?;
+        let (role, reason) = (caller.role(self.roles(cluster)), format!("it needs the role {}", needed.name()));
+        if let Some(role) = role.filter(|&role| role >= needed) {
+            return Ok((cluster.clone(), role));
+        }
+        self.scribe(caller, Some(name)).note("refused", json!({"reason": reason}));
+        Err(role.map_or_else(unknown, |_| (StatusCode::FORBIDDEN, reason + "\n")))
     }
 }
 
-async fn diagnosis(clusters: Shared, Path(name): Path<String>) -> Result<Json<Diagnosis>, Refusal> {
-    Ok(Json(doctor::diagnose(&*find(&clusters, &name)?).await))
-}
-
-async fn socket(
-    clusters: Shared,
-    Path((name, node)): Path<(String, String)>,
-    request: Request,
-) -> Result<Response, Refusal> {
-    let cluster = find(&clusters, &name)?;
-    let target = match node.parse() {
-        Ok(id @ 0..) => Target::Node(id),
-        _ if node == "any" => Target::Any,
-        _ => return Err((StatusCode::NOT_FOUND, "a node is a broker id, or \"any\"\n".into())),
+async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) -> Json<Welcome> {
+    let open = Vec::from_iter(
+        bridge.clusters.iter().filter_map(|cluster| Some((cluster.config.info(), caller.role(bridge.roles(cluster))?))),
+    );
+    let can_sign_out = bridge.hosting.sign_in.as_ref().is_some_and(|it| !matches!(it.method, Method::Proxy(_)));
+    let roles = BTreeMap::from_iter(open.iter().map(|(info, role)| (info.name.clone(), *role)));
+    let listing = Clusters {
+        clusters: open.into_iter().map(|(info, _)| info).collect(),
+        tap: bridge.tap.as_ref().map(|tap| tap.address.to_string()),
     };
-    upgrade(request, move |socket| async move { relay::run(socket, &cluster, target).await })
+    Json(Welcome { listing, user: caller.name().map(|name| User { name: name.into(), roles, can_sign_out }) })
 }
 
-pub type Browser = WebSocketStream<TokioIo<hyper::upgrade::Upgraded>>;
-
-fn upgrade<F>(request: Request, talk: impl FnOnce(Browser) -> F + Send + 'static) -> Result<Response, Refusal>
-where
-    F: Future<Output = ()> + Send,
-{
-    let response = create_response_with_body(&request, Body::empty)
-        .map_err(|error| (StatusCode::BAD_REQUEST, format!("expected a WebSocket upgrade: {error}\n")))?;
-    tokio::spawn(async move {
-        if let Ok(stream) = hyper::upgrade::on(request).await {
-            talk(
-                WebSocketStream::from_raw_socket(TokioIo::new(stream), Role::Server, Some(relay::socket_config()))
-                    .await,
-            )
-            .await;
-        }
-    });
-    Ok(response.into_response())
-}
-
-fn find(clusters: &[Arc<Cluster>], name: &str) -> Result<Arc<Cluster>, Refusal> {
-    let found = clusters.iter().find(|cluster| cluster.config.name == name);
-    found.cloned().ok_or((StatusCode::NOT_FOUND, "there is no such cluster\n".into()))
+async fn diagnosis(
+    State(bridge): Shared,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+) -> Result<Json<Diagnosis>, Refusal> {
+    Ok(Json(doctor::diagnose(&bridge.find(&name, &caller, Role::Viewer)?.0).await))
 }

@@ -1,17 +1,27 @@
 //! The two look-ups that are passed on to a cluster's schema registry. No path from a browser is passed on as it came.
 
-use axum::{Json, extract::Path, http::StatusCode};
+use axum::{
+    Extension, Json,
+    extract::{Path, State},
+    http::StatusCode,
+};
+use kwire_shared::bridge::Role;
 use serde_json::Value;
 
-use super::{Refusal, Shared, find};
-use crate::http;
+use super::{Refusal, Shared};
+use crate::{auth::Caller, http, upstream::Cluster};
 
-pub async fn schema(clusters: Shared, Path((name, id)): Path<(String, u32)>) -> Result<Json<Value>, Refusal> {
-    look_up(&clusters, &name, format!("schemas/ids/{id}")).await
+pub async fn schema(
+    State(bridge): Shared,
+    Extension(caller): Extension<Caller>,
+    Path((name, id)): Path<(String, u32)>,
+) -> Result<Json<Value>, Refusal> {
+    look_up(&bridge.find(&name, &caller, Role::Reader)?.0, format!("schemas/ids/{id}")).await
 }
 
 pub async fn version(
-    clusters: Shared,
+    State(bridge): Shared,
+    Extension(caller): Extension<Caller>,
     Path((name, subject, version)): Path<(String, String, String)>,
 ) -> Result<Json<Value>, Refusal> {
     // Some servers decode a path before they resolve its dots.
@@ -20,12 +30,15 @@ pub async fn version(
     {
         return Err((StatusCode::BAD_REQUEST, "expected a subject, and a version or \"latest\"\n".into()));
     }
-    look_up(&clusters, &name, format!("subjects/{}/versions/{version}", kwire_shared::text::path_segment(&subject)))
-        .await
+    look_up(
+        &bridge.find(&name, &caller, Role::Reader)?.0,
+        format!("subjects/{}/versions/{version}", kwire_shared::text::path_segment(&subject)),
+    )
+    .await
 }
 
-async fn look_up(clusters: &Shared, name: &str, path: String) -> Result<Json<Value>, Refusal> {
-    let registry = find(clusters, name)?.config.registry.clone();
+async fn look_up(cluster: &Cluster, path: String) -> Result<Json<Value>, Refusal> {
+    let registry = cluster.config.registry.clone();
     let registry = registry.ok_or((StatusCode::NOT_FOUND, "this cluster has no schema registry\n".to_owned()))?;
     let failed = |why: String| (StatusCode::BAD_GATEWAY, format!("the schema registry {why}\n"));
     let asking = tokio::task::spawn_blocking(move || {

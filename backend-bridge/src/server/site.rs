@@ -3,10 +3,12 @@
 use std::io::Read;
 
 use axum::{
-    extract::Path,
+    extract::{Path, State},
     http::{HeaderMap, StatusCode, Uri, header},
     response::{Html, IntoResponse, Response},
 };
+
+use super::Shared;
 
 struct File {
     name: &'static str,
@@ -17,8 +19,8 @@ struct File {
 include!(concat!(env!("OUT_DIR"), "/site.rs"));
 
 /// Any path but the bridge's own is a page, dots and all: topics have them in their names.
-pub async fn index(uri: Uri) -> Response {
-    if matches!(uri.path().split('/').nth(1), Some("api" | "ws" | "static" | "metrics" | "favicon.ico")) {
+pub async fn index(State(bridge): Shared, uri: Uri) -> Response {
+    if matches!(uri.path().split('/').nth(1), Some("api" | "ws" | "static" | "auth" | "favicon.ico")) {
         return (StatusCode::NOT_FOUND, "there is no such route\n").into_response();
     }
     if FILES.is_empty() {
@@ -26,7 +28,11 @@ pub async fn index(uri: Uri) -> Response {
             "This debug build has no site in it. Build with --release or KWIRE_SITE=dev, or use trunk serve.\n";
         return (StatusCode::NOT_IMPLEMENTED, advice).into_response();
     }
-    Html(include_str!("index.html").replace("{files}", &format!("/static/{BUILD}"))).into_response()
+    Html(placed(include_str!("index.html"), bridge.hosting.base())).into_response()
+}
+
+pub fn placed(html: &str, base: &str) -> String {
+    html.replace("{files}", &format!("{base}static/{BUILD}")).replace("{base}", base)
 }
 
 pub async fn file(Path((build, name)): Path<(String, String)>, request: HeaderMap) -> Response {

@@ -14,6 +14,7 @@ use std::{
 
 use bytes::Bytes;
 use kwire_shared::{
+    bridge::Role,
     client::Target,
     lab::Entry,
     schema::ApiKey,
@@ -147,7 +148,9 @@ impl Tap {
             _ if kind.api.is(ApiKey::SaslHandshake) => {
                 Err("the client wants SASL: set it to PLAINTEXT, since tap signs in".into())
             }
-            true => Policy { read_only: true, auth: config.auth() }.admit(request),
+            true => {
+                Policy { read_only: true, auth: config.auth(), role: Role::Admin }.admit(request).map(|(kind, _)| kind)
+            }
             false => Ok(kind),
         }
     }

@@ -7,16 +7,17 @@ mod socket;
 
 use std::{
     collections::BTreeMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 pub use dial::{Greeted, Passed, Route};
 pub use failure::{Failure, Step};
 use futures::{StreamExt, stream::FuturesUnordered};
+use kafka_protocol::messages::{MetadataRequest, metadata_request::MetadataRequestTopic};
 use kwire_shared::{
     bridge::Auth,
-    client::{Cause, Metadata, Target},
+    client::{Cause, Metadata, Target, handshake},
 };
 pub use socket::{Conversation, Socket, hang_up, read_frame, write_frame};
 use tokio::time::{Instant, timeout};
@@ -25,6 +26,8 @@ use crate::config::{Address, ClusterConfig};
 
 /// How long one address has to itself before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(500);
+
+const MAX_TOPIC_NAMES: usize = 200_000;
 
 pub struct Cluster {
     pub config: ClusterConfig,
@@ -37,6 +40,8 @@ pub struct Cluster {
 struct Directory {
     cluster_id: Option<String>,
     brokers: BTreeMap<i32, Address>,
+    /// For the audit log, since newer requests name a topic only by its id.
+    topics: BTreeMap<[u8; 16], Arc<str>>,
 }
 
 /// A connection that is ready for requests, but for personal sign-in.
@@ -82,12 +87,38 @@ impl Cluster {
         {
             return Err(Failure::wrong_cluster(ours, found));
         }
+        if directory.topics.len() > MAX_TOPIC_NAMES {
+            directory.topics.clear();
+        }
+        directory.topics.extend(metadata.found().filter_map(|topic| Some((topic.id?, topic.name.clone()))));
         // A broker that is still starting knows nothing yet.
         if !metadata.brokers.is_empty() {
             directory.brokers = metadata.brokers.iter().map(|broker| (broker.id, Address::of(broker))).collect();
             directory.cluster_id = metadata.cluster_id.clone().or(directory.cluster_id.take());
         }
         Ok(())
+    }
+
+    /// With personal sign-in the bridge cannot ask, and knows only the names that it has overheard.
+    pub async fn topic_names(&self, ids: Vec<[u8; 16]>) -> Vec<([u8; 16], Option<Arc<str>>)> {
+        let name = |id: &[u8; 16]| self.directory().topics.get(id).cloned();
+        let unknown = ids.iter().filter(|id| name(id).is_none());
+        let asked = Vec::from_iter(
+            unknown
+                .map(|&id| MetadataRequestTopic::default().with_name(None).with_topic_id(uuid::Uuid::from_bytes(id))),
+        );
+        if !asked.is_empty() && self.config.auth() != Auth::Personal {
+            let request = MetadataRequest::default().with_topics(Some(asked)).with_allow_auto_topic_creation(false);
+            let asking = async {
+                handshake::ask(&mut Conversation::new(self.any().await.ok()?.socket), &request, 12).await.ok()
+            };
+            let found =
+                timeout(Duration::from_secs(5), asking).await.ok().flatten().into_iter().flat_map(|reply| reply.topics);
+            self.directory()
+                .topics
+                .extend(found.filter_map(|topic| Some((topic.topic_id.into_bytes(), topic.name?.as_str().into()))));
+        }
+        ids.iter().map(|id| (*id, name(id))).collect()
     }
 
     /// The addresses last advertised, by broker id.

@@ -3,6 +3,7 @@ use std::{cmp::Ordering, sync::Arc};
 use kwire_shared::{
     admin::{Change, offsets::Total},
     client::Error,
+    health::{Metric, Outlook},
     units,
 };
 use leptos::prelude::*;
@@ -20,6 +21,7 @@ pub struct Cell {
     title: Option<String>,
     href: Option<String>,
     action: Option<Action>,
+    trend: Option<Metric>,
     /// Whether `order` is the value itself, which is then what is exported.
     is_exact: bool,
 }
@@ -64,6 +66,26 @@ impl Cell {
     /// Leaves the button out where it could not work.
     pub fn unless(self, obstacle: Option<String>) -> Self {
         if obstacle.is_some() { Self::default() } else { self }
+    }
+
+    /// A sparkline of a topic, a group or a broker.
+    pub fn trend(metric: Metric, name: impl ToString) -> Self {
+        Self { trend: Some(metric), ..Self::text(name) }
+    }
+
+    pub fn behind(outlook: Outlook) -> Self {
+        outlook.behind_ms.filter(|&ms| ms > 0).map_or_else(Self::none, |ms| {
+            Self { text: format!("≈ {}", units::duration(ms)), ..Self::duration(ms) }
+                .title("Estimated from the samples")
+        })
+    }
+
+    pub fn catching_up(outlook: Outlook) -> Self {
+        match outlook {
+            Outlook { catches_up_ms: Some(ms), .. } => Self::text(format!("in {}", units::duration(ms))).order(ms),
+            Outlook { is_growing: true, .. } => Self::text("falling behind").class("missing").order(i64::MAX),
+            _ => Self::none(),
+        }
     }
 
     pub fn time(unix_ms: i64) -> Self {
@@ -151,7 +173,7 @@ impl Cell {
     }
 
     pub fn is_searchable(&self) -> bool {
-        self.action.is_none()
+        self.action.is_none() && self.trend.is_none()
     }
 
     /// Whatever is not a number comes before all numbers.
@@ -165,6 +187,9 @@ impl Cell {
     }
 
     pub fn view(self) -> AnyView {
+        if let Some((metric, cluster)) = self.trend.and_then(|metric| Some((metric, use_context()?))) {
+            return super::chart::sparkline(cluster, metric, self.text);
+        }
         // Long text is cut off by its column, and then the tip has all of it.
         let title = self.title.or_else(|| (self.text.len() > 20).then(|| self.text.clone()));
         match (self.href, self.action.and_then(|action| Some((action, use_context::<Cluster>()?)))) {

@@ -1,11 +1,14 @@
 //! What the pages share.
 
 pub mod cell;
+pub mod chart;
 pub mod conversation;
 pub mod drawer;
 mod export;
+pub mod findings;
 pub mod form;
 pub mod inspector;
+pub mod map;
 pub mod palette;
 pub mod plan;
 pub mod sign_in;

@@ -11,7 +11,7 @@ use crate::{
     browser,
     cluster::{Cluster, Vitals},
     query::{Query, State},
-    router,
+    router, session,
 };
 
 pub fn explained(error: &Error) -> String {
@@ -72,7 +72,7 @@ pub fn Connection(cluster: Cluster) -> impl IntoView {
             <section class=if is_total { "notice bad" } else { "notice warn" } role="alert">
                 <strong>{title}</strong>
                 <p>{sentence(&error)} {is_stale.then_some(" What is shown is from before.")} " This page keeps trying."</p>
-                {(error.cause() != Some(Cause::Bridge)).then(|| diagnosis(cluster))}
+                {if error.cause() == Some(Cause::Bridge) { session::expiry_notice() } else { diagnosis(cluster) }}
             </section>
         })
     }

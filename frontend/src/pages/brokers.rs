@@ -4,6 +4,7 @@ use kwire_shared::{
         log_dirs::{self, Disks},
     },
     client::{Broker, Metadata},
+    health::Metric,
     schema::{ApiKey, Operation},
 };
 use leptos::prelude::*;
@@ -82,6 +83,7 @@ impl Brokers {
                         } else {
                             Cell::default()
                         },
+                        Cell::trend(Metric::Disk, id),
                         Cell::count(leaders),
                         Cell::count(replicas),
                         Cell::total(disks.as_ref().map(|disks| disks.of_broker(id)), Cell::size),
@@ -98,6 +100,7 @@ impl Brokers {
             Column::wide("Address"),
             Column::text("Rack", 9),
             Column::text("Role", 8),
+            Column::aside("Disk trend", 7),
             Column::number("Leaders", 7),
             Column::number("Replicas", 7),
             Column::number("On disk", 8),

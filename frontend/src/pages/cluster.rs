@@ -11,9 +11,9 @@ use leptos::prelude::*;
 use crate::{
     cluster::Cluster,
     components::{
-        Heading,
+        ChangeButton, Heading,
         cell::Cell,
-        change_button, facts, footnote,
+        facts, footnote,
         form::{Form, Input},
         notice, sections,
         table::{Column, Row, listing},
@@ -136,6 +136,8 @@ fn subscriptions(cluster: Cluster) -> AnyView {
             Ok(SetConfigs::new(super::configs::edits(KIND, &values.text("Name"), values)?))
         })
     };
+    let obstacle =
+        Signal::derive(move || cluster.config_obstacle(KIND, cluster.obstacle(ApiKey::ListConfigResources, None)));
     let here = router::with_param(cluster.href(&["cluster"]), "tab", "client-metrics");
     let row =
         move |name: &String| Row::new(name, vec![Cell::link(name, router::with_param(here.clone(), "name", name))]);
@@ -147,7 +149,7 @@ fn subscriptions(cluster: Cluster) -> AnyView {
     }))
     };
     view! {
-        {toolbar(vec![change_button(cluster, "Add subscription", "primary", ApiKey::ListConfigResources, add)])}
+        {toolbar(vec![view! { <ChangeButton cluster label="Add subscription" class="primary" obstacle form=add /> }.into_any()])}
         {listing(names, "subscription", "Clients are not asked for any metrics.", vec![Column::wide("Name")], move |names| names.iter().map(&row).collect())}
         {configs}
     }.into_any()

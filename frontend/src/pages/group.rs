@@ -1,11 +1,13 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use kwire_shared::{
     admin::{
         groups::{self, DeleteGroups, DeleteOffsets, Group, Member, RemoveMembers, ResetOffsets, ResetTo},
         lag::{self, Position},
     },
+    bridge::Role,
     client::{Error, Partition},
+    health::Metric,
     schema::{ApiKey, ConfigResource, Operation},
     units,
 };
@@ -18,6 +20,7 @@ use crate::{
     components::{
         ChangeButton, Heading,
         cell::Cell,
+        chart::chart,
         facts,
         form::{Form, Input},
         sections,
@@ -33,11 +36,18 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
         groups::describe(&client, id.try_get_value()).await.into_values().next().unwrap_or(Err(Error::Missing))
     });
     let positions = group.then("Read lag", async |client, group| lag::positions(&client, &group).await);
+    let unread = positions.then("Read the next records", async move |client, positions| {
+        Ok(if cluster.role >= Role::Reader { lag::next_unread(&client, &positions).await } else { BTreeMap::new() })
+    });
     let figures = move || {
         let group = group.get()?;
+        let outlook = cluster.series.read().outlook(&group.id);
+        let oldest = unread.get().and_then(|times| times.values().min().copied());
         Some(facts(vec![
             ("State", state(&group.state)),
             ("Lag", Cell::total(positions.get().map(|it| it.iter().filter_map(Position::lag).collect()), Cell::count)),
+            ("Behind by", oldest.map_or(Cell::behind(outlook), age)),
+            ("Catches up", Cell::catching_up(outlook)),
             ("Members", Cell::count(group.members.len())),
             ("Protocol", Cell::text(kind(group.kind, &group.protocol_type))),
             ("Assignor", if group.assignor.is_empty() { Cell::none() } else { Cell::text(&group.assignor) }),
@@ -50,11 +60,19 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
             None => Some(String::new()),
         })
     };
-    let show = move |tab| {
-        match tab {
-"Overview" => view! { {problem(positions.state)} {partitions(cluster, group, positions)} <h2>"Members"</h2> {members(group, obstacle(ApiKey::LeaveGroup, Operation::READ))} }.into_any(),
-_ => super::configs::section(cluster, ConfigResource::GROUP, id.get_value(), || None),
-}
+    let show = move |tab| match tab {
+        "Overview" => view! {
+            <div class="charts">
+                {chart(cluster, "Lag, in records", Metric::Lag, Some(id.get_value()))}
+                {chart(cluster, "Records consumed", Metric::Committed, Some(id.get_value()))}
+            </div>
+            {problem(positions.state)}
+            {partitions(cluster, group, positions, unread)}
+            <h2>"Members"</h2>
+            {members(group, obstacle(ApiKey::LeaveGroup, Operation::READ))}
+        }
+        .into_any(),
+        _ => super::configs::section(cluster, ConfigResource::GROUP, id.get_value(), || None),
     };
     let form = move || Form::of(DeleteGroups::new([id.get_value()])).then(cluster.href(&["groups"]));
     let exists = Memo::new(move |_| group.data.read().is_some() || group.state.error.read().is_none());
@@ -72,7 +90,16 @@ _ => super::configs::section(cluster, ConfigResource::GROUP, id.get_value(), || 
     .into_any()
 }
 
-fn partitions(cluster: Cluster, group: Query<Group>, positions: Query<Vec<Position>>) -> AnyView {
+fn age(written_ms: i64) -> Cell {
+    Cell::duration(browser::unix_ms().saturating_sub(written_ms).max(0)).title("The age of the next unread record")
+}
+
+fn partitions(
+    cluster: Cluster,
+    group: Query<Group>,
+    positions: Query<Vec<Position>>,
+    unread: Query<BTreeMap<Partition, i64>>,
+) -> AnyView {
     let rows = Signal::derive(move || {
         let (group, positions) = (group.get()?, positions.get()?);
         let owners =
@@ -90,7 +117,7 @@ fn partitions(cluster: Cluster, group: Query<Group>, positions: Query<Vec<Positi
                     owners
                         .get(&partition.to_string())
                         .map_or_else(Cell::none, |member| Cell::text(&member.client_id).title(&member.id)),
-                    lost.unwrap_or_default(),
+                    lost.or_else(|| Some(age(*unread.get()?.get(partition)?))).unwrap_or_default(),
                     committed.map_or(Cell::text("no commit").class("muted"), Cell::count),
                     extent.as_ref().map_or_else(Cell::failed, |extent| Cell::count(extent.end)),
                     position
@@ -105,7 +132,7 @@ fn partitions(cluster: Cluster, group: Query<Group>, positions: Query<Vec<Positi
         Column::wide("Topic"),
         Column::text("Partition", 6),
         Column::wide("Member"),
-        Column::text("Note", 12),
+        Column::text("Behind by", 12),
         Column::number("Committed", 8),
         Column::number("End", 8),
         Column::number("Lag", 8),

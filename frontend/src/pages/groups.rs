@@ -5,6 +5,7 @@ use kwire_shared::{
         groups::{self, Listed},
         lag,
     },
+    health::Metric,
     schema::{ApiKey, Operation},
     units::some_of,
 };
@@ -39,6 +40,7 @@ pub fn page(cluster: Cluster) -> AnyView {
                     it.as_ref().map_or_else(Cell::failed, |it| Cell::count(it.members.len()))
                 }),
             };
+            let outlook = cluster.series.read_untracked().outlook(id);
             let said = listed.state.as_ref().or_else(|| Some(&group??.as_ref().ok()?.state));
             let commits =
                 lags.as_deref().and_then(|(_, commits)| commits.get(id)).into_iter().flatten().flat_map(|it| it.keys());
@@ -50,6 +52,9 @@ pub fn page(cluster: Cluster) -> AnyView {
                     Cell::text(kind(listed.kind.as_deref().unwrap_or("classic"), &listed.protocol_type)),
                     Cell::text(some_of(BTreeSet::from_iter(commits.map(|partition| &partition.topic)))),
                     members,
+                    Cell::trend(Metric::Lag, id),
+                    Cell::behind(outlook),
+                    Cell::catching_up(outlook),
                     Cell::total(
                         lags.as_deref().map(|(totals, _)| totals.get(id).cloned().unwrap_or_default()),
                         Cell::count,
@@ -61,11 +66,14 @@ pub fn page(cluster: Cluster) -> AnyView {
     });
     let columns = vec![
         Column::wide("Id"),
-        Column::text("State", 11),
+        Column::text("State", 8),
         Column::text("Protocol", 11),
         Column::wide("Topics"),
-        Column::number("Members", 7),
-        Column::number("Lag", 9),
+        Column::number("Members", 6),
+        Column::aside("Lag trend", 7),
+        Column::number("Behind by", 8),
+        Column::number("Catches up", 8),
+        Column::number("Lag", 7),
     ];
     let blind_spot = Memo::new(move |_| match listing.get().and_then(|listing| listing.failed.clone().pop_first()) {
         Some((broker, error)) => Some(format!("The groups of broker {broker} are missing. {}", explained(&error))),

@@ -1,10 +1,20 @@
-use kwire_shared::bridge::Auth;
+use std::time::Duration;
+
+use kwire_shared::{bridge::Auth, units::plural};
 use leptos::prelude::*;
 
-use crate::{cluster::Cluster, components::Heading, router, shell::Site};
+use crate::{
+    cluster::Cluster,
+    components::{Heading, findings, notice},
+    router, sampler,
+    shell::Site,
+};
 
 pub fn page() -> AnyView {
-    let Site { clusters, tap } = expect_context();
+    let Site { clusters, tap, user } = expect_context();
+    if let (Some(user), true) = (user, clusters.is_empty()) {
+        return view! { <Heading title="Clusters" /> {notice("info", format!("You are signed in as {}, and have no role on any cluster.", user.name))} }.into_any();
+    }
     match (clusters.as_slice(), tap) {
         ([], _) => request_animation_frame(|| router::replace(&router::href(&["learn"]))),
         (_, Some(_)) => request_animation_frame(|| router::replace(&router::href(&["lab"]))),
@@ -16,6 +26,28 @@ pub fn page() -> AnyView {
 
 fn card(cluster: Cluster) -> impl IntoView {
     let info = cluster.info.get_value();
+    let is_open = untrack(|| !cluster.needs_sign_in());
+    if is_open {
+        untrack(|| sampler::start(cluster, Duration::ZERO));
+    }
+    let health = move || {
+        let (tone, text) = findings::verdict(cluster)
+            .unwrap_or(("", if is_open { "Checking…" } else { "Sign in to check it" }.into()));
+        let watch = cluster.watch.get();
+        let worst = watch
+            .as_ref()
+            .and_then(|it| it.report.findings.iter().find(|it| !cluster.is_muted(it)))
+            .map(|it| it.title.clone());
+        let size = watch.as_ref().and_then(|it| it.snapshot.as_ref()).map(|it| {
+            format!(
+                "{}, {}, {}",
+                plural(it.metadata.brokers.len(), "broker"),
+                plural(it.metadata.topics.len(), "topic"),
+                plural(it.groups.len(), "group")
+            )
+        });
+        view! { <p><span class=format!("badge {tone}")>{text}</span> " " {worst}</p> <p>{size}</p> }
+    };
     let sign_in = match info.auth {
         Auth::None => "no SASL",
         Auth::Held => "the bridge signs in",
@@ -24,6 +56,7 @@ fn card(cluster: Cluster) -> impl IntoView {
     view! {
         <a class="panel card" href=cluster.href(&[])>
             <h2><span class="dot" style:background=info.colour></span> {info.name}</h2>
+            {health}
             <p class="muted">{if info.tls { "TLS, " } else { "Plaintext, " }} {sign_in} {info.read_only.then_some(", read-only")}</p>
         </a>
     }

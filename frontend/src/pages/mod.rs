@@ -20,9 +20,14 @@ mod transactions;
 mod users;
 mod versions;
 
+use kwire_shared::bridge::Role;
 use leptos::prelude::*;
 
-use crate::{cluster::Cluster, components::Heading, router};
+use crate::{
+    cluster::Cluster,
+    components::{Heading, notice},
+    router,
+};
 
 /// The navigation of a cluster.
 pub const PAGES: &[(&str, &[&str])] = &[
@@ -74,6 +79,9 @@ pub fn inside(cluster: Cluster, segments: &[String]) -> AnyView {
         ["users"] => users::page(cluster),
         ["topics"] => topics::page(cluster),
         ["topics", name] => topic::page(cluster, name),
+        ["topics", _, "records"] if cluster.role < Role::Reader => {
+            view! { <Heading title="Records" /> {notice("info", "Records need the role reader.")} }.into_any()
+        }
         ["topics", name, "records"] => records::page(cluster, name),
         ["groups"] => groups::page(cluster),
         ["groups", id] => group::page(cluster, router::param("id").strip_prefix('=').unwrap_or(id)),

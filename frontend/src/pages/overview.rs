@@ -1,39 +1,17 @@
-use kwire_shared::{
-    admin::{
-        cluster::{Controller, absent_brokers},
-        topics::Replication,
-    },
-    units::{plural, some_of},
-};
+use kwire_shared::{admin::cluster::Controller, health::Metric};
 use leptos::prelude::*;
 
 use super::brokers::Brokers;
 use crate::{
     cluster::Cluster,
-    components::{Heading, cell::Cell, facts, notice, trouble::gap},
-    router,
+    components::{Heading, cell::Cell, chart::chart, facts, findings, map::map, trouble::gap},
 };
 
 pub fn page(cluster: Cluster) -> AnyView {
     let brokers = Brokers::read(cluster);
     let Brokers { metadata, controller, disks, .. } = brokers;
-    let health = move || {
-        let metadata = metadata.get().filter(|_| cluster.is_connected.get())?;
-        let Replication { offline, under_replicated, .. } =
-            metadata.found().flat_map(|topic| &topic.partitions).collect();
-        let absent = absent_brokers(&metadata);
-        let topics = router::with_param(cluster.href(&["topics"]), "sort", "-health");
-        let partitions = |tone: &'static str, count: i64, what: &'static str| {
-            (count > 0).then(|| view! { <p class=format!("notice {tone}")>{what} {plural(count, "partition")} ". " <a href=topics.clone()>"See the topics"</a></p> })
-        };
-        Some(view! {
-            {(!absent.is_empty()).then(|| notice("bad", format!("Down, with replicas on it: broker {}.", some_of(&absent))))}
-            {partitions("bad", offline, "Without a leader: ")}
-            {partitions("warn", under_replicated, "Under-replicated: ")}
-            {(absent.is_empty() && offline + under_replicated == 0 && metadata.found().next().is_some())
-                .then(|| notice("good", "Every partition that you can see has a leader, and all its replicas are in sync."))}
-        })
-    };
+    let source = cluster.source();
+    Effect::new(move || source.set(cluster.watch.get().map(|watch| watch.action.clone())));
     let figures = move || {
         let metadata = metadata.get()?;
         let leader = match (controller.get().as_deref(), controller.state.error.get()) {
@@ -53,8 +31,15 @@ pub fn page(cluster: Cluster) -> AnyView {
     };
     view! {
         <Heading title=cluster.name() />
-        {health}
+        {findings::panel(cluster)}
         {figures}
+        <div class="charts">
+            {chart(cluster, "Records in", Metric::Written, None)}
+            {chart(cluster, "Records consumed", Metric::Committed, None)}
+            {chart(cluster, "Lag, in records", Metric::Lag, None)}
+            {chart(cluster, "On disk", Metric::Disk, None)}
+        </div>
+        {map(cluster)}
         {gap("The controller is not known.", move || controller.state.error.get().filter(|error| error.cause().is_none()))}
         {brokers.table()}
     }

@@ -5,6 +5,7 @@ use kwire_shared::{
             self, CancelReassignments, ClearThrottles, Elect, Goal, Moving, Reassign, read_assignment, write_assignment,
         },
     },
+    bridge::Role,
     client::{Error, Metadata, Partition, PartitionState},
     schema::{ApiKey, ConfigResource},
     units,
@@ -37,7 +38,7 @@ pub fn page(cluster: Cluster) -> AnyView {
         <Heading title="Partitions">
             {change_button(cluster, "Elect leaders", "", ApiKey::ElectLeaders, elect)}
             <ChangeButton cluster label="Lift throttles" obstacle form=|| Form::of(ClearThrottles::everywhere()) />
-            {change_button(cluster, "Import reassignment", "", MOVE, move || import().then(moves_href(cluster)))}
+            {change_button(cluster, "Import reassignment", "", MOVE, move || import(cluster).then(moves_href(cluster)))}
             {change_button(cluster, "Reassign", "primary", MOVE, move || reassign(cluster, ""))}
         </Heading>
         {problem(metadata.state)}
@@ -139,7 +140,10 @@ fn reassignments(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
     }.into_any()
 }
 
-fn throttle() -> Input {
+fn throttle(cluster: Cluster) -> Input {
+    if cluster.role < Role::Admin {
+        return Input::line("Throttle", "", "A throttle is a broker config, which needs the role admin.");
+    }
     Input::line(
         "Throttle",
         "50 MiB",
@@ -164,7 +168,7 @@ pub fn reassign(cluster: Cluster, topics: &str) -> Form {
         ),
         Input::line("Factor or broker id", router::param("number"), "Balancing needs none."),
         Input::line("Topics", format!("{topics}{}", router::param("topics")), "With spaces between. Empty takes all."),
-        throttle(),
+        throttle(cluster),
     ];
     let form = Form::new("Plan a reassignment", inputs, |values| {
         let goal = match GOALS.iter().position(|goal| *goal == values.text("Goal")) {
@@ -177,8 +181,8 @@ pub fn reassign(cluster: Cluster, topics: &str) -> Form {
     form.then(moves_href(cluster))
 }
 
-fn import() -> Form {
-    let inputs = vec![Input::file("Reassignment", "The JSON of kafka-reassign-partitions."), throttle()];
+fn import(cluster: Cluster) -> Form {
+    let inputs = vec![Input::file("Reassignment", "The JSON of kafka-reassign-partitions."), throttle(cluster)];
     Form::new("Import a reassignment", inputs, |values| {
         Ok(Reassign::new(Goal::Exactly(read_assignment(&values.verbatim("Reassignment"))?), Vec::new(), rate(values)?))
     })

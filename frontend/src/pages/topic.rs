@@ -10,7 +10,9 @@ use kwire_shared::{
         topics::{AddPartitions, DeleteRecords, DeleteTopic},
         transactions,
     },
+    bridge::Role,
     client::{Answers, Partition, PartitionState, Topic},
+    health::Metric,
     schema::{ApiKey, ConfigResource, Operation, ResourceType},
     wire::uuid_text,
 };
@@ -25,7 +27,9 @@ use crate::{
     components::{
         ChangeButton, Heading,
         cell::Cell,
-        change_button, facts,
+        change_button,
+        chart::chart,
+        facts,
         form::{Form, Input},
         sections,
         table::{Column, Row, Table, listing},
@@ -71,7 +75,12 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     let count = move || topic.data.get_untracked().map_or(0, |topic| topic.partitions.len());
     let missing_acl = move || topic.get()?.rights.missing(Operation::ALTER_CONFIGS, "this topic");
     let show = move |tab| match tab {
-        "Partitions" => view! { {missing_sizes(disks)} {partitions(topic, extents, disks)} }.into_any(),
+        "Partitions" => view! {
+            <div class="charts">{chart(cluster, "Records in", Metric::Written, Some(name()))}</div>
+            {missing_sizes(disks)}
+            {partitions(topic, extents, disks)}
+        }
+        .into_any(),
         "Configs" => super::configs::section(cluster, ConfigResource::TOPIC, name(), missing_acl),
         "Groups" => groups(cluster, topic),
         "ACLs" => super::acls::table(
@@ -82,7 +91,10 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     let exists = Memo::new(move |_| topic.data.read().is_some() || topic.state.error.read().is_none());
     view! {
         <Heading title under=("Topics".into(), cluster.href(&["topics"]))>
-            <a class="button primary" href=cluster.href(&["topics", &name(), "records"])>"Records"</a>
+            {match cluster.missing_role(Role::Reader) {
+                None => view! { <a class="button primary" href=cluster.href(&["topics", &name(), "records"])>"Records"</a> }.into_any(),
+                Some(missing) => view! { <span class="change"><button disabled>"Records"</button><small>{missing}</small></span> }.into_any(),
+            }}
             <ChangeButton cluster label="Add partitions" obstacle=obstacle(ApiKey::CreatePartitions, Operation::ALTER) form=move || add_partitions(name(), count()) />
             {change_button(cluster, "Reassign", "", ApiKey::AlterPartitionReassignments, move || super::partitions::reassign(cluster, &name()))}
             <ChangeButton cluster label="Copy settings" obstacle=Signal::derive(move || cluster.config_obstacle(ConfigResource::TOPIC, missing_acl())) form=move || copy_settings(name()) />

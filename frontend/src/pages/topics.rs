@@ -8,6 +8,7 @@ use kwire_shared::{
         topics::{CreateTopic, DeleteRecords, DeleteTopic, Replication, replication_factor},
     },
     client::Topic,
+    health::Metric,
     schema::{ApiKey, ConfigResource},
     units,
 };
@@ -61,6 +62,7 @@ pub fn page(cluster: Cluster) -> AnyView {
                 Ok(topic) => vec![
                     link,
                     health(topic.partitions.iter().collect()),
+                    Cell::trend(Metric::Written, name),
                     readers.map_or(no_lags.clone(), |groups| {
                         Cell::text(units::some_of(groups.into_iter().flat_map(|it| it.keys())))
                     }),
@@ -70,7 +72,7 @@ pub fn page(cluster: Cluster) -> AnyView {
                     Cell::total(extents.as_ref().map(|extents| offsets::records_in(topic, extents)), Cell::count),
                     Cell::total(disks.as_ref().map(|disks| disks.of_topic(topic)), Cell::size),
                 ],
-                Err(error) => [vec![link, Cell::failed(error)], vec![Cell::none(); 6]].concat(),
+                Err(error) => [vec![link, Cell::failed(error)], vec![Cell::none(); 7]].concat(),
             };
             Some(Row::new(name, cells))
         });
@@ -78,10 +80,11 @@ pub fn page(cluster: Cluster) -> AnyView {
     });
     let columns = vec![
         Column::wide("Name"),
-        Column::text("Health", 11),
+        Column::text("Health", 10),
+        Column::aside("Records in", 9),
         Column::wide("Groups"),
         Column::number("Worst lag", 7),
-        Column::number("Partitions", 7),
+        Column::number("Partitions", 6),
         Column::number("Replicas", 6),
         Column::number("Records", 8),
         Column::number("On disk", 7),

@@ -4,6 +4,7 @@ use kwire_shared::{
     admin::users::{
         self, ChangeToken, CreateToken, Credential, DeletePassword, Entity, QUOTA_KEYS, SetPassword, SetQuotas, Token,
     },
+    bridge::Role,
     client::{
         Error,
         sasl::{Mechanism, Secret},
@@ -20,7 +21,7 @@ use crate::{
         cell::Cell,
         change_button, copy_button, footnote,
         form::{Form, Input, Values},
-        sections,
+        notice, sections,
         table::{Column, Row, Table, listing},
         toolbar,
         trouble::problem,
@@ -167,6 +168,9 @@ fn quota_form(entity: &Entity, limits: &BTreeMap<String, f64>) -> Form {
 }
 
 fn tokens(cluster: Cluster) -> AnyView {
+    if let Some(missing) = cluster.missing_role(Role::Admin) {
+        return notice("info", format!("{missing}, since a listing of tokens holds their secrets."));
+    }
     let all = Query::new(cluster, "List tokens", async |client| users::tokens(&client).await);
     let row = move |it: &Token| {
         Row::new(

@@ -137,16 +137,27 @@ impl Sweep {
 
 /// The exchange that brings the batch with one record in it.
 pub async fn exchange_with(client: &Client, partition: Partition, offset: i64) -> Result<Arc<Exchange>, Error> {
-    let ranges = [(partition.index, offset..i64::MAX)].into();
-    let fetch = Fetch {
-        topic: partition.topic.clone(),
-        ranges,
-        isolation: Isolation::Uncommitted,
-        partition_bytes: 1,
-        round: 0,
-    };
-    client.run_one(&fetch, partition).await?;
+    client.run_one(&Fetch::one_batch(&partition, offset), partition).await?;
     client.action().exchanges().pop().ok_or(Error::Missing)
+}
+
+/// The time of the first record at or after an offset.
+pub(super) async fn time_at(client: &Client, partition: &Partition, offset: i64) -> Option<i64> {
+    let fetched = client.run_one(&Fetch::one_batch(partition, offset), partition.clone()).await.ok()?;
+    let (chunk, mut time) =
+        (Chunk { partition: partition.index, offsets: offset..i64::MAX, aborted: Vec::new() }, None);
+    records::read(&fetched.records, &chunk, |record| {
+        time = record.timestamp;
+        std::ops::ControlFlow::Break(())
+    });
+    time
+}
+
+impl Fetch {
+    fn one_batch(partition: &Partition, offset: i64) -> Self {
+        let ranges = [(partition.index, offset..i64::MAX)].into();
+        Self { topic: partition.topic.clone(), ranges, isolation: Isolation::Uncommitted, partition_bytes: 1, round: 0 }
+    }
 }
 
 pub(super) struct Fetch {

@@ -107,6 +107,20 @@ pub async fn positions(client: &Client, group: &Group) -> Result<Vec<Position>, 
     Ok(extents.into_iter().map(position).collect())
 }
 
+/// When the next unread record was written, in the partitions that are furthest behind. It takes Read on the topic.
+pub async fn next_unread(client: &Client, positions: &[Position]) -> BTreeMap<Partition, i64> {
+    const PARTITIONS: usize = 32;
+    let behind =
+        positions.iter().filter_map(|it| Some((it.lag()?.ok().filter(|&lag| lag > 0)?, it.committed?, &it.partition)));
+    let mut behind: Vec<_> = behind.collect();
+    behind.sort_by_key(|&(lag, ..)| std::cmp::Reverse(lag));
+    behind.truncate(PARTITIONS);
+    let written = behind
+        .into_iter()
+        .map(async |(_, offset, key)| Some((key.clone(), super::fetch::time_at(client, key, offset).await?)));
+    futures::future::join_all(written).await.into_iter().flatten().collect()
+}
+
 pub(crate) fn lag(committed: i64, end: i64) -> i64 {
     end.saturating_sub(committed).max(0)
 }

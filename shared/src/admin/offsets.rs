@@ -42,6 +42,10 @@ impl<'a> FromIterator<Result<i64, &'a Error>> for Total {
     }
 }
 
+pub async fn starts(client: &Client, partitions: impl IntoIterator<Item = Partition>) -> Answers<Partition, i64> {
+    client.run(&At::START, partitions).await
+}
+
 pub async fn ends(client: &Client, partitions: impl IntoIterator<Item = Partition>) -> Answers<Partition, i64> {
     client.run(&At::END, partitions).await
 }

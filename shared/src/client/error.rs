@@ -137,6 +137,9 @@ impl Error {
             ErrorCode::UNKNOWN_MEMBER_ID => "The group's members have changed since the preview. Preview again.",
             ErrorCode::GROUP_SUBSCRIBED_TO_TOPIC => "Stop the group's consumers of that topic first.",
             ErrorCode::PREFERRED_LEADER_NOT_AVAILABLE => "Wait until the first replica is back in sync.",
+            ErrorCode::DELEGATION_TOKEN_OWNER_MISMATCH => {
+                "Only a token's owner and its renewers may renew or expire it."
+            }
             ErrorCode::DELEGATION_TOKEN_AUTH_DISABLED => "The brokers need delegation.token.secret.key.",
             ErrorCode::DELEGATION_TOKEN_REQUEST_NOT_ALLOWED => {
                 "Tokens need a sign-in by SASL or by client certificate, and not by another token."

@@ -59,6 +59,15 @@ impl Client {
         self.shared.routes.take();
     }
 
+    /// Lets go of a connection that is open. One that is still opening is left to finish.
+    pub(super) fn hang_up(&self, target: Target) {
+        self.shared
+            .pool
+            .borrow_mut()
+            .connections
+            .retain(|key, opening| *key != (target, false) || opening.peek().is_none());
+    }
+
     pub async fn negotiated(&self, target: Target) -> Result<Negotiated, Error> {
         Ok(self.ready(target, false).await?.negotiated.clone())
     }

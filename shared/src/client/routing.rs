@@ -81,6 +81,14 @@ impl Client {
         if error.code() == Some(ErrorCode::REBOOTSTRAP_REQUIRED) {
             return self.disconnect();
         }
+        if error.cause() == Some(super::Cause::UnknownNode) {
+            // Behind a load balancer, a bridge that holds no credentials learns ids only from a Metadata that it relays.
+            self.hang_up(Target::Any);
+            self.shared.transport.spawn(Box::pin({
+                let client = self.clone();
+                async move { drop(client.negotiated(Target::Any).await) }
+            }));
+        }
         let mut routes = self.shared.routes.borrow_mut();
         match route {
             Route::Any | Route::Node(_) => {}

@@ -2,6 +2,7 @@ use std::{ops::ControlFlow, sync::Arc};
 
 use kwire_shared::{
     audit::{self, Options, Probe, Progress, Report, Verdict},
+    bridge::Role,
     client::{Error, Target},
 };
 use leptos::{prelude::*, task::spawn_local};
@@ -56,7 +57,7 @@ pub fn view(cluster: Cluster) -> AnyView {
         <div class="panel bar">
             {move || select("Broker to audit", ids.get(), broker.into(), move |name| broker.set(name))}
             <label class="tick">
-                <input type="checkbox" disabled=cluster.info.get_value().read_only bind:checked=write />
+                <input type="checkbox" disabled=cluster.info.get_value().read_only || cluster.missing_role(Role::Admin).is_some() bind:checked=write />
                 "Also write to a scratch topic and group"
             </label>
             <button class="primary" disabled=is_running on:click=start>"Start the audit"</button>

@@ -48,9 +48,20 @@ impl<'a> Placer<'a> {
         Some(())
     }
 
-    /// Evens out the number of replicas with the smallest partitions, and then the preferred leaders, which is free.
+    /// Parts replicas that share a rack needlessly, evens out their number with the smallest partitions, and then evens
+    /// out preferred leaders, which copies nothing.
     pub fn balance(&mut self, partitions: &mut [&mut Placed]) {
         partitions.sort_by_key(|partition| partition.bytes);
+        for ids in partitions.iter_mut().map(|partition| &mut partition.replicas) {
+            for place in (1..ids.len()).rev() {
+                let others = super::without(ids, &ids[place..=place]);
+                let crowding = self.rack_mates(&others, ids[place]);
+                if self.load.keys().any(|&id| !others.contains(&id) && self.rack_mates(&others, id) < crowding) {
+                    self.shift(ids[place], -1);
+                    ids[place] = self.take(&others, None).unwrap_or(ids[place]);
+                }
+            }
+        }
         let mut load = self.load.clone();
         level(&mut load, partitions, |ids, from, to| {
             let Some(place) = ids.iter().position(|&id| id == from).filter(|_| !ids.contains(&to)) else {

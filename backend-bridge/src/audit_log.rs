@@ -1,0 +1,196 @@
+//! Who changed what, in JSON Lines. Only names are taken from a frame, and never values, keys or records.
+
+use std::{
+    collections::BTreeSet,
+    fs::OpenOptions,
+    io::{self, Write},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use kwire_shared::{
+    client::Error,
+    schema::{ConfigResource, Entity, ErrorCode, ResourceType},
+    units,
+    wire::{self, Encoding, Kind},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    auth::{self, Caller},
+    cli::note,
+    native::unix_ms,
+    upstream::Cluster,
+};
+
+const VERSION: u32 = 1;
+const MAX_RESOURCES: usize = 10_000;
+
+/// Writes as one caller. Without a file it writes nothing.
+#[derive(Clone)]
+pub struct Scribe {
+    path: Option<Arc<PathBuf>>,
+    who: Value,
+}
+
+/// A change that is on record, and whose outcome is not yet. Dropping it records that as unknown.
+pub struct Intent {
+    scribe: Scribe,
+    id: String,
+    outcome: Value,
+}
+
+impl Scribe {
+    pub fn new(path: Option<&PathBuf>, caller: &Caller, cluster: Option<&str>) -> Self {
+        Self {
+            path: path.cloned().map(Arc::new),
+            who: json!({"user": caller.name(), "address": caller.address, "cluster": cluster}),
+        }
+    }
+
+    /// For what has happened either way, so that a failure to write can only be told.
+    pub fn note(&self, event: &str, details: Value) {
+        if let Err(error) = self.append(event, details, false) {
+            note(&format!("kwire: the audit log cannot be written: {error}"));
+        }
+    }
+
+    pub fn refusal(&self, request: &[u8], reason: &str) {
+        if self.path.is_none() {
+            return;
+        }
+        let mut details =
+            Kind::of_request(request).map_or(json!({}), |kind| Named::in_request(request, kind).details(kind));
+        details["reason"] = reason.into();
+        self.note("refused", details);
+    }
+
+    /// On disk before it returns.
+    pub async fn intent(&self, request: &[u8], kind: Kind, cluster: &Cluster) -> Result<Option<Intent>, String> {
+        if self.path.is_none() {
+            return Ok(None);
+        }
+        let mut named = Named::in_request(request, kind);
+        if named.resources.len() > MAX_RESOURCES {
+            return Err(format!(
+                "it names over {MAX_RESOURCES} things, which the audit log does not take in one entry"
+            ));
+        }
+        for (id, name) in cluster.topic_names(std::mem::take(&mut named.topic_ids)).await {
+            named.add(name.map_or_else(|| format!("topicId:{}", wire::uuid_text(&id)), |name| format!("topic:{name}")));
+        }
+        let (id, scribe, mut details) = (auth::random()?[..22].to_owned(), self.clone(), named.details(kind));
+        details["id"] = id.as_str().into();
+        let written = tokio::task::spawn_blocking(move || scribe.append("intent", details, true)).await;
+        written
+            .unwrap_or_else(|error| Err(error.into()))
+            .map_err(|error| format!("the audit log cannot be written: {error}"))?;
+        Ok(Some(Intent { scribe: self.clone(), id, outcome: json!({"outcome": "unknown"}) }))
+    }
+
+    fn append(&self, event: &str, details: Value, is_durable: bool) -> io::Result<()> {
+        let Some(path) = &self.path else { return Ok(()) };
+        let mut entry = json!({"version": VERSION, "time": units::instant(unix_ms()), "event": event});
+        for (name, value) in [&self.who, &details].into_iter().filter_map(Value::as_object).flatten() {
+            entry[name] = value.clone();
+        }
+        // One write to a file that is opened anew: lines never mix, and the file can be rotated at any time.
+        let mut file = open(path)?;
+        file.write_all(format!("{entry}\n").as_bytes())?;
+        if is_durable && file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
+    }
+}
+
+pub fn open(path: &std::path::Path) -> io::Result<std::fs::File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.append(true).create(true).open(path)
+}
+
+impl Intent {
+    pub fn settle(mut self, reply: &[u8], request: Kind) {
+        let mut codes = BTreeSet::new();
+        let walked = wire::visit(reply, request.answered_by(reply), |item| {
+            if item.name() == "errorCode" && item.number != 0 {
+                codes.insert(item.number as i16);
+            }
+        });
+        let is_doubtful = walked.is_err() || codes.iter().any(|&code| Error::kafka(ErrorCode(code)).leaves_doubt());
+        let outcome = if is_doubtful {
+            "unknown"
+        } else if codes.is_empty() {
+            "done"
+        } else {
+            "failed"
+        };
+        self.outcome = json!({"outcome": outcome, "errors": Vec::from_iter(codes.into_iter().map(|code| ErrorCode(code).to_string()))});
+    }
+}
+
+impl Drop for Intent {
+    fn drop(&mut self) {
+        self.outcome["id"] = self.id.as_str().into();
+        self.scribe.note("outcome", self.outcome.take());
+    }
+}
+
+#[derive(Default)]
+struct Named {
+    resources: BTreeSet<String>,
+    topic_ids: Vec<[u8; 16]>,
+    is_dry: bool,
+}
+
+impl Named {
+    fn in_request(frame: &[u8], kind: Kind) -> Self {
+        let (mut named, mut resource_type, mut entity_type) = (Self::default(), 0, String::new());
+        let (api, is_config) = (kind.api.name, kind.api.name.ends_with("Configs"));
+        let _ = wire::visit(frame, kind, |item| {
+            if matches!(item.encoding, Encoding::Array | Encoding::Struct)
+                || (item.is_null() && item.encoding == Encoding::String)
+            {
+                return;
+            }
+            let label: String = match (item.field().and_then(|field| field.entity), item.name()) {
+                (_, "validateOnly") => return named.is_dry = item.number != 0,
+                (_, "resourceType" | "resourceTypeFilter") => return resource_type = item.number as i8,
+                (_, "entityType") => {
+                    entity_type = format!("{:.20}", item.text(frame));
+                    "quota".into()
+                }
+                (_, "topicId") if named.topic_ids.len() <= MAX_RESOURCES => {
+                    return named
+                        .topic_ids
+                        .extend(<[u8; 16]>::try_from(&frame[item.contents()]).ok().filter(|id| *id != [0; 16]));
+                }
+                (_, "resourceName") if is_config => ConfigResource(resource_type).to_string().to_lowercase(),
+                (_, "resourceName" | "resourceNameFilter") => ResourceType(resource_type).to_string().to_lowercase(),
+                (_, "entityName") => entity_type.clone(),
+                (_, "principal" | "principalFilter" | "principalName" | "ownerPrincipalName") => "principal".into(),
+                (_, "feature") => "feature".into(),
+                (_, "voterId" | "controllerId") => "node".into(),
+                (Some(Entity::Topic), _) => "topic".into(),
+                (Some(Entity::Group), _) => "group".into(),
+                (Some(Entity::Transaction), _) => "transactionalid".into(),
+                (Some(Entity::Broker), _) => "broker".into(),
+                (None, "name") if api == "AlterUserScramCredentials" => "user".into(),
+                (None, "name") if is_config || api == "CreateTopics" => "config".into(),
+                _ => return,
+            };
+            named.add(format!("{label}:{:.300}", item.text(frame)));
+        });
+        named
+    }
+
+    fn add(&mut self, resource: String) {
+        if self.resources.len() <= MAX_RESOURCES {
+            self.resources.insert(resource);
+        }
+    }
+
+    fn details(mut self, kind: Kind) -> Value {
+        std::mem::take(&mut self.topic_ids).iter().for_each(|id| self.add(format!("topicId:{}", wire::uuid_text(id))));
+        json!({"api": kind.api.name, "apiVersion": kind.version, "resources": self.resources, "validateOnly": self.is_dry})
+    }
+}

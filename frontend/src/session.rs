@@ -1,0 +1,50 @@
+//! The bridge's own sign-in. Signing in to Kafka itself is `components::sign_in`.
+
+use gloo_net::http::Request;
+use leptos::{ev, prelude::*, task::spawn_local};
+
+use crate::{browser, components::notice, router};
+
+/// Written on signing out, which tells the other tabs.
+const SIGNED_OUT_KEY: &str = "kwire.signed-out.v1";
+
+fn leave() {
+    let _ = window().location().assign(&router::bridge("auth/signed-out"));
+}
+
+pub fn sign_out_button(name: String) -> AnyView {
+    window_event_listener(ev::storage, |event| {
+        if event.key().as_deref() == Some(SIGNED_OUT_KEY) {
+            leave()
+        }
+    });
+    let has_failed = RwSignal::new(false);
+    let sign_out = move |_| {
+        spawn_local(async move {
+            if Request::post(&router::bridge("auth/sign-out")).send().await.is_ok_and(|reply| reply.ok()) {
+                browser::store(SIGNED_OUT_KEY, &browser::unix_ms().to_string());
+                leave();
+            } else {
+                has_failed.set(true);
+            }
+        })
+    };
+    view! {
+        {move || has_failed.get().then(|| notice("bad", "The bridge cannot be reached, so you are still signed in."))}
+        <button class="quiet" on:click=sign_out>"Sign out " {name}</button>
+    }
+    .into_any()
+}
+
+/// A browser does not say why a WebSocket was refused, so this asks. Signing in on another tab keeps what was typed here.
+pub fn expiry_notice() -> AnyView {
+    let has_ended = RwSignal::new(false);
+    spawn_local(async move {
+        has_ended.try_set(
+            Request::get(&router::bridge("api/clusters")).send().await.is_ok_and(|reply| reply.status() == 401),
+        );
+    });
+    (move || has_ended.get().then(|| view! {
+        <p class="fix">"Your sign-in has ended. " <a href=router::bridge("auth/sign-in") target="_blank">"Sign in again"</a> " in a new tab, and this one goes on."</p>
+    })).into_any()
+}

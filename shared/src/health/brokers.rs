@@ -1,0 +1,230 @@
+//! Rules about brokers, their disks and the quorum.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Fix, Gap, Judge, Severity::*, whole};
+use crate::{
+    admin::{cluster, partitions::states},
+    units::{count, duration, plural, size, some_of},
+};
+
+pub fn down(judge: &mut Judge) -> Result<(), Gap> {
+    let it = judge.snapshot;
+    let mut absent = cluster::absent_brokers(&it.metadata);
+    absent.extend(it.fenced.iter().map(|broker| broker.id));
+    for id in absent {
+        let state = if it.fenced.iter().any(|broker| broker.id == id) {
+            "The controller has fenced it"
+        } else {
+            "The cluster does not list it"
+        };
+        let evidence = format!(
+            "{state}, and it holds {}. Start it again, or move them.",
+            plural(cluster::load(&it.metadata, id).1, "replica")
+        );
+        let fix = Fix::to("Drain it", &["partitions"]).with("do", "reassign").with("goal", "broker").with("number", id);
+        judge.raise(Critical, id, format!("Broker {id} is down"), evidence, fix);
+    }
+    for (id, versions) in &it.versions {
+        let silence = it
+            .dirs
+            .get(id)
+            .and_then(|dirs| dirs.as_ref().err())
+            .filter(|error| error.cause().is_some() || error.leaves_doubt());
+        if let Some(error) = versions.as_ref().err().or(silence) {
+            judge.raise(
+                Critical,
+                id,
+                format!("Broker {id} cannot be reached"),
+                format!("The cluster lists it, but {error}."),
+                Fix::to("See the brokers", &["brokers"]),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn dirs_page(id: i32) -> Fix {
+    Fix::to("See its log dirs", &["brokers", &id.to_string()]).with("tab", "log-dirs")
+}
+
+pub fn failed_dirs(judge: &mut Judge) -> Result<(), Gap> {
+    for (&id, dirs) in &judge.snapshot.dirs {
+        for (dir, error) in dirs.iter().flatten().filter_map(|dir| Some((dir, dir.failure.as_ref()?))) {
+            judge.raise(
+                Critical,
+                format!("{id} {}", dir.path),
+                format!("A log dir of broker {id} has failed"),
+                format!("{} answers {error}.", dir.path),
+                dirs_page(id),
+            );
+        }
+    }
+    whole(judge.snapshot.dirs.values())
+}
+
+pub fn full_dirs(judge: &mut Judge) -> Result<(), Gap> {
+    let mut is_told = true;
+    for (&id, dirs) in &judge.snapshot.dirs {
+        for dir in dirs.iter().flatten().filter(|dir| dir.failure.is_none()) {
+            let Some((free, total)) = dir.usable_bytes.zip(dir.total_bytes) else {
+                is_told = false;
+                continue;
+            };
+            if free < total / 10 {
+                let evidence = format!("{} has {} free of {}.", dir.path, size(free), size(total));
+                judge.raise(
+                    if free < total / 25 { Critical } else { Warning },
+                    format!("{id} {}", dir.path),
+                    format!("A disk of broker {id} is nearly full"),
+                    evidence,
+                    dirs_page(id),
+                );
+            }
+        }
+    }
+    whole(judge.snapshot.dirs.values())?;
+    if is_told { Ok(()) } else { Err(Gap("free space needs DescribeLogDirs v4".into())) }
+}
+
+pub fn quorum(judge: &mut Judge) -> Result<(), Gap> {
+    let Some(quorum) = &judge.snapshot.quorum else { return Ok(()) };
+    let quorum = quorum.as_ref()?;
+    for voter in quorum.replicas.iter().filter(|it| it.is_voter && it.id != quorum.leader) {
+        let evidence = match (voter.lag, voter.behind_ms) {
+            (None, _) => "The leader has not heard from it.".into(),
+            (Some(lag), Some(ms @ 10_000..)) => {
+                format!("It is {} and {} behind the leader.", plural(lag, "record"), duration(ms))
+            }
+            (Some(lag @ 1000..), None) => format!("It is {} behind the leader.", plural(lag, "record")),
+            _ => continue,
+        };
+        judge.raise(
+            Warning,
+            voter.id,
+            format!("Voter {} lags in the quorum", voter.id),
+            evidence,
+            Fix::to("See the quorum", &["cluster"]),
+        );
+    }
+    Ok(())
+}
+
+fn balance() -> Fix {
+    Fix::to("Balance", &["partitions"]).with("do", "reassign")
+}
+
+/// The fullest broker and the mean, if it has half as much again and at least `margin` more.
+fn outlier(amounts: &[(i32, i64)], margin: i64) -> Option<(i32, i64, i64)> {
+    let mean = amounts.iter().map(|it| it.1).sum::<i64>().checked_div(amounts.len() as i64)?;
+    amounts
+        .iter()
+        .max_by_key(|it| it.1)
+        .filter(|it| it.1 - mean > margin.max(mean / 2))
+        .map(|&(id, most)| (id, most, mean))
+}
+
+pub fn leader_skew(judge: &mut Judge) -> Result<(), Gap> {
+    let metadata = &judge.snapshot.metadata;
+    let displaced = states(metadata)
+        .filter(|(_, it)| it.replicas.first().is_some_and(|first| it.isr.contains(first) && it.leader != Some(*first)));
+    let (displaced, total) = (displaced.count(), states(metadata).count());
+    let leaders =
+        Vec::from_iter(metadata.brokers.iter().map(|broker| (broker.id, cluster::load(metadata, broker.id).0)));
+    if displaced >= 3 && displaced * 10 > total {
+        let evidence = format!(
+            "{displaced} of {} are not led by their preferred replica, although it is in sync.",
+            plural(total, "partition")
+        );
+        judge.raise(
+            Warning,
+            "",
+            "Leaders are skewed".into(),
+            evidence,
+            Fix::to("Elect leaders", &["partitions"]).with("do", "elect-leaders"),
+        );
+    } else if let Some((id, most, mean)) = outlier(&leaders, 10) {
+        judge.raise(
+            Warning,
+            "",
+            "Leaders are skewed".into(),
+            format!("Broker {id} leads {}, and the mean is {}.", plural(most, "partition"), count(mean)),
+            balance(),
+        );
+    }
+    Ok(())
+}
+
+pub fn disk_skew(judge: &mut Judge) -> Result<(), Gap> {
+    let it = judge.snapshot;
+    whole(it.dirs.values())?;
+    if let Some((id, most, mean)) =
+        outlier(&Vec::from_iter(it.dirs.keys().filter_map(|&id| Some((id, it.disk(id)?)))), 1 << 30)
+    {
+        judge.raise(
+            Warning,
+            "",
+            "Disks are skewed".into(),
+            format!("Broker {id} holds {}, and the mean is {}.", size(most), size(mean)),
+            balance(),
+        );
+    }
+    Ok(())
+}
+
+pub fn differences(judge: &mut Judge) -> Result<(), Gap> {
+    const OWN: [&str; 12] = [
+        "broker.id",
+        "node.id",
+        "broker.rack",
+        "listener",
+        "advertised",
+        "log.dir",
+        ".location",
+        "host.name",
+        "process.roles",
+        "throttled",
+        "controller.quorum",
+        "zookeeper.connect",
+    ];
+    let it = judge.snapshot;
+    let mut releases = BTreeMap::<_, Vec<i32>>::new();
+    for (&id, supported) in &it.versions {
+        supported.iter().for_each(|supported| releases.entry(&supported.apis).or_default().push(id));
+    }
+    if releases.len() > 1 {
+        let sides = Vec::from_iter(releases.values().map(some_of)).join(" differ from ");
+        judge.raise(
+            Warning,
+            "versions",
+            "Brokers speak different versions".into(),
+            format!("Brokers {sides}. That is normal only during an upgrade."),
+            Fix::to("Compare them", &["versions"]),
+        );
+    }
+    let mut values = BTreeMap::<&str, BTreeSet<Option<&str>>>::new();
+    for config in it
+        .broker_configs
+        .values()
+        .flatten()
+        .flatten()
+        .filter(|it| it.name != "port" && !OWN.iter().any(|part| it.name.contains(part)))
+    {
+        values.entry(&config.name).or_default().insert(config.value.as_deref());
+    }
+    let differing = values.iter().filter(|(_, values)| values.len() > 1);
+    let differing = Vec::from_iter(
+        differing
+            .map(|(name, values)| format!("{name} ({})", some_of(values.iter().map(|value| value.unwrap_or("none"))))),
+    );
+    if !differing.is_empty() {
+        judge.raise(
+            Warning,
+            "configs",
+            format!("Brokers differ in {}", plural(differing.len(), "config")),
+            format!("{}.", some_of(differing)),
+            Fix::to("See the brokers", &["brokers"]),
+        );
+    }
+    whole(it.versions.values()).and(whole(it.broker_configs.values()))
+}

@@ -1,0 +1,45 @@
+//! The geometry of a line chart, in a box of 100 by 100 with the origin at the top left.
+
+use std::fmt::Write;
+
+use super::Point;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scale {
+    pub from_ms: i64,
+    pub to_ms: i64,
+    pub top: f64,
+}
+
+impl Scale {
+    /// From 0 to a round number, which for bytes is round in powers of 1024. It spans at least a minute.
+    pub fn around<'a>(points: impl Iterator<Item = &'a Point> + Clone, is_bytes: bool) -> Self {
+        let (times, most) = (points.clone().map(|it| it.0), points.filter_map(|it| it.1).fold(1.0, f64::max));
+        let unit = if is_bytes { 1024f64.powf(most.log(1024.0).floor()) } else { 1.0 };
+        let power = 10f64.powf((most / unit).log10().floor()) * unit;
+        let top = [1.0, 2.0, 4.0, 6.0, 8.0]
+            .into_iter()
+            .map(|step| step * power)
+            .find(|&top| top >= most)
+            .unwrap_or(10.0 * power);
+        let to_ms = times.clone().max().unwrap_or(0);
+        Self { from_ms: times.min().unwrap_or(0).min(to_ms - 60_000), to_ms, top }
+    }
+
+    pub fn x(self, time: i64) -> f64 {
+        (time - self.from_ms) as f64 * 100.0 / (self.to_ms - self.from_ms).max(1) as f64
+    }
+
+    /// An SVG path that lifts the pen at each gap. With round caps, a lone point shows as a dot.
+    pub fn path(self, points: &[Point]) -> String {
+        let (mut path, mut is_down) = (String::new(), false);
+        for &(time, value) in points {
+            if let Some(value) = value {
+                let (verb, dot) = if is_down { ('L', "") } else { ('M', "h0") };
+                let _ = write!(path, "{verb}{:.1} {:.1}{dot}", self.x(time), 100.0 - value * 100.0 / self.top);
+            }
+            is_down = value.is_some();
+        }
+        path
+    }
+}

@@ -1,0 +1,111 @@
+//! Lays out every replica as a square in its broker's band, the worst or the largest first. Squares of one shade are
+//! drawn as at most three rectangles, so the drawing is as cheap for 60,000 replicas as for 60.
+
+use std::collections::BTreeMap;
+
+use super::Snapshot;
+use crate::{admin::partitions::states, client::Partition, units};
+
+/// In the units of the drawing.
+pub const WIDTH: f64 = 1000.0;
+const BAND_HEIGHT: f64 = 110.0;
+const MAX_SQUARE: f64 = 18.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Colouring {
+    Health,
+    Size,
+    Traffic,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Map {
+    pub square: f64,
+    /// Squares fill each column from the top.
+    pub rows: usize,
+    /// By broker.
+    pub bands: BTreeMap<i32, Vec<Square>>,
+    /// What each shade stands for.
+    pub legend: [String; 5],
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Square {
+    pub partition: Partition,
+    /// From 0 to 4.
+    pub shade: usize,
+    pub amount: Option<i64>,
+}
+
+impl Map {
+    pub fn new(snapshot: &Snapshot, rates: &BTreeMap<Partition, f64>, colouring: Colouring) -> Self {
+        let mut bands = BTreeMap::from_iter(snapshot.metadata.brokers.iter().map(|broker| (broker.id, Vec::new())));
+        for (key, state) in states(&snapshot.metadata) {
+            for &id in &state.replicas {
+                let shade = match state.leader {
+                    None => 4,
+                    _ if !state.isr.contains(&id) => 3,
+                    _ if state.isr.len() < state.replicas.len() => 2,
+                    Some(leader) => usize::from(leader == id),
+                };
+                let amount = match colouring {
+                    Colouring::Health => None,
+                    Colouring::Size => snapshot.size(id, &key),
+                    Colouring::Traffic => rates.get(&key).map(|rate| rate.ceil() as i64),
+                };
+                bands.entry(id).or_default().push(Square { partition: key.clone(), shade, amount });
+            }
+        }
+        // Each shade is a quarter of the next, since a few partitions usually dwarf the rest.
+        let most = bands.values().flatten().filter_map(|it| it.amount).max().unwrap_or(0);
+        let limits = [0, most / 64, most / 16, most / 4, most];
+        for squares in bands.values_mut() {
+            if colouring != Colouring::Health {
+                squares.iter_mut().for_each(|it| {
+                    it.shade = limits.iter().position(|&limit| it.amount.unwrap_or(0) <= limit).unwrap_or(4)
+                });
+            }
+            squares.sort_by_key(|it| std::cmp::Reverse((it.shade, it.amount)));
+        }
+        let longest = bands.values().map(Vec::len).max().unwrap_or(0).max(1);
+        let rows =
+            (longest as f64 * (WIDTH * BAND_HEIGHT / longest as f64).sqrt().min(MAX_SQUARE) / WIDTH).ceil() as usize;
+        let legend = match colouring {
+            Colouring::Health => {
+                ["Follower", "Leader", "Under-replicated", "Out of sync", "No leader"].map(String::from)
+            }
+            _ => limits.map(|limit| format!("≤ {}", colouring.amount(limit))),
+        };
+        Self { square: (WIDTH / longest.div_ceil(rows) as f64).min(MAX_SQUARE), rows, bands, legend }
+    }
+
+    /// The SVG path of one shade's squares, in units of one square.
+    pub fn path(&self, squares: &[Square], shade: usize) -> String {
+        let (mut at, end) =
+            (squares.partition_point(|it| it.shade > shade), squares.partition_point(|it| it.shade >= shade));
+        let mut path = String::new();
+        while at < end {
+            let (column, row) = (at / self.rows, at % self.rows);
+            let (wide, tall) = if row == 0 && end - at >= self.rows {
+                ((end - at) / self.rows, self.rows)
+            } else {
+                (1, (self.rows - row).min(end - at))
+            };
+            path += &format!("M{column} {row}h{wide}v{tall}h-{wide}z");
+            at += wide * tall;
+        }
+        path
+    }
+
+    /// `x` and `y` are parts of the band's width and height, from 0 to 1.
+    pub fn at(&self, broker: i32, x: f64, y: f64) -> Option<&Square> {
+        let row = ((y * self.rows as f64) as usize).min(self.rows - 1);
+        self.bands.get(&broker)?.get((x * WIDTH / self.square) as usize * self.rows + row)
+    }
+}
+
+impl Colouring {
+    pub fn amount(self, amount: i64) -> String {
+        if self == Self::Size { units::size(amount) } else { format!("{}/s", units::count(amount)) }
+    }
+}

@@ -1,0 +1,172 @@
+//! Is the cluster healthy, and if not, why? A [`Snapshot`] is read from the protocol alone, a [`Series`] keeps what
+//! changes between snapshots, and [`assess`] is a pure function of the two.
+
+mod brokers;
+pub mod chart;
+mod groups;
+pub mod map;
+pub mod metrics;
+mod replicas;
+mod series;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+
+use serde::Serialize;
+pub use series::{Metric, Outlook, Point, Series};
+pub use snapshot::Snapshot;
+
+use crate::client::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Critical,
+    Warning,
+    Info,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// The broker or group that it is about, or empty where one finding covers the cluster.
+    pub subject: String,
+    pub title: String,
+    pub evidence: String,
+    pub fix: Fix,
+}
+
+/// Where in the console it is mended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Fix {
+    pub label: &'static str,
+    /// Under `/c/{cluster}`.
+    pub path: Vec<String>,
+    pub query: Vec<(&'static str, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    pub rule: &'static str,
+    pub about: &'static str,
+    /// Whether it can raise a critical finding.
+    pub is_critical: bool,
+    /// Why it could not run, or could run only in part.
+    pub gap: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    pub checks: Vec<Check>,
+    pub watched_ms: i64,
+}
+
+impl Report {
+    /// A critical check that could not run never counts as healthy.
+    pub fn is_critical(&self) -> bool {
+        self.findings.iter().any(|it| it.severity == Severity::Critical)
+            || self.checks.iter().any(|it| it.is_critical && it.gap.is_some())
+    }
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Critical => "critical",
+            Self::Warning => "warning",
+            Self::Info => "info",
+        }
+    }
+}
+
+/// A rule adds what it finds, and fails if there is something that it could not see.
+type Rule = fn(&mut Judge) -> Result<(), Gap>;
+
+#[rustfmt::skip]
+const RULES: [(&str, &str, bool, Rule); 19] = [
+    ("broker-down", "Every broker is serving", true, brokers::down),
+    ("offline", "Every partition has a leader", true, replicas::offline),
+    ("under-min-isr", "Every partition takes acks=all", true, replicas::under_min_isr),
+    ("log-dir-failed", "No log dir has failed", true, brokers::failed_dirs),
+    ("under-replicated", "Every replica is in sync", false, replicas::under_replicated),
+    ("disk-full", "Disks have room", false, brokers::full_dirs),
+    ("quorum-lag", "The quorum's voters keep up", false, brokers::quorum),
+    ("hanging-transaction", "No transaction is hanging", false, groups::hanging),
+    ("stalled-group", "Groups with lag are committing", false, groups::stalled),
+    ("rebalancing-group", "Groups are settled", false, groups::rebalancing),
+    ("retention-loss", "Groups are ahead of retention", false, groups::losing),
+    ("throttle-left", "No throttle is left behind", false, replicas::throttles),
+    ("one-replica", "Topics have a spare replica", false, replicas::single),
+    ("no-slack", "Topics can lose a broker", false, replicas::no_slack),
+    ("one-rack", "Replicas span racks", false, replicas::one_rack),
+    ("leader-skew", "Leaders are even", false, brokers::leader_skew),
+    ("disk-skew", "Disks are even", false, brokers::disk_skew),
+    ("brokers-differ", "Brokers agree in configs and versions", false, brokers::differences),
+    ("empty-group", "No group's offsets are running out", false, groups::empty),
+];
+
+/// `series` should have this snapshot in it already.
+pub fn assess(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Report {
+    let mut report = Report { watched_ms: series.watched_ms(), ..Report::default() };
+    for (rule, about, is_critical, judge) in RULES {
+        let judged = snapshot
+            .map_err(Gap::from)
+            .and_then(|snapshot| judge(&mut Judge { snapshot, series, rule, findings: &mut report.findings }));
+        report.checks.push(Check { rule, about, is_critical, gap: judged.err().map(|gap| gap.0) });
+    }
+    if let Err(error) = snapshot {
+        let (title, fix) = ("The cluster cannot be read".into(), Fix::to("See the brokers", &["brokers"]));
+        report.findings.push(Finding {
+            rule: RULES[0].0,
+            severity: Severity::Critical,
+            subject: String::new(),
+            title,
+            evidence: format!("{error}."),
+            fix,
+        });
+    }
+    report.findings.sort_by_key(|finding| finding.severity);
+    report
+}
+
+struct Gap(String);
+
+impl From<&Error> for Gap {
+    fn from(error: &Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// Fails with the first error among some answers.
+fn whole<'a, T: 'a>(answers: impl IntoIterator<Item = &'a Result<T, Error>>) -> Result<(), Gap> {
+    answers.into_iter().try_for_each(|answer| Ok(answer.as_ref().map(drop)?))
+}
+
+struct Judge<'a> {
+    snapshot: &'a Snapshot,
+    series: &'a Series,
+    rule: &'static str,
+    findings: &'a mut Vec<Finding>,
+}
+
+impl Judge<'_> {
+    fn raise(&mut self, severity: Severity, subject: impl ToString, title: String, evidence: String, fix: Fix) {
+        self.findings.push(Finding { rule: self.rule, severity, subject: subject.to_string(), title, evidence, fix });
+    }
+}
+
+impl Fix {
+    fn to(label: &'static str, path: &[&str]) -> Self {
+        Self { label, path: path.iter().map(|&it| it.into()).collect(), query: Vec::new() }
+    }
+
+    fn with(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.query.push((name, value.to_string()));
+        self
+    }
+}

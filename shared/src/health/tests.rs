@@ -1,0 +1,277 @@
+use std::sync::Arc;
+
+use super::{
+    chart::Scale,
+    map::{Colouring, Map},
+    metrics::Exposition,
+    *,
+};
+use crate::{
+    admin::{
+        cluster::{Quorum, Replica},
+        configs::Config,
+        groups::{Group, Member},
+        log_dirs::LogDir,
+        partitions::Moving,
+        transactions::Producer,
+    },
+    client::{Broker, Metadata, Partition, PartitionState, Supported, Topic},
+    schema::{ConfigSource, ErrorCode, Versions},
+};
+
+const GROUP: &str = "g\"\n";
+
+fn key() -> Partition {
+    Partition::new("t", 0)
+}
+
+fn config(name: &str, value: &str) -> Config {
+    Config { name: name.into(), value: Some(value.into()), source: ConfigSource::BROKER, is_sensitive: false }
+}
+
+fn healthy(partitions: i32) -> Snapshot {
+    let state = |index| PartitionState {
+        index,
+        leader: Some(index % 3 + 1),
+        leader_epoch: None,
+        replicas: vec![index % 3 + 1, (index + 1) % 3 + 1],
+        isr: vec![index % 3 + 1, (index + 1) % 3 + 1],
+    };
+    let topic = Topic {
+        name: "t".into(),
+        id: None,
+        is_internal: false,
+        partitions: (0..partitions).map(state).collect(),
+        rights: <_>::default(),
+    };
+    let member = Member {
+        id: "m".into(),
+        instance_id: None,
+        client_id: String::new(),
+        host: String::new(),
+        assignment: Vec::new(),
+    };
+    let group = Group {
+        id: GROUP.into(),
+        kind: "classic",
+        protocol_type: String::new(),
+        state: "Stable".into(),
+        assignor: String::new(),
+        members: vec![member],
+        rights: <_>::default(),
+    };
+    let dir = LogDir {
+        total_bytes: Some(1000),
+        usable_bytes: Some(500),
+        replicas: [(key(), 100)].into(),
+        ..LogDir::default()
+    };
+    Snapshot {
+        unix_ms: 0,
+        versions: (1..=3).map(|id| (id, Ok(Arc::default()))).collect(),
+        fenced: Vec::new(),
+        quorum: None,
+        dirs: (1..=3).map(|id| (id, Ok(vec![dir.clone()]))).collect(),
+        moving: Ok(<_>::default()),
+        broker_configs: (1..=3)
+            .map(|id| (id, Ok(vec![config("node.id", &id.to_string()), config("num.io.threads", "8")])))
+            .collect(),
+        topic_configs: [("t".into(), Ok(vec![config("cleanup.policy", "delete")]))].into(),
+        hidden_groups: None,
+        groups: [(GROUP.into(), Ok(group))].into(),
+        commits: [(GROUP.into(), Ok([(key(), 100)].into()))].into(),
+        starts: topic.keys().map(|key| (key, Ok(0))).collect(),
+        ends: topic.keys().map(|key| (key, Ok(100))).collect(),
+        expiring: <_>::default(),
+        hanging: Ok(Vec::new()),
+        metadata: Metadata {
+            brokers: (1..=3).map(|id| Broker { id, host: "h".into(), port: 1, rack: Some(format!("r{id}")) }).collect(),
+            topics: [("t".into(), Ok(Arc::new(topic)))].into(),
+            ..Metadata::default()
+        },
+    }
+}
+
+fn states(it: &mut Snapshot) -> &mut [PartitionState] {
+    &mut Arc::make_mut(it.metadata.topics.get_mut("t").unwrap().as_mut().unwrap()).partitions
+}
+
+fn set(it: &mut Snapshot, name: &str, value: &str) {
+    it.topic_configs.get_mut("t").unwrap().as_mut().unwrap().push(config(name, value));
+}
+
+fn group(it: &mut Snapshot) -> &mut Group {
+    it.groups.get_mut(GROUP).unwrap().as_mut().unwrap()
+}
+
+fn dir(it: &mut Snapshot) -> &mut LogDir {
+    &mut it.dirs.get_mut(&1).unwrap().as_mut().unwrap()[0]
+}
+
+fn position(it: &mut Snapshot, committed: i64, end: i64) {
+    it.commits.insert(GROUP.into(), Ok([(key(), committed)].into()));
+    it.ends.insert(key(), Ok(end));
+}
+
+/// Samples every five seconds.
+fn watch(samples: i64, change: impl Fn(&mut Snapshot)) -> (Report, Series) {
+    let (mut series, mut report) = (Series::default(), Report::default());
+    for sample in 0..samples {
+        let mut snapshot = Snapshot { unix_ms: sample * 5000, ..healthy(6) };
+        change(&mut snapshot);
+        series.record(&snapshot, 5000);
+        report = assess(Ok(&snapshot), &series);
+    }
+    (report, series)
+}
+
+#[test]
+fn each_trouble_raises_its_own_finding_and_no_other() {
+    type Case = (&'static [&'static str], fn(&mut Snapshot));
+    let cases: &[Case] = &[
+        (&[], |_| {}),
+        (&["broker-down"], |it| it.fenced.push(Broker { id: 9, host: String::new(), port: 0, rack: None })),
+        (&["broker-down"], |it| drop(it.dirs.insert(2, Err(Error::Lost("late".into()))))),
+        (&["offline"], |it| (states(it)[1].leader, states(it)[1].isr) = (None, Vec::new())),
+        (&["under-replicated"], |it| states(it)[0].isr = vec![1]),
+        (&[], |it| {
+            states(it)[0].isr = vec![1];
+            it.moving = Ok([(key(), Moving { replicas: vec![1, 2], adding: vec![2], removing: Vec::new() })].into());
+            set(it, "leader.replication.throttled.replicas", "0:1");
+        }),
+        (&["under-min-isr", "under-replicated", "no-slack"], |it| {
+            states(it)[0].isr = vec![1];
+            set(it, "min.insync.replicas", "2");
+        }),
+        (&["log-dir-failed"], |it| dir(it).failure = Some(Error::kafka(ErrorCode::KAFKA_STORAGE_ERROR))),
+        (&["disk-full"], |it| dir(it).usable_bytes = Some(99)),
+        (&["disk-skew"], |it| dir(it).replicas = [(key(), 9 << 30)].into()),
+        (&["quorum-lag"], |it| {
+            it.quorum = Some(Ok(Quorum {
+                leader: 1,
+                epoch: 1,
+                high_watermark: 9,
+                replicas: vec![Replica {
+                    id: 2,
+                    is_voter: true,
+                    end_offset: Some(1),
+                    lag: Some(8),
+                    behind_ms: Some(20_000),
+                }],
+            }))
+        }),
+        (&["leader-skew"], |it| states(it).iter_mut().for_each(|state| state.leader = Some(state.replicas[1]))),
+        (&["one-rack"], |it| it.metadata.brokers[1].rack = Some("r1".into())),
+        (&["one-replica"], |it| states(it)[0].replicas = vec![1]),
+        (&[], |it| {
+            it.metadata.brokers.truncate(1);
+            states(it)
+                .iter_mut()
+                .for_each(|state| (state.leader, state.replicas, state.isr) = (Some(1), vec![1], vec![1]));
+        }),
+        (&["throttle-left"], |it| set(it, "leader.replication.throttled.replicas", "0:1")),
+        (&["brokers-differ"], |it| drop(it.broker_configs.insert(2, Ok(vec![config("num.io.threads", "9")])))),
+        (&["brokers-differ"], |it| {
+            drop(
+                it.versions
+                    .insert(2, Ok(Arc::new(Supported { apis: [(0, Versions::ALL)].into(), ..Supported::default() }))),
+            )
+        }),
+        (&["stalled-group"], |it| position(it, 100, 150)),
+        (&[], |it| position(it, 100 + it.unix_ms, 150 + it.unix_ms)),
+        (&[], |it| position(it, 100, if it.unix_ms > 50_000 { 101 } else { 100 })),
+        (&["rebalancing-group"], |it| group(it).members[0].id = it.unix_ms.to_string()),
+        (&["rebalancing-group"], |it| group(it).state = "PreparingRebalance".into()),
+        (&["empty-group"], |it| {
+            group(it).members.clear();
+            position(it, 100, 150);
+        }),
+        (&["retention-loss"], |it| {
+            position(it, it.unix_ms, 900_000);
+            it.starts.insert(key(), Ok(800_000));
+        }),
+        (&["retention-loss"], |it| {
+            position(it, it.unix_ms, 900_000);
+            it.expiring.insert(key(), Ok(800_000));
+        }),
+        (&["retention-loss"], |it| {
+            position(it, it.unix_ms, 900_000);
+            set(it, "retention.bytes", "100");
+        }),
+        (&["hanging-transaction"], |it| {
+            it.hanging = Ok(vec![(
+                key(),
+                Producer {
+                    id: 1,
+                    epoch: 0,
+                    last_sequence: 0,
+                    last_write_ms: None,
+                    coordinator_epoch: 0,
+                    open_since: Some(3),
+                },
+            )])
+        }),
+    ];
+    for (place, (expected, change)) in cases.iter().enumerate() {
+        assert_eq!(Vec::from_iter(watch(14, change).0.findings.iter().map(|it| it.rule)), *expected, "case {place}");
+    }
+    assert!(RULES.iter().all(|rule| cases.iter().any(|case| case.0.contains(&rule.0))));
+}
+
+#[test]
+fn a_check_that_could_not_run_is_never_healthy() {
+    let gaps = |report: &Report| Vec::from_iter(report.checks.iter().filter_map(|it| it.gap.clone()));
+    let (young, _) = watch(3, |_| {});
+    assert_eq!(
+        (gaps(&young)[0].as_str(), young.is_critical()),
+        ("it needs 30 seconds of history, and has watched for 10 seconds", false)
+    );
+    assert_eq!(gaps(&watch(7, |_| {}).0), [""; 0]);
+    let (denied, _) =
+        watch(7, |it| drop(it.dirs.insert(1, Err(Error::kafka(ErrorCode::CLUSTER_AUTHORIZATION_FAILED)))));
+    assert!(denied.findings.is_empty() && denied.is_critical());
+    assert_eq!(gaps(&assess(Err(&Error::Missing), &Series::default())).len(), RULES.len());
+}
+
+#[test]
+fn lag_becomes_time() {
+    // 10 are written each second and 20 are read, from 2,000 behind.
+    let (_, series) = watch(13, |it| position(it, it.unix_ms / 50, 2000 + it.unix_ms / 100));
+    assert_eq!(
+        series.outlook(GROUP),
+        Outlook { behind_ms: Some(140_000), catches_up_ms: Some(140_000), is_growing: false }
+    );
+    assert_eq!(series.points(Metric::Written, "", 1), [(60_000, Some(10.0))]);
+    let (_, series) = watch(13, |it| position(it, 200, 100 + it.unix_ms / 100));
+    assert_eq!(series.outlook(GROUP), Outlook { behind_ms: Some(50_000), catches_up_ms: None, is_growing: true });
+}
+
+#[test]
+fn history_is_bounded_survives_storage_and_keeps_its_gaps() {
+    let busy = |it: &mut Snapshot| position(it, it.unix_ms + 1_000_000_000, it.unix_ms + 2_000_000_000);
+    let lengths = [300, 900].map(|samples| watch(samples, busy).1.write().len());
+    assert!(lengths[1] < lengths[0] * 11 / 10, "{lengths:?}");
+    let (_, series) = watch(4, |it| it.unix_ms += if it.unix_ms > 5000 { 85_000 } else { 0 });
+    assert_eq!(Series::read(&series.write()), series);
+    let points = series.points(Metric::Disk, "1", 99);
+    assert_eq!(Scale::around(points.iter(), true).path(&points), "M0.0 0.0h0L5.0 0.0M95.0 0.0h0L100.0 0.0");
+}
+
+#[test]
+fn the_map_of_a_large_cluster_puts_its_one_fault_first() {
+    let mut snapshot = healthy(20_000);
+    states(&mut snapshot)[12_345].leader = None;
+    let map = Map::new(&snapshot, &<_>::default(), Colouring::Health);
+    assert_eq!(map.at(1, 0.0, 0.0).unwrap().partition.index, 12_345);
+    assert!(map.square > 2.5 && (0..5).all(|shade| map.path(&map.bands[&1], shade).matches('M').count() <= 3));
+}
+
+#[test]
+fn a_name_cannot_break_out_of_its_label() {
+    let text = Exposition::of_cluster("c", Some(&healthy(1)), &Report::default()).to_string();
+    assert!(
+        text.contains(
+            "kafka_consumergroup_lag{cluster=\"c\",consumergroup=\"g\\\"\\n\",partition=\"0\",topic=\"t\"} 0\n"
+        )
+    );
+}

@@ -1,0 +1,23 @@
+// A WebSocket client that is not the page.
+import assert from "node:assert/strict";
+import { on } from "node:events";
+import WebSocket from "ws";
+import { kwire } from "./processes.mjs";
+
+export async function request(api, version, correlationId, body = {}) {
+  const form = { api, version, direction: "request", header: { correlationId, clientId: "test" }, body };
+  const { out, err } = await kwire(["encode", "-"], { input: JSON.stringify(form) });
+  assert.equal(err, "");
+  return Buffer.from(out.trim(), "hex");
+}
+
+export function socket(url, node = "any", { cluster = "default", ...options } = {}) {
+  const ws = new WebSocket(`${url.replace("http", "ws")}/ws/${cluster}/${node}`, options);
+  const messages = on(ws, "message");
+  ws.closed = new Promise((done) => ws.on("close", (code, reason) => done([code, `${reason}`])));
+  ws.next = async () => {
+    const [data, isBinary] = (await messages.next()).value;
+    return isBinary ? data : JSON.parse(data);
+  };
+  return ws;
+}
