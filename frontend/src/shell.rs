@@ -140,7 +140,7 @@ fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
             <span class="dot" style:background=info.colour.clone()></span>
             {components::select("Cluster", names, Signal::stored(info.name.clone()), switch)}
         </div>
-        {move || components::findings::verdict(cluster).map(|(tone, text)| view! { <a class=format!("badge {tone}") href=cluster.href(&[])>{text}</a> })}
+        {move || components::findings::verdict(cluster).or(Some(("", "Not checked yet".into()))).map(|(tone, text)| view! { <a class=format!("badge {tone}") href=cluster.href(&[])>{text}</a> })}
         {(cluster.role < Role::Admin).then(|| view! { <span class="badge">"Role: " {cluster.role.name()}</span> })}
         {info.read_only.then(|| view! { <span class="badge warn">"Read-only"</span> })}
         {move || Some(cluster.cap.get()).filter(|cap| !cap.is_empty()).map(|cap| view! { <span class="badge warn">{cap}</span> })}

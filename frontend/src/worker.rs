@@ -63,6 +63,32 @@ impl Decoder for Worker {
     }
 }
 
+/// Workers that take chunks in turn.
+pub struct Crew {
+    workers: Vec<Worker>,
+    turn: std::cell::Cell<usize>,
+}
+
+impl Crew {
+    /// A search gets a worker for each core, up to four, and anything else gets one.
+    pub async fn start(setup: Setup) -> Result<Self, Error> {
+        let cores = leptos::prelude::window().navigator().hardware_concurrency() as usize;
+        let count = if setup.search.is_some() { cores.clamp(1, 4) } else { 1 };
+        let workers = futures::future::try_join_all((0..count).map(|_| Worker::start(setup.clone()))).await?;
+        Ok(Self { workers, turn: 0.into() })
+    }
+
+    pub fn first(&self) -> &Worker {
+        &self.workers[0]
+    }
+}
+
+impl Decoder for Crew {
+    async fn scan(&self, chunk: Chunk, records: Bytes, limit: usize) -> Result<Scanned, Error> {
+        self.workers[self.turn.replace((self.turn.get() + 1) % self.workers.len())].scan(chunk, records, limit).await
+    }
+}
+
 impl Drop for Worker {
     fn drop(&mut self) {
         self.worker.set_onmessage(None);

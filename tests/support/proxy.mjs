@@ -8,7 +8,7 @@ export function framed(payload) {
   return Buffer.concat([size, payload]);
 }
 
-function onFrames(socket, handle) {
+export function onFrames(socket, handle) {
   let pending = Buffer.alloc(0);
   socket.on("data", (bytes) => {
     pending = Buffer.concat([pending, bytes]);

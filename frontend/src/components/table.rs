@@ -62,7 +62,15 @@ impl Row {
 
     fn matches(&self, words: &[String]) -> bool {
         let cells = || self.cells.iter().filter(|cell| cell.is_searchable());
-        words.iter().all(|word| cells().any(|cell| cell.text.to_lowercase().contains(word)))
+        words.iter().all(|word| cells().any(|cell| contains(&cell.text, word)))
+    }
+}
+
+/// `word` is in lower case. Nearly all text is ASCII, which needs no copy.
+fn contains(text: &str, word: &str) -> bool {
+    match text.is_ascii() {
+        true => text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes())),
+        false => text.to_lowercase().contains(word),
     }
 }
 

@@ -190,9 +190,10 @@ fn import(cluster: Cluster) -> Form {
 
 fn elect() -> Form {
     let inputs = vec![
-        Input::choice(
+        Input::one_of(
             "Kind",
-            &["Preferred", "Unclean"],
+            vec!["Preferred".into(), "Unclean".into()],
+            if router::param("kind") == "Unclean" { "Unclean" } else { "Preferred" },
             "Unclean is for partitions with no leader, and can lose records.",
         ),
         Input::line("Topics", "", "With spaces between. Empty takes all."),

@@ -21,6 +21,9 @@ pub const PAGE: usize = 100;
 pub const MAX_KEPT: usize = 10_000;
 pub const MAX_KEPT_BYTES: usize = 64 << 20;
 
+/// Enough to keep every worker busy. Each can bring back 8 MiB.
+const SCANNED_TOGETHER: usize = 8;
+
 pub trait Decoder {
     /// Stops early after `limit` matches, or when they have grown heavy.
     fn scan(&self, chunk: Chunk, records: Bytes, limit: usize) -> impl Future<Output = Result<Scanned, Error>>;
@@ -209,7 +212,7 @@ impl View {
         Ok(queues)
     }
 
-    /// Reads `ranges` to their ends, and hands over the matches of each round. Nothing is read while `report` waits.
+    /// Reads `ranges` to their ends, and hands over the matches of each round. At most one more is read while `report` waits.
     pub async fn sweep(
         &self,
         client: &Client,
@@ -217,27 +220,24 @@ impl View {
         ranges: Ranges,
         mut report: impl AsyncFnMut(Vec<Found>, &Progress) -> ControlFlow<()>,
     ) -> Result<(), Error> {
+        // A tail would sit on what it has while the next Fetch waits.
+        let reads_ahead = ranges.values().all(|range| range.end < i64::MAX);
         let mut sweep = Sweep::new(client, &self.topic, ranges, self.isolation, 1 << 20);
-        let mut progress = Progress { notes: self.notes.clone(), ..Progress::default() };
-        while let Some(chunks) = sweep.next().await {
-            let mut found = Vec::new();
-            for (chunk, records) in chunks {
-                let (partition, offsets) = (chunk.partition, chunk.offsets.clone());
-                // What there is no room for in this round is fetched again.
-                if found.len() >= MAX_KEPT || found.iter().map(Found::weight).sum::<usize>() > MAX_KEPT_BYTES {
-                    sweep.set(partition, offsets);
-                    continue;
-                }
-                progress.bytes += records.len() as u64;
-                let scanned = decoder.scan(chunk, records, MAX_KEPT).await?;
-                scanned.stopped_at.into_iter().for_each(|offset| sweep.set(partition, offset..offsets.end));
-                progress.seen += scanned.seen;
-                progress.notes.extend(scanned.problems);
-                found.extend(scanned.found);
-            }
+        let (mut progress, mut ahead) = (Progress { notes: self.notes.clone(), ..Progress::default() }, Vec::new());
+        loop {
+            let chunks = if ahead.is_empty() { sweep.next().await } else { Some(ahead) };
+            let Some(chunks) = chunks else { break };
+            let fetching = async { if reads_ahead { sweep.next().await } else { None } };
+            let (next, scanned) = futures::join!(fetching, scan_round(decoder, chunks, &mut progress));
+            let (found, unread) = scanned?;
+            ahead = next.unwrap_or_default();
+            ahead.retain(|(chunk, _)| !unread.contains_key(&chunk.partition));
+            unread.into_iter().for_each(|(partition, range)| sweep.set(partition, range));
             progress.notes.append(&mut sweep.notes);
             progress.notes.truncate(100);
-            progress.remaining = span(sweep.remaining());
+            let mut remaining = sweep.remaining().clone();
+            remaining.extend(ahead.iter().map(|(chunk, _)| (chunk.partition, chunk.offsets.clone())));
+            progress.remaining = span(&remaining);
             progress.trouble = sweep.trouble();
             if report(found, &progress).await.is_break() {
                 break;
@@ -245,6 +245,31 @@ impl View {
         }
         Ok(())
     }
+}
+
+/// Gives the matches, and the ranges that there was no room for, which have to be fetched again.
+async fn scan_round(
+    decoder: &impl Decoder,
+    chunks: Vec<(Chunk, Bytes)>,
+    progress: &mut Progress,
+) -> Result<(Vec<Found>, Ranges), Error> {
+    let (mut found, mut unread) = (Vec::new(), Ranges::new());
+    for wave in chunks.chunks(SCANNED_TOGETHER) {
+        if found.len() >= MAX_KEPT || found.iter().map(Found::weight).sum::<usize>() > MAX_KEPT_BYTES {
+            unread.extend(wave.iter().map(|(chunk, _)| (chunk.partition, chunk.offsets.clone())));
+            continue;
+        }
+        let scans = wave.iter().map(|(chunk, records)| decoder.scan(chunk.clone(), records.clone(), MAX_KEPT));
+        for ((chunk, records), scanned) in wave.iter().zip(futures::future::join_all(scans).await) {
+            let scanned = scanned?;
+            unread.extend(scanned.stopped_at.map(|offset| (chunk.partition, offset..chunk.offsets.end)));
+            progress.bytes += records.len() as u64;
+            progress.seen += scanned.seen;
+            progress.notes.extend(scanned.problems);
+            found.extend(scanned.found);
+        }
+    }
+    Ok((found, unread))
 }
 
 /// How many offsets there are in all.

@@ -5,7 +5,7 @@ use kafka_protocol::messages::{
 };
 
 use super::{
-    groups::{Group, Listing, share_starts},
+    groups::{Group, Listing, share_positions, share_starts},
     offsets::{self, Extent, Total},
 };
 use crate::{
@@ -41,7 +41,7 @@ pub async fn commits(client: &Client, groups: impl IntoIterator<Item = String>) 
     client.run(&FetchCommits, groups).await
 }
 
-/// As [`commits`], for groups of every kind. A share group's start offsets stand for its commits.
+/// As [`commits`], for groups of every kind. A share group's are its ends less the lag that the broker reports.
 pub async fn commits_listed(client: &Client, listing: &Listing) -> Answers<String, Commits> {
     let of = |shares: bool| {
         listing
@@ -50,7 +50,7 @@ pub async fn commits_listed(client: &Client, listing: &Listing) -> Answers<Strin
             .filter(move |(_, it)| (it.kind.as_deref() == Some("share")) == shares)
             .map(|(id, _)| id.clone())
     };
-    let (mut all, shares) = futures::join!(commits(client, of(false)), share_starts(client, of(true).collect()));
+    let (mut all, shares) = futures::join!(commits(client, of(false)), share_positions(client, of(true).collect()));
     all.extend(shares);
     all
 }
@@ -100,7 +100,12 @@ pub async fn totals(client: &Client, commits: &Answers<String, Commits>) -> BTre
 
 /// Every partition that the group has a commit on or is assigned.
 pub async fn positions(client: &Client, group: &Group) -> Result<Vec<Position>, Error> {
-    let commits = commits_of(client, &group.id, group.kind).await?;
+    let commits = match group.kind {
+        "share" => {
+            share_positions(client, vec![group.id.clone()]).await.remove(&group.id).unwrap_or(Err(Error::Missing))?
+        }
+        kind => commits_of(client, &group.id, kind).await?,
+    };
     let assigned = group.members.iter().flat_map(|member| &member.assignment);
     let extents = offsets::extents(client, commits.keys().chain(assigned).cloned()).await;
     let position = |(partition, extent)| Position { committed: commits.get(&partition).copied(), partition, extent };

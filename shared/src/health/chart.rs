@@ -14,7 +14,7 @@ pub struct Scale {
 impl Scale {
     /// From 0 to a round number, which for bytes is round in powers of 1024. It spans at least a minute.
     pub fn around<'a>(points: impl Iterator<Item = &'a Point> + Clone, is_bytes: bool) -> Self {
-        let (times, most) = (points.clone().map(|it| it.0), points.filter_map(|it| it.1).fold(1.0, f64::max));
+        let (times, most) = (points.clone().map(|it| it.0), points.filter_map(|it| it.1).fold(2.0, f64::max));
         let unit = if is_bytes { 1024f64.powf(most.log(1024.0).floor()) } else { 1.0 };
         let power = 10f64.powf((most / unit).log10().floor()) * unit;
         let top = [1.0, 2.0, 4.0, 6.0, 8.0]

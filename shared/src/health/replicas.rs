@@ -54,7 +54,7 @@ pub fn offline(judge: &mut Judge) -> Result<(), Gap> {
             "",
             format!("{} without a leader", plural(found.len(), "partition")),
             evidence,
-            Fix::to("Elect leaders", &["partitions"]).with("do", "elect-leaders"),
+            Fix::to("Elect unclean leaders", &["partitions"]).with("do", "elect-leaders").with("kind", "Unclean"),
         );
     }
     whole(it.metadata.topics.values())

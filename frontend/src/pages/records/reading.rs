@@ -15,7 +15,10 @@ use kwire_shared::{
 use leptos::{prelude::*, task::spawn_local};
 
 use super::Place;
-use crate::{router, worker::Worker};
+use crate::{
+    router,
+    worker::{Crew, Worker},
+};
 
 pub const STARTS: [&str; 5] = ["Newest", "Oldest", "Offset", "Time", "Live"];
 
@@ -147,13 +150,13 @@ impl Reading {
         let setup = Setup { search, shows_hidden: wanted.hidden, ..self.place.setup() };
         self.run(async move |client| {
             let (start, is_tail) = (wanted.start()?, wanted.from == "Live");
-            let (worker, topic) = futures::try_join!(Worker::start(setup.clone()), client.topic(&setup.topic))?;
+            let (crew, topic) = futures::try_join!(Crew::start(setup.clone()), client.topic(&setup.topic))?;
             let mut partitions = browse::parse_partitions(&wanted.partitions, topic.partitions.len())?;
             if wanted.direct && wanted.by == "Key" && setup.search.is_some() {
                 let subject = format!("{}-key", setup.topic);
                 let task =
                     Task::Encode { format: setup.key.clone(), text: wanted.find.clone(), subject, schema_id: None };
-                if let Answer::Encoded(key) = worker.ask(&task, &[]).await? {
+                if let Answer::Encoded(key) = crew.first().ask(&task, &[]).await? {
                     partitions = vec![partition_for(&key.0, topic.partitions.len())];
                 }
             }
@@ -162,9 +165,10 @@ impl Reading {
                 View::open(&client.retrying_for(Duration::from_secs(3)), &setup.topic, &partitions, start, isolation)
                     .await?;
             match is_tail || setup.search.is_some() {
-                true => self.sweep(&client, &worker, &view, is_tail, is_tail || wanted.from == "Newest").await,
+                true => self.sweep(&client, &crew, &view, is_tail, is_tail || wanted.from == "Newest").await,
                 false => {
-                    self.page(&client, &worker, (view, setup, start == Start::Newest), start != Start::Newest).await
+                    self.page(&client, crew.first(), (view, setup, start == Start::Newest), start != Start::Newest)
+                        .await
                 }
             }
         });
@@ -229,7 +233,7 @@ impl Reading {
     async fn sweep(
         self,
         client: &Client,
-        worker: &Worker,
+        crew: &Crew,
         view: &View,
         is_tail: bool,
         newest_first: bool,
@@ -257,7 +261,7 @@ impl Reading {
             });
             if is_full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        view.sweep(client, worker, ranges, report).await
+        view.sweep(client, crew, ranges, report).await
     }
 
     /// Whether some had to be dropped.

@@ -14,7 +14,7 @@ pub use describe::{Group, Member, describe, describe_listed};
 pub use forget::DeleteOffsets;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
 pub use members::RemoveMembers;
-pub(super) use newer::share_starts;
+pub(super) use newer::{share_positions, share_starts};
 pub use reset::{ResetOffsets, ResetTo};
 pub use scope::{read_offsets, write_offsets};
 

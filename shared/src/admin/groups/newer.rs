@@ -1,10 +1,12 @@
 //! Share groups (KIP-932) and streams groups (KIP-1071).
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{Group, Member};
 use crate::{
-    admin::lag::Commits,
+    admin::{lag::Commits, offsets},
     client::{
         Answers, Client, Error, Partition, Route,
         dynamic::{Fields, Item, Use, values},
@@ -72,18 +74,36 @@ fn assignment(group: &Value, assigned: &Value) -> Vec<Partition> {
 
 /// Every record before a share partition's start offset has been dealt with.
 pub(in crate::admin) async fn share_starts(client: &Client, ids: Vec<String>) -> Answers<String, Commits> {
+    let starts = |all: Progress| all.into_iter().map(|(key, (start, _))| (key, start)).collect();
+    progress(client, ids).await.into_iter().map(|(id, all)| (id, all.map(starts))).collect()
+}
+
+/// The offsets that would give the lag that the broker reports. Records past the start may be done with too.
+pub(in crate::admin) async fn share_positions(client: &Client, ids: Vec<String>) -> Answers<String, Commits> {
+    let groups = progress(client, ids).await;
+    let ends = offsets::ends(client, groups.values().flatten().flat_map(|all| all.keys().cloned())).await;
+    let position = |(key, (start, lag)): (Partition, (i64, Option<i64>))| {
+        let reached = ends.get(&key).and_then(|end| Some(end.as_ref().ok()? - lag?));
+        (key, reached.unwrap_or(start).max(start))
+    };
+    groups.into_iter().map(|(id, all)| (id, all.map(|all| all.into_iter().map(position).collect()))).collect()
+}
+
+/// Each partition's start offset, and its lag where the broker says.
+type Progress = BTreeMap<Partition, (i64, Option<i64>)>;
+
+async fn progress(client: &Client, ids: Vec<String>) -> Answers<String, Progress> {
     let items =
         ids.iter().map(|id| Item::new(id, Route::Coordinator(id.clone()), json!({"groupId": id, "topics": null})));
     let replies = client.each(STARTS, items.collect(), &|items| json!({"groups": values(items)})).await;
     let read = |group: Value| {
-        let mut starts = Commits::new();
+        let mut starts = Progress::new();
         for topic in group.list("topics") {
             for it in topic.list("partitions") {
                 it.check()?;
-                starts.extend(
-                    it.known("startOffset")
-                        .map(|start| (Partition::new(topic.text("topicName"), it.id("partitionIndex")), start)),
-                );
+                starts.extend(it.known("startOffset").map(|start| {
+                    (Partition::new(topic.text("topicName"), it.id("partitionIndex")), (start, it.known("lag")))
+                }));
             }
         }
         Ok(starts)

@@ -1,0 +1,139 @@
+// Run by scripts/bench.
+import assert from "node:assert/strict";
+import { statSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { address, eventually, file, listening, needed, output, port, root, serve, start, stopAll } from "../support/processes.mjs";
+import { request, socket } from "../support/sockets.mjs";
+import { bridge } from "./bridge.mjs";
+import { afterClick, closeBrowser, fullJava, inTurn, pageMemory, painted, report, timed, withPage } from "./measure.mjs";
+import { synthetic } from "./synthetic.mjs";
+
+const apache = (name, ...args) => timed(() => fullJava(`org.apache.kafka.tools.${name}`, "--bootstrap-server", address(), ...args));
+const shell = (script) => output("bash", ["-o", "pipefail", "-c", script]);
+const TABLE = "main > .table tbody";
+
+const coldLoad = (url) => withPage(async (page) => (await page.goto(`${url}/c/default/topics`, { waitUntil: "commit" }), painted(page, TABLE, /topic-0001/)));
+
+const groupsWithLag = (url) =>
+  withPage(async (page) => {
+    await page.goto(`${url}/c/default/history`);
+    await page.getByRole("link", { name: /warning|Healthy|Partly/ }).waitFor();
+    return afterClick(page.getByRole("link", { name: "Groups" }), TABLE, /60\s*group-001/);
+  });
+
+/** Adds 25 ms each way between the browser and the bridge. */
+async function distant(url) {
+  const server = createServer((near) => {
+    const far = connect(new URL(url).port, "127.0.0.1");
+    for (const [from, to] of [[near, far], [far, near]]) {
+      from.setNoDelay().on("error", () => {}).on("data", (bytes) => setTimeout(() => to.write(bytes), 25)).on("close", () => setTimeout(() => to.destroy(), 50));
+    }
+  });
+  return `http://127.0.0.1:${await listening(server)}`;
+}
+
+async function pages() {
+  const { url } = await serve(["--bootstrap", address()]);
+  const far = await distant(url);
+  const loads = await inTurn(5, () => coldLoad(url), () => coldLoad(far), () => apache("TopicCommand", "--describe"));
+  report("Cold load to a topic list", loads[0], "ms", "kafka-topics --describe", loads[2]);
+  report("The same with 50 ms of latency", loads[1], "ms");
+  const lags = await inTurn(5, () => groupsWithLag(url), () => groupsWithLag(far), () => apache("consumer.group.ConsumerGroupCommand", "--describe", "--all-groups"));
+  report("All groups with lag, from the click", lags[0], "ms", "kafka-consumer-groups", lags[2]);
+  report("The same with 50 ms of latency", lags[1], "ms");
+}
+
+async function lag() {
+  const printed = [await output(`${dirname(needed("KWIRE"))}/examples/lag`, [address()]), await fullJava(`${root}/tools/Lag.java`, address())];
+  const [ours, theirs] = printed.map((text) => text.trim().split("\n").map(Number));
+  assert.equal(ours.shift(), theirs.shift());
+  const [native, java] = await inTurn(5, () => ours.pop(), () => theirs.pop());
+  report("All groups with lag, natively", native, "ms", "a warm AdminClient", java);
+}
+
+async function search() {
+  const { url } = await serve(["--bootstrap", address()]);
+  for (const topic of ["search-lz4", "search-zstd"]) {
+    const inPage = () =>
+      withPage(async (page) => {
+        await page.goto(`${url}/c/default/topics/${topic}/records`);
+        await painted(page, "main", /100 records/);
+        await page.getByRole("link", { name: /warning|Healthy|Partly/ }).waitFor();
+        await page.getByLabel("Find").fill("needle");
+        const took = await afterClick(page.getByRole("button", { name: "Read", exact: true }), ".reading", /1,000,000 records read.*Finished/);
+        await painted(page, "main", /100 records/);
+        return took;
+      });
+    const queue = "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000";
+    const kcat = () => timed(async () => assert.equal(await shell(`kcat -C -e -q -b ${address()} -t ${topic} ${queue} | grep -c needle`), "100\n"));
+    const [ours, theirs] = await inTurn(3, inPage, kcat);
+    report(`Text search of ${topic}`, ours, "ms", "kcat | grep", theirs);
+  }
+}
+
+async function decode() {
+  const capture = file("metadata.pcapng");
+  const dumping = start("dumpcap", ["-i", "lo", "-B", "256", "-f", `tcp port ${port()}`, "-w", capture]);
+  await eventually(() => assert.match(dumping.err, /File:/));
+  const ws = socket((await serve(["--bootstrap", address()])).url, 1);
+  await ws.next();
+  const frame = await request("Metadata", 9, 1, { topics: null, allowAutoTopicCreation: false });
+  for (let bytes = 0; bytes < 100e6; bytes += (await ws.next()).length) ws.send(frame);
+  await sleep(2000);
+  await dumping.stop("SIGINT");
+  const run = (command) => timed(async () => assert(Number(await shell(`{ ${command} || true; } | wc -c`)) > 100e6));
+  const [ours] = await inTurn(3, () => run(`${needed("KWIRE")} decode --json ${capture}`));
+  report(`Decoding a capture of ${Math.round(statSync(capture).size / 1e6)} MB`, ours, "ms", "tshark -T json", await run(`tshark -r ${capture} -d tcp.port==${port()},kafka -T json`));
+}
+
+async function scale() {
+  for (const topics of [2000, 20_000]) {
+    const { url } = await serve(["--bootstrap", await synthetic(topics)]);
+    await withPage(async (page) => {
+      let bytes = 0;
+      page.on("response", (reply) => (bytes += Number(reply.headers()["content-length"] ?? 0)));
+      await page.goto(`${url}/c/default/topics`, { waitUntil: "commit" });
+      report(`${topics * 5} partitions, names`, await painted(page, TABLE, /topic-00001/), "ms");
+      report(`${topics * 5} partitions, offsets`, await painted(page, `${TABLE} tr[aria-rowindex] td:nth-last-child(2)`, /\d/), "ms");
+      await sleep(12_000);
+      report(`${topics * 5} partitions, memory`, await pageMemory(page), "MB");
+      if (topics === 2000) return report("First load, brotli", bytes / 1000, "kB");
+      const tasks = await page.evaluate(async () => {
+        const [input, scroller] = ["input[type=search]", ".scroller"].map((it) => document.querySelector(`main ${it}`));
+        // Updates run as microtasks, and reading a size forces the layout.
+        const time = async (act) => {
+          await new Promise((done) => setTimeout(done, 100));
+          const started = performance.now();
+          act();
+          for (let turn = 0; turn < 2000; turn++) await null;
+          return scroller.scrollHeight && performance.now() - started;
+        };
+        const took = { filter: [], sort: [], scroll: [] };
+        for (const text of ["t", "to", "9", "99", "zz", ""]) took.filter.push(await time(() => ((input.value = text), input.dispatchEvent(new Event("input", { bubbles: true })))));
+        for (const place of [0, 0, 1, 6, 6, 0]) took.sort.push(await time(() => document.querySelectorAll("main th button")[place].click()));
+        for (const top of [100, 400, 100_000, 100_200, 600_000]) took.scroll.push(await time(() => ((scroller.scrollTop = top), scroller.dispatchEvent(new Event("scroll")))));
+        return took;
+      });
+      for (const [name, times] of Object.entries(tasks)) report(`20,000 rows, longest ${name}`, Math.max(...times), "ms");
+    });
+  }
+}
+
+async function soak() {
+  const { url } = await serve(["--bootstrap", await synthetic(2000)]);
+  await withPage(async (page) => {
+    await page.goto(url);
+    for (let minutes = 5; minutes <= 30; minutes += 5) {
+      await sleep(300_000);
+      report(`Dashboard after ${minutes} minutes`, await pageMemory(page), "MB");
+    }
+  });
+}
+
+const parts = { pages, lag, search, decode, bridge, scale, soak };
+for (const name of process.argv.slice(2)) await (parts[name] ?? assert.fail(`there is no part ${name}`))();
+await closeBrowser();
+stopAll();
+process.exit();
