@@ -20,7 +20,7 @@ const groupsWithLag = (url) =>
   withPage(async (page) => {
     await page.goto(`${url}/c/default/history`);
     await page.getByRole("link", { name: /warning|Healthy|Partly/ }).waitFor();
-    return afterClick(page.getByRole("link", { name: "Groups" }), TABLE, /60\s*group-001/);
+    return afterClick(page.getByRole("link", { name: "Groups" }), `${TABLE} tr[aria-rowindex] td:nth-child(6)`, /60/);
   });
 
 /** Adds 25 ms each way between the browser and the bridge. */

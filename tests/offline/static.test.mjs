@@ -76,7 +76,7 @@ test("a request is built from its form, and slid across versions", async (t) => 
   await click(page, "Build a request");
   await click(page, "Add to topics");
   await page.getByLabel("topics.0.name", { exact: true }).pressSequentially("orders");
-  await click(page, "Add to topics.0._unknownTaggedFields");
+  await click(page, "Add an unknown tag to topics.0._unknownTaggedFields");
   await sees(page.locator(".tree"), /"orders".*tag 100/s);
   await page.getByLabel("Version", { exact: true }).fill("10");
   await click(page, "Compare versions");
@@ -92,7 +92,7 @@ test("a session is opened, its batches decompress, and it is saved again", async
   await page.locator("tbody tr", { hasText: "Produce" }).last().click();
   await click(page, "Request");
   const batch = "body.topicData[0].partitionData[0].records.batch[0]";
-  await page.locator(".tree .lines").evaluate((it) => it.scrollTo(0, 350));
+  await page.locator(".tree").evaluate((it) => it.scrollTo(0, 350));
   await sees(field(page, `${batch}.crc`), /matches/);
   await field(page, `${batch}.attributes`).click();
   await sees(detail(page), /bit 0–2\s+100\s+compression: zstd.*bit 7–15/s);

@@ -229,7 +229,7 @@ view! { <th class="ticks"><input type="checkbox" aria-label="Select all that are
             if is_csv { ("csv", export::csv(&columns, rows)) } else { ("json", export::json(&columns, rows)) };
         browser::download(&format!("{}s.{ending}", router::slug(noun)), &text);
     };
-    let width = columns.iter().map(|column| usize::from(column.rem.unwrap_or(12))).sum::<usize>();
+    let width = columns.iter().map(|column| usize::from(column.rem.unwrap_or(8))).sum::<usize>();
     view! {
         <section class="panel table" aria-label=format!("{noun}s")>
             <div class="bar">

@@ -52,13 +52,13 @@ pub fn page(cluster: Cluster) -> AnyView {
                     Cell::text(kind(listed.kind.as_deref().unwrap_or("classic"), &listed.protocol_type)),
                     Cell::text(some_of(BTreeSet::from_iter(commits.map(|partition| &partition.topic)))),
                     members,
-                    Cell::trend(Metric::Lag, id),
-                    Cell::behind(outlook),
-                    Cell::catching_up(outlook),
                     Cell::total(
                         lags.as_deref().map(|(totals, _)| totals.get(id).cloned().unwrap_or_default()),
                         Cell::count,
                     ),
+                    Cell::trend(Metric::Lag, id),
+                    Cell::behind(outlook),
+                    Cell::catching_up(outlook),
                 ],
             )
         };
@@ -70,10 +70,10 @@ pub fn page(cluster: Cluster) -> AnyView {
         Column::text("Protocol", 11),
         Column::wide("Topics"),
         Column::number("Members", 6),
+        Column::number("Lag", 7),
         Column::aside("Lag trend", 7),
         Column::number("Behind by", 8),
         Column::number("Catches up", 8),
-        Column::number("Lag", 7),
     ];
     let blind_spot = Memo::new(move |_| match listing.get().and_then(|listing| listing.failed.clone().pop_first()) {
         Some((broker, error)) => Some(format!("The groups of broker {broker} are missing. {}", explained(&error))),

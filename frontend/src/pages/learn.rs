@@ -71,7 +71,7 @@ pub fn lesson(name: &str) -> AnyView {
         };
         view! {
             <Heading title under=("Learn".into(), router::href(&["learn"]))>{next}</Heading>
-            <nav class="tabs wrap" aria-label="Steps">{links}</nav>
+            <nav class="tabs" aria-label="Steps">{links}</nav>
             {move || { let index = index.get(); untrack(|| step(&loaded.1.steps[index], &loaded.0, name.get_value(), index)) }}
             <p class="footnote">{recorded}</p>
         }

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use kwire_shared::lab::Role;
 use leptos::{
-    ev::{KeyboardEvent, MouseEvent},
+    ev::{self, KeyboardEvent, MouseEvent, on},
     prelude::*,
 };
 
@@ -42,12 +42,12 @@ pub fn view(pane: Pane) -> AnyView {
         }
         event.prevent_default();
     };
-    view! {
-        <div class="hex" role="group" aria-label="Bytes" tabindex="0" on:click=click on:keydown=press>
-            {lines::view(count, focus, move |range| draw(&state.read(), range))}
-        </div>
-    }
-    .into_any()
+    let lines = lines::view("hex", count, focus, move |range| draw(&state.read(), range));
+    lines
+        .attr("role", "group")
+        .attr("aria-label", "Bytes")
+        .add_any_attr((on(ev::click, click), on(ev::keydown, press)))
+        .into_any()
 }
 
 fn draw(state: &Selection, lines: Range<usize>) -> AnyView {

@@ -13,6 +13,7 @@ const MAX_PX: f64 = 15_000_000.0;
 
 /// `focus` is the line to keep in view. `draw` may be given a range that is out of date, and must bound it.
 pub fn view(
+    class: &'static str,
     count: Memo<usize>,
     focus: Memo<Option<usize>>,
     draw: impl Fn(Range<usize>) -> AnyView + Send + Sync + 'static,
@@ -35,7 +36,7 @@ pub fn view(
     });
     let offset = move || format!("{}px", first.get() as f64 * LINE_PX - scrolled.get() * (scale() - 1.0));
     view! {
-        <div class="lines" tabindex="-1" node_ref=scroller on:scroll=move |event| scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().max(0).into())>
+        <div class=format!("lines {class}") tabindex="0" node_ref=scroller on:scroll=move |event| scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().max(0).into())>
             <div style:height=move || format!("{}px", full().min(MAX_PX))>
                 <div style:top=offset>{move || draw(first.get()..first.get() + LINES_DRAWN)}</div>
             </div>

@@ -8,7 +8,10 @@ use kwire_shared::{
     schema::Api,
     wire::{Encoding, Label, Tree},
 };
-use leptos::{ev::KeyboardEvent, prelude::*};
+use leptos::{
+    ev::{self, KeyboardEvent, on},
+    prelude::*,
+};
 
 use super::{Pane, Selection, lines};
 
@@ -27,12 +30,11 @@ pub fn view(pane: Pane) -> AnyView {
     let press = move |event: KeyboardEvent| {
         state.maybe_update(|state| step(state, &event.key()).map(|()| event.prevent_default()).is_some());
     };
-    view! {
-        <div class="tree" role="tree" aria-label="Fields" tabindex="0" aria-activedescendant=move || focus.get().map(|_| selected_id.clone()) on:keydown=press>
-            {lines::view(count, focus, draw)}
-        </div>
-    }
-    .into_any()
+    let lines = lines::view("tree", count, focus, draw).attr("role", "tree").attr("aria-label", "Fields");
+    lines
+        .attr("aria-activedescendant", move || focus.get().map(|_| selected_id.clone()))
+        .add_any_attr(on(ev::keydown, press))
+        .into_any()
 }
 
 fn line(

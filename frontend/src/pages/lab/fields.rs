@@ -159,7 +159,7 @@ fn unknown_tags(slot: Slot) -> AnyView {
     let content = move || {
         let count = if let Shape::Items(count) = shape.get() { Some(count) } else { None };
         let entry = json!({"tag": 100 + count.unwrap_or(0), "data": "01"});
-        let label = format!("Add to {}", slot.label());
+        let label = format!("Add an unknown tag to {}", slot.label());
         let add = match count {
             Some(count) => slot.at(count).button("Add an unknown tag", label, Some(entry)),
             None => slot.button("Add an unknown tag", label, Some(json!([entry]))),

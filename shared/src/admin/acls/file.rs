@@ -49,14 +49,16 @@ pub fn read_bindings(text: &str) -> Result<Vec<Binding>, Error> {
 
 fn binding(row: &BTreeMap<String, String>) -> Result<Binding, Error> {
     let text = |column: &str| match row.iter().find(|(name, _)| name.eq_ignore_ascii_case(column)) {
+        Some((_, text)) if text.contains(char::is_control) => invalid(format!("its {column} has a control character")),
         Some((_, text)) => Ok(text.clone()),
-        None => invalid(format!("it has no {column}")),
+        None => invalid(format!("it has no {column}. An ACL has {}", COLUMNS.join(", "))),
     };
     // The codes under `least` are only for filters.
     let code = |column: &str, names: &[(i8, &str)], least: i8| {
         let text = text(column)?;
-        let known =
-            names.iter().find(|(code, name)| *code >= least && name.eq_ignore_ascii_case(&text.replace('_', "")));
+        let known = names
+            .iter()
+            .find(|(code, name)| *code >= least && name.eq_ignore_ascii_case(&text.trim().replace('_', "")));
         known
             .map(|known| known.0)
             .ok_or_else(|| Error::Invalid(format!("{text:?} is not a known {}", column.to_lowercase())))

@@ -1,7 +1,7 @@
 //! How people name partitions and offsets.
 
 use crate::{
-    admin::{browse::parse_partitions, lag::Commits, plan::invalid},
+    admin::{browse::parse_partitions, lag::Commits, plan::invalid, topics::check_name},
     client::{Client, Error, Partition},
     sheet,
 };
@@ -38,6 +38,7 @@ pub fn read_offsets(text: &str, group: &str) -> Result<Vec<(Partition, i64)>, Er
             [topic, index, offset] | [_, topic, index, offset] => (topic, index, offset),
             _ => return invalid(format!("line {line} is not topic,partition,offset")),
         };
+        check_name(topic).or_else(|error| invalid(format!("line {line}: {error}")))?;
         let (Ok(index @ 0..), Ok(offset @ 0..)) = (index.parse::<i32>(), offset.parse::<i64>()) else {
             return invalid(format!(
                 "line {line} has {index:?} and {offset:?}, where a partition and an offset are whole numbers from 0"
