@@ -2,7 +2,7 @@ use std::ops::ControlFlow;
 
 use kwire_shared::{
     admin::{
-        Batch, Outcome,
+        Batch, Outcome, Plan,
         cluster::{self, SetFeature},
         configs::{self, Edit, SetConfigs},
         history::Entry,
@@ -82,7 +82,7 @@ fn an_edit_leaves_other_overrides_alone_and_undo_spares_a_later_one() {
 fn every_kind_of_resource_is_configured_or_says_what_it_needs() {
     with_client(async |client| {
         let cases = [
-            (Kind::BROKER, "1", "--broker 1", "max.connections", "9000", None),
+            (Kind::BROKER, "1", "--broker 1", "log.roll.jitter.ms", "1", None),
             (Kind::BROKER, "", "--broker-defaults", "max.connections.per.ip", "9000", None),
             (
                 Kind::CLIENT_METRICS,
@@ -124,6 +124,14 @@ fn every_kind_of_resource_is_configured_or_says_what_it_needs() {
         }
         let logger = set(Kind::BROKER_LOGGER, "1", &[("root", Some("INFO"))]);
         if is_oldest() {
+            // This broker withholds the value of any key that it does not know.
+            done(&client, set(Kind::BROKER, "1", &[("plugin.token", Some("x"))])).await;
+            assert!(
+                refusal(&client, set(Kind::BROKER, "1", &[("log.roll.jitter.ms", Some("2"))]))
+                    .await
+                    .contains("would erase plugin.token")
+            );
+            done(&client, set(Kind::BROKER, "1", &[("plugin.token", None)])).await;
             return lacks(&client, logger, "IncrementalAlterConfigs").await;
         }
         let (_, undo) = done(&client, logger).await;
@@ -133,10 +141,17 @@ fn every_kind_of_resource_is_configured_or_says_what_it_needs() {
 }
 
 #[test]
-fn a_secret_is_not_shown_stored_or_erased() {
+fn a_secret_is_not_shown_or_stored() {
     with_client(async |client| {
+        // On the oldest cluster, another test has a secret on this broker for a moment.
         let secret = [("listener.name.sasl_ssl.ssl.truststore.password", Some("changeit"))];
-        let shown = plan(&client, set(Kind::BROKER, if is_newest() { "2" } else { "1" }, &secret)).await;
+        let mut shown = None;
+        eventually(async || {
+            shown = Plan::new(&client.begin("Preview"), set(Kind::BROKER, "1", &secret)).await.ok();
+            shown.is_some()
+        })
+        .await;
+        let shown = shown.unwrap();
         let stored = format!(
             "{:?} {:?} {}",
             Entry::new(0, &shown, &[Outcome::Done { read_back: true }]),

@@ -138,8 +138,14 @@ fn share_and_streams_groups_are_described_reset_and_deleted() {
             let reset = |offset| ResetOffsets::new(&id, "", ResetTo::Offset(offset));
             eventually(async || Plan::new(&client, reset(4)).await.is_ok()).await;
             done(&client, reset(4)).await;
-            let theirs = apache(&format!("{kind}-groups"), &format!("--describe --offsets --group {id}"));
-            assert!(theirs.contains(&format!("{name} 0 {}", if kind == "share" { 4 } else { 6 })), "{theirs}");
+            // The streams tool describes only the offsets of running tasks.
+            let asked = if kind == "share" {
+                "--describe --offsets"
+            } else {
+                "--reset-offsets --all-input-topics --to-current --dry-run"
+            };
+            let theirs = apache(&format!("{kind}-groups"), &format!("{asked} --group {id}"));
+            assert!(theirs.contains(&format!("{name} 0 4")), "{kind}: {theirs}");
             run_command(&plan(&client, reset(3)).await);
             eventually(async || offsets(&client, &id).await == [3]).await;
             let (forget, undo) = done(&client, DeleteOffsets::new(&id, "")).await;
