@@ -51,7 +51,7 @@ impl Codec {
                 lz4.write_all(bytes)?;
                 lz4.finish()?
             }
-            Self::Zstd => ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest),
+            Self::Zstd => zrip::compress(bytes, 1).map_err(std::io::Error::other)?,
         })
     }
 
@@ -62,7 +62,7 @@ impl Codec {
             Self::Gzip => drain(flate2::read::MultiGzDecoder::new(bytes), &mut out),
             Self::Snappy => snappy(bytes, &mut out),
             Self::Lz4 => lz4(bytes, &mut out),
-            Self::Zstd => zstd(bytes, &mut out),
+            Self::Zstd => zstd(bytes).map(|inflated| out = inflated),
         };
         inflated.map(|()| out).map_err(|problem| format!("the {} data {problem}", self.name()))
     }
@@ -72,12 +72,12 @@ fn damaged(error: impl std::fmt::Display) -> String {
     format!("is damaged: {error}")
 }
 
+fn too_large() -> String {
+    format!("inflates past the limit of {} MiB", MAX_INFLATED_BYTES >> 20)
+}
+
 fn within_limit(length: usize) -> Result<(), String> {
-    if length > MAX_INFLATED_BYTES {
-        Err(format!("inflates past the limit of {} MiB", MAX_INFLATED_BYTES >> 20))
-    } else {
-        Ok(())
-    }
+    if length > MAX_INFLATED_BYTES { Err(too_large()) } else { Ok(()) }
 }
 
 fn drain(decoder: impl Read, out: &mut Vec<u8>) -> Result<(), String> {
@@ -115,11 +115,11 @@ fn lz4(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
     drain(lz4_flex::frame::FrameDecoder::new(bytes[..checked.end].chain(&checksum[..]).chain(rest)), out)
 }
 
-fn zstd(mut bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
-    while !bytes.is_empty() {
-        drain(ruzstd::decoding::StreamingDecoder::new(&mut bytes).map_err(damaged)?, out)?;
-    }
-    Ok(())
+fn zstd(bytes: &[u8]) -> Result<Vec<u8>, String> {
+    zrip::decompress_with_limit(bytes, MAX_INFLATED_BYTES).map_err(|error| match error {
+        zrip::DecompressError::OutputTooSmall => too_large(),
+        error => damaged(error),
+    })
 }
 
 #[cfg(test)]
@@ -132,6 +132,8 @@ mod tests {
         gzip.write_all(&vec![0; 1 << 20]).unwrap();
         let bomb = gzip.finish().unwrap().repeat(65);
         assert_eq!(Codec::Gzip.inflate(&bomb).unwrap_err(), "the gzip data inflates past the limit of 64 MiB");
+        let bomb = Codec::Zstd.compress(&vec![0; 1 << 20]).unwrap().repeat(65);
+        assert_eq!(Codec::Zstd.inflate(&bomb).unwrap_err(), "the zstd data inflates past the limit of 64 MiB");
         assert!(Codec::Snappy.inflate(&[0xff, 0xff, 0xff, 0xff, 0x0f, 0]).unwrap_err().contains("past the limit"));
     }
 }
