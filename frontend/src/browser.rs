@@ -99,3 +99,11 @@ pub fn date_time(unix_ms: i64) -> String {
 pub fn unix_ms() -> i64 {
     js_sys::Date::now() as i64
 }
+
+/// Waits until the page has been drawn. A hidden page never is, so it does not wait for long.
+pub async fn painted() {
+    let (drawing, drawn) = futures::channel::oneshot::channel();
+    leptos::prelude::request_animation_frame(move || _ = drawing.send(()));
+    futures::future::select(drawn, gloo_timers::future::TimeoutFuture::new(250)).await;
+    gloo_timers::future::TimeoutFuture::new(0).await;
+}

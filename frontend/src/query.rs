@@ -10,7 +10,7 @@ use futures::{
 use kwire_shared::client::{Action, Client, Error};
 use leptos::prelude::*;
 
-use crate::cluster::Cluster;
+use crate::{browser, cluster::Cluster};
 
 const PERIOD: Duration = Duration::from_secs(5);
 const PERIOD_AFTER_FAILURE: Duration = Duration::from_secs(2);
@@ -59,7 +59,12 @@ impl<T: Send + Sync + 'static> Query<T> {
             label,
             false,
             move || self.data.track(),
-            async move |client| Some(read(client, self.data.try_get_untracked()??).await),
+            async move |client| {
+                self.data.try_get_untracked()??;
+                // What is known already goes on screen first.
+                browser::painted().await;
+                Some(read(client, self.data.try_get_untracked()??).await)
+            },
         )
     }
 

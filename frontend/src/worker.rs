@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use futures::{StreamExt, channel::mpsc, lock::Mutex};
+use js_sys::{Array, ArrayBuffer, Uint8Array};
 use kwire_shared::{
     admin::browse::Decoder,
     client::Error,
@@ -18,8 +19,10 @@ use crate::browser;
 /// Dropping it stops it at once, even in the middle of a jq expression that never ends.
 pub struct Worker {
     worker: web_sys::Worker,
-    /// `None` says that the worker has failed.
-    answers: Mutex<mpsc::UnboundedReceiver<Option<String>>>,
+    /// Each is its JSON and the buffer that the task came in. `None` says that the worker has failed.
+    answers: Mutex<mpsc::UnboundedReceiver<Option<Array>>>,
+    /// Goes to and fro, since a new buffer costs a page fault for every 4 KiB.
+    buffer: std::cell::Cell<Option<ArrayBuffer>>,
     _listener: Closure<dyn Fn(Event)>,
 }
 
@@ -31,11 +34,14 @@ impl Worker {
             web_sys::Worker::new_with_options(&browser::site_file("worker.js"), &options).map_err(|_| failed())?;
         let (sender, answers) = mpsc::unbounded();
         let listener = Closure::<dyn Fn(_)>::new(move |event: Event| {
-            drop(sender.unbounded_send(event.dyn_ref::<MessageEvent>().and_then(|message| message.data().as_string())));
+            drop(
+                sender
+                    .unbounded_send(event.dyn_ref::<MessageEvent>().and_then(|message| message.data().dyn_into().ok())),
+            );
         });
         worker.set_onmessage(Some(listener.as_ref().unchecked_ref()));
         worker.set_onerror(Some(listener.as_ref().unchecked_ref()));
-        let worker = Self { worker, answers: Mutex::new(answers), _listener: listener };
+        let worker = Self { worker, answers: Mutex::new(answers), buffer: None.into(), _listener: listener };
         // Until it has said that it is ready, a message to it would be lost.
         worker.answers.lock().await.next().await.flatten().ok_or_else(failed)?;
         worker.ask(&Task::Configure(Box::new(setup)), &[]).await.map(|_| worker)
@@ -43,10 +49,16 @@ impl Worker {
 
     pub async fn ask(&self, task: &Task, records: &[u8]) -> Result<Answer, Error> {
         let mut answers = self.answers.lock().await;
-        let buffer = js_sys::Uint8Array::from(records).buffer();
-        let message = js_sys::Array::of2(&serde_json::to_string(task).map_err(|_| failed())?.into(), &buffer);
-        self.worker.post_message_with_transfer(&message, &js_sys::Array::of1(&buffer)).map_err(|_| failed())?;
-        match answers.next().await.flatten().and_then(|json| serde_json::from_str(&json).ok()) {
+        let length = records.len() as u32;
+        let buffer =
+            self.buffer.take().filter(|it| it.byte_length() >= length).unwrap_or_else(|| ArrayBuffer::new(length));
+        let bytes = Uint8Array::new_with_byte_offset_and_length(&buffer, 0, length);
+        bytes.copy_from(records);
+        let message = Array::of2(&serde_json::to_string(task).map_err(|_| failed())?.into(), &bytes);
+        self.worker.post_message_with_transfer(&message, &Array::of1(&buffer)).map_err(|_| failed())?;
+        let answer = answers.next().await.flatten().ok_or_else(failed)?;
+        self.buffer.set(answer.get(1).dyn_into().ok());
+        match answer.get(0).as_string().and_then(|json| serde_json::from_str(&json).ok()) {
             Some(Answer::Failed(why)) => Err(Error::Invalid(why)),
             answer => answer.ok_or_else(failed),
         }

@@ -1,4 +1,4 @@
-//! Text files as editors save them.
+//! Text as editors save it, and as people look for it.
 
 /// Reads UTF-8, UTF-16 with its mark, or else Latin-1, and ends every line with `\n`.
 pub fn decode(bytes: &[u8]) -> String {
@@ -40,4 +40,35 @@ pub fn without_tags(html: &str) -> String {
         }
     }
     text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&")
+}
+
+/// Whether `text` has `word` in any case. `word` is in lower case.
+pub fn has_word(text: &str, word: &str) -> bool {
+    match word.as_bytes() {
+        [] => true,
+        // A filter runs this over every cell of a table, and nearly all words are ASCII, which needs no copy.
+        bytes @ [first, ..] if bytes.is_ascii() => (text.as_bytes().windows(bytes.len()))
+            .any(|part| part[0].to_ascii_lowercase() == *first && part.eq_ignore_ascii_case(bytes)),
+        _ => text.to_lowercase().contains(word),
+    }
+}
+
+/// The order of two texts, whatever the case of their ASCII letters.
+pub fn compare(a: &str, b: &str) -> std::cmp::Ordering {
+    let difference = a.bytes().zip(b.bytes()).find(|(a, b)| a != b && !a.eq_ignore_ascii_case(b));
+    difference.map_or(a.len().cmp(&b.len()), |(a, b)| a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn filters_and_sorts_ignore_case() {
+        assert!(has_word("Über-ORDERS", "orders") && has_word("Über-ORDERS", "über") && has_word("", ""));
+        assert!(!has_word("order", "orders"));
+        let mut names = ["b", "Ab", "a", "C"];
+        names.sort_by(|a, b| compare(a, b));
+        assert_eq!(names, ["a", "Ab", "b", "C"]);
+    }
 }

@@ -14,13 +14,14 @@ const apache = (name, ...args) => timed(() => fullJava(`org.apache.kafka.tools.$
 const shell = (script) => output("bash", ["-o", "pipefail", "-c", script]);
 const TABLE = "main > .table tbody";
 
-const coldLoad = (url) => withPage(async (page) => (await page.goto(`${url}/c/default/topics`, { waitUntil: "commit" }), painted(page, TABLE, /topic-0001/)));
+const coldLoad = (url) => withPage(async (page) => (await page.goto(`${url}/c/default/topics`), painted(page, TABLE, /topic-0001/)));
+const sampled = (page) => painted(page, "nav", /warning|Healthy|Partly/);
 
 const groupsWithLag = (url) =>
   withPage(async (page) => {
     await page.goto(`${url}/c/default/history`);
-    await page.getByRole("link", { name: /warning|Healthy|Partly/ }).waitFor();
-    return afterClick(page.getByRole("link", { name: "Groups" }), `${TABLE} tr[aria-rowindex] td:nth-child(6)`, /60/);
+    await sampled(page);
+    return afterClick(page, "nav a[href$=groups]", `${TABLE} tr[aria-rowindex] td:nth-child(6)`, /60/);
   });
 
 /** Adds 25 ms each way between the browser and the bridge. */
@@ -60,15 +61,15 @@ async function search() {
       withPage(async (page) => {
         await page.goto(`${url}/c/default/topics/${topic}/records`);
         await painted(page, "main", /100 records/);
-        await page.getByRole("link", { name: /warning|Healthy|Partly/ }).waitFor();
-        await page.getByLabel("Find").fill("needle");
-        const took = await afterClick(page.getByRole("button", { name: "Read", exact: true }), ".reading", /1,000,000 records read.*Finished/);
+        await page.type("[aria-label=Find]", "needle");
+        await sampled(page);
+        const took = await afterClick(page, "main form button", ".reading", /1,000,000 records read.*Finished/);
         await painted(page, "main", /100 records/);
         return took;
       });
     const queue = "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000";
     const kcat = () => timed(async () => assert.equal(await shell(`kcat -C -e -q -b ${address()} -t ${topic} ${queue} | grep -c needle`), "100\n"));
-    const [ours, theirs] = await inTurn(3, inPage, kcat);
+    const [ours, theirs] = await inTurn(5, inPage, kcat);
     report(`Text search of ${topic}`, ours, "ms", "kcat | grep", theirs);
   }
 }
@@ -92,14 +93,13 @@ async function scale() {
   for (const topics of [2000, 20_000]) {
     const { url } = await serve(["--bootstrap", await synthetic(topics)]);
     await withPage(async (page) => {
-      let bytes = 0;
-      page.on("response", (reply) => (bytes += Number(reply.headers()["content-length"] ?? 0)));
-      await page.goto(`${url}/c/default/topics`, { waitUntil: "commit" });
+      await page.goto(`${url}/c/default/topics`);
       report(`${topics * 5} partitions, names`, await painted(page, TABLE, /topic-00001/), "ms");
       report(`${topics * 5} partitions, offsets`, await painted(page, `${TABLE} tr[aria-rowindex] td:nth-last-child(2)`, /\d/), "ms");
       await sleep(12_000);
       report(`${topics * 5} partitions, memory`, await pageMemory(page), "MB");
-      if (topics === 2000) return report("First load, brotli", bytes / 1000, "kB");
+      const loaded = () => performance.getEntries().reduce((sum, it) => sum + (it.encodedBodySize ?? 0), 0) / 1000;
+      if (topics === 2000) return report("First load, brotli", await page.evaluate(loaded), "kB");
       const tasks = await page.evaluate(async () => {
         const [input, scroller] = ["input[type=search]", ".scroller"].map((it) => document.querySelector(`main ${it}`));
         // Updates run as microtasks, and reading a size forces the layout.

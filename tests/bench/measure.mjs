@@ -1,5 +1,6 @@
 // What the benchmarks share.
-import { chromium } from "playwright-core";
+import { setTimeout as sleep } from "node:timers/promises";
+import { launch } from "puppeteer-core";
 import { needed, output, root } from "../support/processes.mjs";
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
@@ -33,18 +34,31 @@ export const closeBrowser = () => browser?.close();
 
 /** Runs `work` on a page with an empty cache. */
 export async function withPage(work) {
-  browser ??= await chromium.launch({ executablePath: needed("CHROMIUM"), args: ["--enable-precise-memory-info", "--js-flags=--expose-gc"] });
-  const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
-  context.setDefaultTimeout(120_000);
+  // Playwright always watches the network, which sends it a copy of every frame and makes a search five times as slow.
+  browser ??= await launch({
+    executablePath: needed("CHROMIUM"),
+    networkEnabled: false,
+    defaultViewport: { width: 1440, height: 900 },
+    args: ["--no-sandbox", "--enable-precise-memory-info", "--js-flags=--expose-gc"],
+  });
+  const context = await browser.createBrowserContext();
   const page = await context.newPage();
-  await page.addInitScript(() => {
-    // The page's own clock at the first frame that is painted with matching text.
+  await page.evaluateOnNewDocument(() => {
+    // The page's own clock after the first frame that is painted with matching text.
     globalThis.painted = (selector, source) =>
       new Promise((done) => {
-        const look = () => (new RegExp(source).test(document.querySelector(selector)?.textContent ?? "") ? setTimeout(() => done(performance.now())) : requestAnimationFrame(look));
+        const look = () => {
+          if (!new RegExp(source).test(document.querySelector(selector)?.textContent ?? "")) return;
+          observer.disconnect();
+          requestAnimationFrame(() => setTimeout(() => done(performance.now())));
+        };
+        const observer = new MutationObserver(look);
+        observer.observe(document, { subtree: true, childList: true, characterData: true });
         look();
       });
   });
+  // The browser is still busy with the new window, which somebody who types an address does not wait for.
+  await sleep(2000);
   try {
     return await work(page);
   } finally {
@@ -52,15 +66,15 @@ export async function withPage(work) {
   }
 }
 
-export const painted = (page, selector, pattern) => page.evaluate(([selector, source]) => globalThis.painted(selector, source), [selector, pattern.source]);
+export const painted = (page, selector, pattern) => page.evaluate((selector, source) => globalThis.painted(selector, source), selector, pattern.source);
 
 /** From a click until matching text is painted. */
-export const afterClick = (locator, selector, pattern) =>
-  locator.evaluate(async (element, [selector, source]) => {
+export const afterClick = (page, clicked, selector, pattern) =>
+  page.$eval(clicked, async (element, selector, source) => {
     const started = performance.now();
     element.click();
     return (await globalThis.painted(selector, source)) - started;
-  }, [selector, pattern.source]);
+  }, selector, pattern.source);
 
 /** In MB: the module's memory, and the JavaScript heap. */
 export const pageMemory = (page) =>

@@ -4,12 +4,15 @@ use kwire_shared::{
     admin::{Change, offsets::Total},
     client::Error,
     health::{Metric, Outlook},
-    units,
+    text, units,
 };
 use leptos::prelude::*;
 
 use super::{form::Form, sentence, trouble::explained};
 use crate::cluster::Cluster;
+
+/// Longer text may be cut off by its column, and then the tip has all of it.
+const UNCUT: usize = 20;
 
 /// One value of a table or a row of facts.
 #[derive(Clone, Default, PartialEq)]
@@ -172,26 +175,30 @@ impl Cell {
         Self { title: Some(title.to_string()), ..self }
     }
 
-    pub fn is_searchable(&self) -> bool {
-        self.action.is_none() && self.trend.is_none()
+    /// `word` is in lower case.
+    pub fn has_word(&self, word: &str) -> bool {
+        self.action.is_none() && self.trend.is_none() && text::has_word(&self.text, word)
+    }
+
+    /// The class that it needs, if it is nothing but text.
+    pub fn plain_class(&self) -> Option<&'static str> {
+        let is_text = self.href.is_none() && self.action.is_none() && self.trend.is_none() && self.title.is_none();
+        (is_text && self.text.len() <= UNCUT && ["", "muted"].contains(&self.class)).then_some(self.class)
     }
 
     /// Whatever is not a number comes before all numbers.
     pub fn compare(&self, other: &Self) -> Ordering {
-        self.order.cmp(&other.order).then_with(|| {
-            self.text
-                .bytes()
-                .map(|it| it.to_ascii_lowercase())
-                .cmp(other.text.bytes().map(|it| it.to_ascii_lowercase()))
-        })
+        match self.order.cmp(&other.order) {
+            Ordering::Equal => text::compare(&self.text, &other.text),
+            order => order,
+        }
     }
 
     pub fn view(self) -> AnyView {
         if let Some((metric, cluster)) = self.trend.and_then(|metric| Some((metric, use_context()?))) {
             return super::chart::sparkline(cluster, metric, self.text);
         }
-        // Long text is cut off by its column, and then the tip has all of it.
-        let title = self.title.or_else(|| (self.text.len() > 20).then(|| self.text.clone()));
+        let title = self.title.or_else(|| (self.text.len() > UNCUT).then(|| self.text.clone()));
         match (self.href, self.action.and_then(|action| Some((action, use_context::<Cluster>()?)))) {
             (Some(href), _) => view! { <a class=self.class href=href title=title>{self.text}</a> }.into_any(),
             (_, Some((action, cluster))) => {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use kwire_shared::units;
-use leptos::{html, prelude::*};
+use leptos::{ev, html, prelude::*};
 
 use super::{cell::Cell, export, sources, trouble::problem};
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 
 /// As in the style sheet.
 const ROW_PX: usize = 36;
-const SPARE_ROWS: usize = 10;
+const SPARE_ROWS: usize = 4;
 
 #[derive(Clone)]
 pub struct Column {
@@ -61,16 +61,16 @@ impl Row {
     }
 
     fn matches(&self, words: &[String]) -> bool {
-        let cells = || self.cells.iter().filter(|cell| cell.is_searchable());
-        words.iter().all(|word| cells().any(|cell| contains(&cell.text, word)))
+        words.iter().all(|word| self.cells.iter().any(|cell| cell.has_word(word)))
     }
 }
 
-/// `word` is in lower case. Nearly all text is ASCII, which needs no copy.
-fn contains(text: &str, word: &str) -> bool {
-    match text.is_ascii() {
-        true => text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes())),
-        false => text.to_lowercase().contains(word),
+/// Most cells are bare text, which is drawn in half the time without an element of its own.
+fn data((cell, is_number): (&Cell, bool)) -> AnyView {
+    let side = if is_number { "number" } else { "" };
+    match cell.plain_class() {
+        Some(class) => view! { <td class=format!("{side} {class}")>{cell.text.clone()}</td> }.into_any(),
+        None => view! { <td class=side>{cell.clone().view()}</td> }.into_any(),
     }
 }
 
@@ -121,11 +121,15 @@ pub fn Table(
     let shown = Memo::new_with_compare(
         move |_| {
             let words = Vec::from_iter(filter.read().split_whitespace().map(str::to_lowercase));
-            let mut rows = Rows::from_iter(all.read().iter().flatten().filter(|row| row.matches(&words)).cloned());
+            let mut rows = all.get().unwrap_or_default();
+            rows.retain(|row| row.matches(&words));
             let sort = sort.read();
             if let Some(column) = keys.iter().position(|key| key == sort.trim_start_matches('-')) {
-                let ascending = |a: &Arc<Row>, b: &Arc<Row>| a.cells[column].compare(&b.cells[column]);
-                rows.sort_by(|a, b| if sort.starts_with('-') { ascending(b, a) } else { ascending(a, b) });
+                let is_descending = sort.starts_with('-');
+                rows.sort_by(|a, b| {
+                    let (a, b) = (&a.cells[column], &b.cells[column]);
+                    if is_descending { b.compare(a) } else { a.compare(b) }
+                });
             }
             rows
         },
@@ -133,11 +137,16 @@ pub fn Table(
     );
 
     let (scroller, scrolled) = (NodeRef::<html::Div>::new(), RwSignal::new(0));
+    // No table is higher than the window.
+    let rows_that_fit =
+        || window().inner_height().ok().and_then(|it| it.as_f64()).unwrap_or(0.0).max(900.0) as usize / ROW_PX;
+    let fitting = RwSignal::new(rows_that_fit());
+    let resizing = window_event_listener(ev::resize, move |_| fitting.set(rows_that_fit()));
+    on_cleanup(move || resizing.remove());
     let window = Memo::new(move |_| {
-        let fitting = window().screen().and_then(|screen| screen.height()).unwrap_or(0).max(1200) as usize / ROW_PX;
         let shown = shown.read();
         let first = (scrolled.get() / ROW_PX).min(shown.len().saturating_sub(1)).saturating_sub(SPARE_ROWS);
-        (first, shown[first..shown.len().min(first + fitting + 2 * SPARE_ROWS)].to_vec())
+        (first, shown[first..shown.len().min(first + fitting.get() + SPARE_ROWS)].to_vec())
     });
     let set = move |name: &str, value: &str| {
         router::set_param(&param(name), value);
@@ -176,10 +185,9 @@ pub fn Table(
             let (first, rows) = &*window.read();
             rows.iter().position(|row| row.key == *key.read_value()).map(|at| (first + at, rows[at].clone()))
         });
-        let cell = |(index, is_number): (usize, bool)| {
-            let cell = Memo::new(move |_| found.read().as_ref().and_then(|(_, row)| row.cells.get(index).cloned()));
-            view! { <td class:number=is_number>{move || cell.get().map(Cell::view)}</td> }
-        };
+        let row = Memo::new(move |_| found.read().as_ref().map(|(_, row)| row.clone()));
+        let cells =
+            move || Vec::from_iter(row.read().iter().flat_map(|row| &row.cells).zip(numbers.get_value()).map(data));
         let tick = ticked.map(|ticked| {
 let toggle = move |_| ticked.update(|keys| if !keys.remove(&*key.read_value()) { keys.insert(key.get_value()); });
 view! { <td class="ticks"><input type="checkbox" aria-label=format!("Select {}", key.read_value()) prop:checked=move || ticked.read().contains(&*key.read_value()) on:change=toggle /></td> }
@@ -194,7 +202,7 @@ view! { <td class="ticks"><input type="checkbox" aria-label=format!("Select {}",
                 on:keydown=move |event| if event.key() == "Enter" { choose() }
             >
                 {tick}
-                {numbers.get_value().into_iter().enumerate().map(cell).collect_view()}
+                {cells}
             </tr>
         }
     };

@@ -1,4 +1,4 @@
-//! The worker's message loop. A message is a task as JSON, and an `ArrayBuffer` that the page has handed over.
+//! The worker's message loop. A message is a task as JSON, and bytes whose buffer goes back with the answer.
 
 #[cfg(not(target_arch = "wasm32"))]
 fn main() {}
@@ -6,6 +6,7 @@ fn main() {}
 #[cfg(target_arch = "wasm32")]
 fn main() {
     use futures::StreamExt;
+    use js_sys::{Array, ArrayBuffer, Uint8Array};
     use kwire_shared::records::work::Answer;
     use wasm_bindgen::{JsCast, closure::Closure};
 
@@ -21,15 +22,20 @@ fn main() {
         if response.ok() { Ok(text) } else { Err(text.trim().to_owned()) }
     };
     wasm_bindgen_futures::spawn_local(async move {
-        let say = |answer: &Answer| drop(scope.post_message(&serde_json::to_string(answer).unwrap_or_default().into()));
+        let say = |answer: &Answer, buffer: ArrayBuffer| {
+            let message = Array::of2(&serde_json::to_string(answer).unwrap_or_default().into(), &buffer);
+            drop(scope.post_message_with_transfer(&message, &Array::of1(&buffer)));
+        };
         let mut engine = kwire_worker::Engine::default();
-        say(&Answer::Ready);
+        say(&Answer::Ready, ArrayBuffer::new(0));
         while let Some(message) = messages.next().await {
-            let parts: js_sys::Array = message.unchecked_into();
-            say(&match serde_json::from_str(&parts.get(0).as_string().unwrap_or_default()) {
-                Ok(task) => engine.answer(task, &js_sys::Uint8Array::new(&parts.get(1)).to_vec(), &get).await,
+            let parts: Array = message.unchecked_into();
+            let bytes: Uint8Array = parts.get(1).unchecked_into();
+            let answer = match serde_json::from_str(&parts.get(0).as_string().unwrap_or_default()) {
+                Ok(task) => engine.answer(task, &bytes.to_vec(), &get).await,
                 Err(error) => Answer::Failed(error.to_string()),
-            });
+            };
+            say(&answer, bytes.buffer());
         }
     });
 }

@@ -20,6 +20,9 @@ use crate::{
     worker::{Crew, Worker},
 };
 
+/// Drawing each round of a search would cost more than searching it.
+const REDRAW: Duration = Duration::from_millis(700);
+
 pub const STARTS: [&str; 5] = ["Newest", "Oldest", "Offset", "Time", "Live"];
 
 /// The controls, as the URL holds them.
@@ -247,10 +250,7 @@ impl Reading {
             state.progress = Progress { remaining: total, notes: view.notes.clone(), ..Progress::default() };
         });
         self.found.set(Some(Vec::new()));
-        let report = async |more: Vec<Found>, progress: &Progress| {
-            while self.is_paused.get_untracked() {
-                client.sleep(Duration::from_millis(100)).await;
-            }
+        let show = |more: Vec<Found>, progress: &Progress| {
             let is_full = !more.is_empty() && self.keep(more, newest_first) && !is_tail;
             self.state.update(|state| {
                 (state.progress, state.elapsed) = (progress.clone(), client.now() - started);
@@ -261,7 +261,25 @@ impl Reading {
             });
             if is_full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        view.sweep(client, crew, ranges, report).await
+        let (mut held, mut unshown, mut shown_at) = (Vec::new(), None, None);
+        let report = async |more: Vec<Found>, progress: &Progress| {
+            while self.is_paused.get_untracked() {
+                client.sleep(Duration::from_millis(100)).await;
+            }
+            held.extend(more);
+            let is_light = held.len() < browse::PAGE && held.iter().map(Found::weight).sum::<usize>() < 1 << 20;
+            if !is_tail && is_light && shown_at.is_some_and(|at| client.now() < at + REDRAW) {
+                unshown = Some(progress.clone());
+                return ControlFlow::Continue(());
+            }
+            (unshown, shown_at) = (None, Some(client.now()));
+            show(std::mem::take(&mut held), progress)
+        };
+        let swept = view.sweep(client, crew, ranges, report).await;
+        if let Some(progress) = unshown {
+            let _ = show(held, &progress);
+        }
+        swept
     }
 
     /// Whether some had to be dropped.
