@@ -5,6 +5,7 @@ mod connection;
 mod decode;
 mod doctor;
 mod health;
+mod printer;
 mod serve;
 mod tap;
 
