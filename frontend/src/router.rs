@@ -3,6 +3,7 @@
 //! The bridge answers every path with the page. A plain file server does not, so the static build keeps the path in
 //! the query, as `?at=`.
 
+use kwire_shared::text::path_segment;
 use leptos::{ev, prelude::*};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{HtmlAnchorElement, UrlSearchParams};
@@ -92,7 +93,7 @@ pub fn replace(href: &str) {
 }
 
 pub fn href(segments: &[&str]) -> String {
-    let path = Vec::from_iter(segments.iter().map(|segment| encoded(segment))).join("/");
+    let path = Vec::from_iter(segments.iter().map(|segment| path_segment(segment))).join("/");
     BASE.with(|base| {
         base.as_ref().map_or_else(|| format!("?at={}", path.replace('%', "%25")), |base| format!("{base}{path}"))
     })
@@ -100,11 +101,11 @@ pub fn href(segments: &[&str]) -> String {
 
 /// A page one level under another.
 pub fn below(href: &str, segment: &str) -> String {
-    format!("{href}/{}", encoded(segment))
+    format!("{href}/{}", path_segment(segment))
 }
 
 pub fn with_param(href: String, name: &str, value: &str) -> String {
-    format!("{href}{}{name}={}", if href.contains('?') { '&' } else { '?' }, encoded(value))
+    format!("{href}{}{name}={}", if href.contains('?') { '&' } else { '?' }, path_segment(value))
 }
 
 /// The URL of one of the bridge's routes.
@@ -119,10 +120,6 @@ pub fn bridge_socket(path: &str) -> String {
 /// `Create topic` as a URL has it: `create-topic`.
 pub fn slug(label: &str) -> String {
     label.to_lowercase().replace(' ', "-")
-}
-
-fn encoded(text: &str) -> String {
-    js_sys::encode_uri_component(text).into()
 }
 
 fn read(search: &str, name: &str) -> Option<String> {

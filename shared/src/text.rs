@@ -24,6 +24,9 @@ pub fn line_of(text: &str, offset: usize) -> usize {
 /// Text as one segment of a URL's path.
 pub fn path_segment(text: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+    if text.bytes().all(is_plain) {
+        return text.into();
+    }
     text.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
 }
 
