@@ -92,10 +92,12 @@ async function decode() {
 async function scale() {
   for (const topics of [2000, 20_000]) {
     const { url } = await serve(["--bootstrap", await synthetic(topics)]);
+    const until = (selector, pattern) => () => withPage(async (page) => (await page.goto(`${url}/c/default/topics`), painted(page, selector, pattern)));
+    const [names, offsets] = await inTurn(3, until(TABLE, /topic-00001/), until(`${TABLE} tr[aria-rowindex] td:nth-last-child(2)`, /\d/));
+    report(`${topics * 5} partitions, names`, names, "ms");
+    report(`${topics * 5} partitions, offsets`, offsets, "ms");
     await withPage(async (page) => {
       await page.goto(`${url}/c/default/topics`);
-      report(`${topics * 5} partitions, names`, await painted(page, TABLE, /topic-00001/), "ms");
-      report(`${topics * 5} partitions, offsets`, await painted(page, `${TABLE} tr[aria-rowindex] td:nth-last-child(2)`, /\d/), "ms");
       await sleep(12_000);
       report(`${topics * 5} partitions, memory`, await pageMemory(page), "MB");
       const loaded = () => performance.getEntries().reduce((sum, it) => sum + (it.encodedBodySize ?? 0), 0) / 1000;
