@@ -81,12 +81,15 @@ async function decode() {
   const ws = socket((await serve(["--bootstrap", address()])).url, 1);
   await ws.next();
   const frame = await request("Metadata", 9, 1, { topics: null, allowAutoTopicCreation: false });
-  for (let bytes = 0; bytes < 100e6; bytes += (await ws.next()).length) ws.send(frame);
+  // With a correlation id that it has seen before, tshark takes a reply for another API's, and does not decode it.
+  for (let [bytes, id] = [0, 100]; bytes < 100e6; bytes += (await ws.next()).length) ws.send((frame.writeInt32BE(id++, 8), frame));
   await sleep(2000);
   await dumping.stop("SIGINT");
   const run = (command) => timed(async () => assert(Number(await shell(`{ ${command} || true; } | wc -c`)) > 100e6));
+  const tshark = `tshark -r ${capture} -d tcp.port==${port()},kafka -T json`;
+  assert.match(await shell(`{ ${tshark} || true; } | grep -m 1 'kafka.topic_name.*topic-1999'`), /topic-1999/);
   const [ours] = await inTurn(3, () => run(`${needed("KWIRE")} decode --json ${capture}`));
-  report(`Decoding a capture of ${Math.round(statSync(capture).size / 1e6)} MB`, ours, "ms", "tshark -T json", await run(`tshark -r ${capture} -d tcp.port==${port()},kafka -T json`));
+  report(`Decoding a capture of ${Math.round(statSync(capture).size / 1e6)} MB`, ours, "ms", "tshark -T json", await run(tshark));
 }
 
 async function scale() {
