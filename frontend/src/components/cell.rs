@@ -12,7 +12,7 @@ use super::{form::Form, sentence, trouble::explained};
 use crate::cluster::Cluster;
 
 /// Longer text may be cut off by its column, and then the tip has all of it.
-const UNCUT: usize = 20;
+const UNCUT: usize = 12;
 
 /// One value of a table or a row of facts.
 #[derive(Clone, Default, PartialEq)]

@@ -71,9 +71,9 @@ pub fn page(cluster: Cluster) -> AnyView {
         Column::wide("Topics"),
         Column::number("Members", 6),
         Column::number("Lag", 7),
-        Column::aside("Lag trend", 7),
+        Column::aside("Lag trend", 6),
         Column::number("Behind by", 8),
-        Column::number("Catches up", 8),
+        Column::number("Catches up", 9),
     ];
     let blind_spot = Memo::new(move |_| match listing.get().and_then(|listing| listing.failed.clone().pop_first()) {
         Some((broker, error)) => Some(format!("The groups of broker {broker} are missing. {}", explained(&error))),

@@ -82,10 +82,10 @@ pub fn page(cluster: Cluster) -> AnyView {
         Column::wide("Name"),
         Column::text("Health", 10),
         Column::aside("Records in", 9),
-        Column::wide("Groups"),
-        Column::number("Worst lag", 7),
+        Column::text("Groups", 8),
+        Column::number("Worst lag", 6),
         Column::number("Partitions", 6),
-        Column::number("Replicas", 6),
+        Column::number("Replicas", 5),
         Column::number("Records", 8),
         Column::number("On disk", 7),
     ];
