@@ -75,6 +75,7 @@ test("a cap makes the same pages go out in other bytes", async (t) => {
     await page.getByLabel("Cap versions").selectOption(cap);
     await follow(page, "Topics");
     await sees(page.locator(".sources"), versions);
+    await fill(page, "Filter topics", "watched");
     await sees(row(page, "watched"), /In sync\s.*\s1\s+1\s+1\s/s);
     await follow(page, "Versions");
   }

@@ -38,10 +38,10 @@ async function search(page, by, text) {
 }
 
 test("records are browsed, searched, inspected, exported and copied", async (t) => {
-  await createTopic("events", 3);
+  await createTopic("purchases", 3);
   const event = (n) => `order-${n}|{"n":${n},"id":202201180000000014,"price":1.00,"note":"${n % 50 ? "none" : "<img src=x onerror=alert(1)><script>alert(2)</script>"}"}`;
-  await kcat(["-P", "-t", "events", "-K|", "-z", "zstd", "-H", "source=web", "-X", "partitioner=murmur2"], lines(250, event));
-  const page = await open(t, `${url}/c/default/topics/events`);
+  await kcat(["-P", "-t", "purchases", "-K|", "-z", "zstd", "-H", "source=web", "-X", "partitioner=murmur2"], lines(250, event));
+  const page = await open(t, `${url}/c/default/topics/purchases`);
   page.on("dialog", () => assert.fail("a record's text was run"));
   await follow(page, "Records");
   await sees(main(page), /100 records/);
@@ -65,13 +65,13 @@ test("records are browsed, searched, inspected, exported and copied", async (t) 
   await sees(field(page, "body.responses[0].partitions[0].records.batch[0].crc"), /matches/);
   assert.equal((await exported(page, "Export CSV")).trim().split("\r\n").length, 6);
 
-  await createTopic("events-replayed");
+  await createTopic("purchases-replayed");
   await click(page, "Copy to a topic");
-  await fill(page.getByRole("dialog"), "Topic", "events-replayed");
+  await fill(page.getByRole("dialog"), "Topic", "purchases-replayed");
   assert.match(await apply(page), /5 records more\s+Done/);
   await click(page, "Close");
   const sorted = (text) => text.trim().split("\n").sort();
-  assert.deepEqual(sorted(await kcat(["-C", "-t", "events-replayed", "-e", "-q", "-f", "%k|%s %h\n"])), sorted(lines(5, (n) => `${event(50 * n)} source=web`)));
+  assert.deepEqual(sorted(await kcat(["-C", "-t", "purchases-replayed", "-e", "-q", "-f", "%k|%s %h\n"])), sorted(lines(5, (n) => `${event(50 * n)} source=web`)));
 
   await choose(page, "Search by", "Key");
   await page.getByLabel("Only the key's murmur2 partition").check();

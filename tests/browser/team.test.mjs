@@ -91,7 +91,7 @@ test("behind nginx under /kafka/, two bridges are restarted in turn under an ope
 
 test("when a session ends, the page says so and goes on after a new sign-in", async (t) => {
   const { url } = await serve(["--config", await teamConfig()]);
-  const page = await open(t, `${url}/c/default/topics`, { tolerated: /401|WebSocket/ });
+  const page = await open(t, `${url}/c/default/topics?q=proxied`, { tolerated: /401|WebSocket/ });
   await signIn(page, "viewer");
   await sees(main(page), /proxied/);
   await page.request.post(`${url}/auth/sign-out`);

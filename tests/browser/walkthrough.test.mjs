@@ -24,6 +24,7 @@ async function walk(page, name, replicas) {
   await sees(field(dialog, "body.topics[0].name"), new RegExp(name));
   await click(dialog, "Close");
 
+  await fill(page, "Filter topics", name);
   await follow(page, name);
   await click(page, "Add partitions");
   await fill(dialog, "Partitions afterwards", "4");
