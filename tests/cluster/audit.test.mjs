@@ -35,7 +35,11 @@ test(`Kafka ${release} has no finding, and is the same afterwards`, async () => 
   const trips = written.probes.filter((it) => it.roundTrip);
   assert.deepEqual([written.notes, trips.filter((it) => it.verdict !== "conforms")], [[], []]);
   assert.equal(new Set(trips.map((it) => it.api)).size, 4);
-  await eventually(async () => assert.deepEqual(await state(), before));
+  await eventually(async () => {
+    // When a topic is deleted, a broker drops the groups that have neither members nor offsets.
+    const now = await state();
+    assert.deepEqual(now, { ...before, groups: before.groups.filter((it) => it === "auditors" || now.groups.includes(it)) });
+  });
 
   assert.deepEqual(JSON.parse((await audit("--json", "--baseline", file("baseline.json", out))).out).probes, []);
   assert.match((await audit("--markdown")).out, /\| Metadata \| v0–\d+ \| conforms \|/);
