@@ -237,7 +237,8 @@ view! { <th class="ticks"><input type="checkbox" aria-label="Select all that are
             if is_csv { ("csv", export::csv(&columns, rows)) } else { ("json", export::json(&columns, rows)) };
         browser::download(&format!("{}s.{ending}", router::slug(noun)), &text);
     };
-    let width = columns.iter().map(|column| usize::from(column.rem.unwrap_or(8))).sum::<usize>();
+    let fixed: usize = columns.iter().filter_map(|column| column.rem).map(usize::from).sum();
+    let loose = columns.iter().filter(|column| column.rem.is_none()).count();
     view! {
         <section class="panel table" aria-label=format!("{noun}s")>
             <div class="bar">
@@ -257,7 +258,7 @@ view! { <th class="ticks"><input type="checkbox" aria-label="Select all that are
                 </span>
             </div>
             <div class="scroller" tabindex="0" node_ref=scroller on:scroll=move |event| scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().max(0) as usize)>
-                <table style:min-width=format!("{width}rem") aria-rowcount=move || shown.read().len() + 1>
+                <table style:min-width=format!("calc({fixed}rem + {loose} * var(--loose))") aria-rowcount=move || shown.read().len() + 1>
                     <thead><tr>{tick_all}{columns.iter().map(header).collect_view()}</tr></thead>
                     <tbody>
                         {spacer(Signal::derive(move || window.read().0))}

@@ -222,7 +222,7 @@ pub fn differences(judge: &mut Judge) -> Result<(), Gap> {
             Warning,
             "configs",
             format!("Brokers differ in {}", plural(differing.len(), "config")),
-            format!("{}.", some_of(differing)),
+            format!("They disagree on {}.", some_of(differing)),
             Fix::to("See the brokers", &["brokers"]),
         );
     }
