@@ -246,7 +246,8 @@ fn a_compacted_topic_is_read_across_its_gaps() {
         write("same:older\n".repeat(1000));
         eventually(async || {
             write("same:new\n".into());
-            read(&client, "compacted").await.len() < 100
+            let left = read(&client, "compacted").await;
+            left.len() < 100 && values(&left).iter().all(|it| !it.starts_with("old"))
         })
         .await;
         let mut view = view(&client, "compacted", Start::Newest, Isolation::Committed).await;
