@@ -27,7 +27,8 @@ pub fn of(request: &[u8]) -> Effect {
 
 /// The least role for the mildest request of an API, for a page to go by.
 pub fn least_role(api: &'static Api) -> Role {
-    rule(Kind::request(api, api.versions.max), &|_, _| false).map_or(Role::Admin, |(_, role)| role)
+    let rules = [api.versions.min, api.versions.max].map(|version| rule(Kind::request(api, version), &|_, _| false));
+    rules.into_iter().flatten().map(|(_, role)| role).min().unwrap_or(Role::Admin)
 }
 
 /// As [`of`], with the least role that may send it.
@@ -115,6 +116,12 @@ mod tests {
         for api in APIS {
             assert!(rule(Kind::request(api, api.versions.max), &|_, _| false).is_some(), "{}", api.name);
         }
+    }
+
+    #[test]
+    fn the_least_role_is_that_of_the_versions_that_may_be_sent() {
+        assert_eq!(least_role(Api::of(ApiKey::AddPartitionsToTxn)), Role::Operator);
+        assert_eq!(least_role(Api::of(ApiKey::SaslHandshake)), Role::Viewer);
     }
 
     #[test]

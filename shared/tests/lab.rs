@@ -183,6 +183,13 @@ fn a_capture_survives_reordering_repeats_a_wrapping_sequence_and_a_late_start() 
 }
 
 #[test]
+fn a_pcapng_block_shorter_than_its_framing_is_damage() {
+    let section = "0a0d0d0a1c0000004d3c2b1a01000000ffffffffffffffff1c000000";
+    let file = hex::decode(format!("{section}010000800400000000000000")).unwrap();
+    assert!(lab::capture::read(&file).err().unwrap().contains("damaged 12 bytes before its end"));
+}
+
+#[test]
 fn damaged_records_open_and_explain_without_a_panic() {
     let (reply, kind) = Session::read(&lesson_file("batches.jsonl")).unwrap().entries[2].reply().unwrap();
     for (at, byte) in (0..reply.len()).flat_map(|at| [(at, 0x00), (at, 0x7f), (at, 0xff)]) {

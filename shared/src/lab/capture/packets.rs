@@ -67,7 +67,7 @@ fn pcap<'a>(file: &'a [u8], packet: &mut impl FnMut(Linktype, &'a [u8], u32, i64
 
 fn pcapng<'a>(file: &'a [u8], packet: &mut impl FnMut(Linktype, &'a [u8], u32, i64)) -> Option<usize> {
     let (mut rest, mut is_big_endian, mut interfaces) = (file, false, Vec::new());
-    while let Ok((after, block)) = if is_big_endian { parse_block_be(rest) } else { parse_block_le(rest) } {
+    while let Some((after, block)) = block(rest, is_big_endian) {
         // Blocks pad their data to four bytes.
         let unpadded = |data: &'a [u8], length: u32| data.get(..length as usize).unwrap_or(data);
         match block {
@@ -93,6 +93,16 @@ fn pcapng<'a>(file: &'a [u8], packet: &mut impl FnMut(Linktype, &'a [u8], u32, i
         rest = after;
     }
     (rest.len() < file.len()).then_some(rest.len())
+}
+
+fn block(bytes: &[u8], is_big_endian: bool) -> Option<(&[u8], Block<'_>)> {
+    // The library's arithmetic overflows on some blocks that claim less than their own framing.
+    let length = *bytes.get(4..)?.first_chunk()?;
+    match is_big_endian {
+        true if u32::from_be_bytes(length) >= 12 => parse_block_be(bytes).ok(),
+        false if u32::from_le_bytes(length) >= 12 => parse_block_le(bytes).ok(),
+        _ => None,
+    }
 }
 
 fn segment<'a>(packet: &LaxSlicedPacket<'a>, time_us: i64) -> Option<Segment<'a>> {
