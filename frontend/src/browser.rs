@@ -72,10 +72,32 @@ pub fn stored(key: &str) -> Option<String> {
     window().local_storage().ok()??.get_item(key).ok()?
 }
 
-pub fn store(key: &str, value: &str) {
+pub fn store(key: &str, value: &str) -> Result<(), String> {
+    let storage = window().local_storage().ok().flatten().ok_or("this browser's storage is switched off")?;
+    storage.set_item(key, value).map_err(|_| "this browser's storage is full".into())
+}
+
+pub fn forget(key: &str) {
     if let Ok(Some(storage)) = window().local_storage() {
-        let _ = storage.set_item(key, value);
+        let _ = storage.remove_item(key);
     }
+}
+
+/// The text of a file, which has to be UTF-8 or say what else it is.
+pub async fn read_text(file: File) -> Result<String, String> {
+    let name = file.name();
+    kwire_shared::text::read(&read_file(file).await?).map_err(|error| format!("In {name}, {error}"))
+}
+
+/// How far the viewer's clock is ahead of UTC at a time.
+pub fn zone_minutes(unix_ms: i64) -> i32 {
+    -js_sys::Date::new(&(unix_ms as f64).into()).get_timezone_offset() as i32
+}
+
+/// Reads a time that the viewer typed. Where their clock is not UTC, it has to name its zone.
+pub fn parse_time(text: &str) -> Result<i64, String> {
+    let around = kwire_shared::units::parse_instant(text)?;
+    kwire_shared::units::parse_instant_in(text, zone_minutes(around))
 }
 
 /// `14:03:07.250`, in the viewer's time zone.

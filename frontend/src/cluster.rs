@@ -1,16 +1,16 @@
-use std::{rc::Rc, sync::Arc};
+use std::{collections::BTreeMap, rc::Rc, sync::Arc};
 
 use kwire_shared::{
-    admin,
+    admin::{self, history::Entry, partitions::Moving},
     bridge::{Auth, ClusterInfo, Role},
-    client::{Action, Answers, Client, Error, Exchange, Negotiated, Speaks},
+    client::{Action, Answers, Client, Error, Exchange, Negotiated, Partition, Speaks},
     effect,
     health::{Finding, Series},
     schema::{Api, ApiKey, ConfigResource, Operation, Rights},
 };
 use leptos::prelude::*;
 
-use crate::{browser, components::form::Form, router, sampler::Watch, transport::Bridge};
+use crate::{components::form::Form, router, sampler::Watch, storage::Slot, transport::Bridge};
 
 /// One cluster, for as long as the page is open. Credentials live in its client, and nowhere else.
 #[derive(Clone, Copy)]
@@ -20,6 +20,14 @@ pub struct Cluster {
     client: StoredValue<Client, LocalStorage>,
     /// Who signed in from this page.
     pub user: RwSignal<Option<String>>,
+    /// Who signed in to the bridge.
+    pub person: StoredValue<Option<String>>,
+    /// What tells `user` from others. A token has no user name.
+    pub principal: RwSignal<Option<String>>,
+    /// The entries of the history that the browser had no room for.
+    pub unstored: RwSignal<Vec<Entry>>,
+    /// The reassignments that are running, where those may be listed.
+    pub moving: RwSignal<BTreeMap<Partition, Moving>>,
     /// Makes everything on the page read again.
     pub refresh: Trigger,
     /// The cluster's own id, once a broker has told it.
@@ -62,11 +70,15 @@ impl Vitals {
 }
 
 impl Cluster {
-    pub fn new(info: ClusterInfo, role: Role) -> Self {
+    pub fn new(info: ClusterInfo, role: Role, person: Option<String>) -> Self {
         Self {
             role,
+            person: StoredValue::new(person),
+            principal: RwSignal::default(),
+            unstored: RwSignal::default(),
+            moving: RwSignal::default(),
             client: StoredValue::new_local(Client::new(Rc::new(Bridge { cluster: info.name.clone() }))),
-            muted: RwSignal::new(browser::stored(&muted_key(&info.name)).unwrap_or_default()),
+            muted: RwSignal::default(),
             watch: RwSignal::default(),
             series: RwSignal::default(),
             info: StoredValue::new(info),
@@ -108,17 +120,27 @@ impl Cluster {
         source.into()
     }
 
+    fn muted_slot(self) -> Slot {
+        Slot::new(self, "kwire.muted.v1", &self.name())
+    }
+
+    /// For once it is known who is looking.
+    pub fn load_muted(self) {
+        self.muted.set(self.muted_slot().read().unwrap_or_default());
+    }
+
     pub fn is_muted(self, finding: &Finding) -> bool {
         let key = finding_key(finding);
         self.muted.read().lines().any(|line| line == key)
     }
 
-    pub fn toggle_muted(self, finding: &Finding) {
+    /// It holds for this page even if it cannot be stored.
+    pub fn toggle_muted(self, finding: &Finding) -> Result<(), String> {
         let (key, muted) = (finding_key(finding), self.muted.get_untracked());
         let others = muted.lines().filter(|line| *line != key);
         let all = Vec::from_iter(others.chain((!muted.lines().any(|line| line == key)).then_some(&*key))).join("\n");
-        browser::store(&muted_key(&self.name()), &all);
-        self.muted.set(all);
+        self.muted.set(all.clone());
+        self.muted_slot().write(&all)
     }
 
     pub fn missing_role(self, needed: Role) -> Option<String> {
@@ -168,10 +190,6 @@ impl Cluster {
     pub fn missing_acl(self, operation: Operation) -> Option<String> {
         self.vitals.with(|vitals| vitals.as_ref()?.rights.missing(operation, "the cluster"))
     }
-}
-
-fn muted_key(cluster: &str) -> String {
-    format!("kwire.muted.v1/{cluster}")
 }
 
 /// With its severity, so that muting a warning does not hide it once it is critical.

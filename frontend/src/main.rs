@@ -10,6 +10,7 @@ mod router;
 mod sampler;
 mod session;
 mod shell;
+mod storage;
 mod transport;
 mod worker;
 

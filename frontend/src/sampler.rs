@@ -14,7 +14,7 @@ use kwire_shared::{
 };
 use leptos::{ev, prelude::*};
 
-use crate::{browser, cluster::Cluster};
+use crate::{cluster::Cluster, storage::Slot};
 
 const PERIOD: Duration = Duration::from_secs(5);
 const PERIOD_WHEN_HIDDEN: Duration = Duration::from_secs(60);
@@ -29,6 +29,7 @@ pub struct Watch {
 
 /// `head_start` lets the page's own reads go first.
 pub fn start(cluster: Cluster, head_start: Duration) {
+    cluster.load_muted();
     let (mut poke, mut poked) = mpsc::channel(0);
     let shown = window_event_listener(ev::visibilitychange, move |_| {
         if !document().hidden() {
@@ -63,13 +64,14 @@ async fn sample(cluster: Cluster, pause: Duration) -> Duration {
     let earlier = cluster.watch.get_untracked().and_then(|watch| watch.snapshot.clone());
     if let Ok(snapshot) = &read {
         let id = &snapshot.metadata.cluster_id;
-        let key = format!("kwire.samples.v1/{}", id.clone().unwrap_or_else(|| cluster.name()));
+        let slot = Slot::new(cluster, "kwire.samples.v1", &id.clone().unwrap_or_else(|| cluster.name()));
         cluster.series.update(|series| {
             if earlier.as_ref().is_none_or(|it| it.metadata.cluster_id != *id) {
-                *series = Series::read(&browser::stored(&key).unwrap_or_default());
+                *series = Series::read(&slot.read().unwrap_or_default());
             }
             series.record(snapshot, (pause + (client.now() - started)).as_millis() as i64);
-            browser::store(&key, &series.write());
+            // Without room for them, the charts only begin anew after a reload.
+            let _ = slot.write(&series.write());
         });
     }
     // A task of its own, so that input is not held up for both.

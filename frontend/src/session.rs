@@ -1,6 +1,7 @@
 //! The bridge's own sign-in. Signing in to Kafka itself is `components::sign_in`.
 
 use gloo_net::http::Request;
+use kwire_shared::bridge::Welcome;
 use leptos::{ev, prelude::*, task::spawn_local};
 
 use crate::{browser, components::notice, router};
@@ -22,7 +23,8 @@ pub fn sign_out_button(name: String) -> AnyView {
     let sign_out = move |_| {
         spawn_local(async move {
             if Request::post(&router::bridge("auth/sign-out")).send().await.is_ok_and(|reply| reply.ok()) {
-                browser::store(SIGNED_OUT_KEY, &browser::unix_ms().to_string());
+                // Should that fail, the other tabs still lose their sockets.
+                let _ = browser::store(SIGNED_OUT_KEY, &browser::unix_ms().to_string());
                 leave();
             } else {
                 has_failed.set(true);
@@ -36,15 +38,30 @@ pub fn sign_out_button(name: String) -> AnyView {
     .into_any()
 }
 
-/// A browser does not say why a WebSocket was refused, so this asks. Signing in on another tab keeps what was typed here.
-pub fn expiry_notice() -> AnyView {
-    let has_ended = RwSignal::new(false);
-    spawn_local(async move {
-        has_ended.try_set(
-            Request::get(&router::bridge("api/clusters")).send().await.is_ok_and(|reply| reply.status() == 401),
-        );
+/// Somebody else may sign in on another tab once a sign-in has ended, and must not find this page as it was left.
+pub fn reload_for_another_person(person: Option<String>) {
+    let Some(person) = person else { return };
+    window_event_listener(ev::visibilitychange, move |_| {
+        let person = person.clone();
+        spawn_local(async move {
+            let welcome = browser::fetch_json::<Welcome>(&router::bridge("api/clusters")).await;
+            if welcome.ok().and_then(|welcome| welcome.user).is_some_and(|user| user.name != person) {
+                let _ = window().location().reload();
+            }
+        });
     });
-    (move || has_ended.get().then(|| view! {
+}
+
+/// A browser does not say why a WebSocket was refused, so this asks.
+pub async fn has_ended() -> bool {
+    Request::get(&router::bridge("api/clusters")).send().await.is_ok_and(|reply| reply.status() == 401)
+}
+
+/// Signing in on another tab keeps what was typed here.
+pub fn expiry_notice() -> AnyView {
+    let is_over = RwSignal::new(false);
+    spawn_local(async move { _ = is_over.try_set(has_ended().await) });
+    (move || is_over.get().then(|| view! {
         <p class="fix">"Your sign-in has ended. " <a href=router::bridge("auth/sign-in") target="_blank">"Sign in again"</a> " in a new tab, and this one goes on."</p>
     })).into_any()
 }

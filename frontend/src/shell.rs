@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kwire_shared::bridge::{Clusters, Role, User, Welcome};
+use kwire_shared::bridge::{ClusterInfo, Clusters, Role, User, Welcome};
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
@@ -43,7 +43,10 @@ pub fn App() -> impl IntoView {
                 let role = |name: &str| {
                     user.as_ref().map_or(Role::Admin, |user| user.roles.get(name).copied().unwrap_or(Role::Viewer))
                 };
-                let clusters = clusters.into_iter().map(|info| Cluster::new(info.clone(), role(&info.name))).collect();
+                let person = user.as_ref().map(|user| user.name.clone());
+                let cluster = |info: ClusterInfo| Cluster::new(info.clone(), role(&info.name), person.clone());
+                let clusters = clusters.into_iter().map(cluster).collect();
+                session::reload_for_another_person(person);
                 frame(Site { clusters, tap, user })
             }),
             Err(problem) => components::notice("bad", format!("kwire cannot start: {problem}. It keeps trying.")),
@@ -164,7 +167,7 @@ fn switch_theme() {
         window().match_media("(prefers-color-scheme: dark)").ok().flatten().is_some_and(|it| it.matches());
     let is_dark = browser::attribute("html", "data-theme").map_or(prefers_dark, |theme| theme == "dark");
     let theme = if is_dark { "light" } else { "dark" };
-    browser::store(THEME_KEY, theme);
+    let _ = browser::store(THEME_KEY, theme);
     apply_theme(Some(theme));
 }
 

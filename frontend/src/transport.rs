@@ -28,7 +28,14 @@ impl Transport for Bridge {
             // Frames are sent on the raw socket, since gloo would make each a Blob, which is read back asynchronously.
             let raw = web_sys::WebSocket::new(&url).map_err(|_| no_bridge())?;
             let mut socket = WebSocket::try_from(raw.clone()).map_err(|_| no_bridge())?;
-            let Some(Ok(Message::Text(first))) = socket.next().await else { return Err(no_bridge()) };
+            let Some(Ok(Message::Text(first))) = socket.next().await else {
+                let has_ended = crate::session::has_ended().await;
+                return Err(if has_ended {
+                    Error::unreachable(Cause::Bridge, "your sign-in has ended")
+                } else {
+                    no_bridge()
+                });
+            };
             let (node, auth, expires_in_ms) = match serde_json::from_str(&first) {
                 Ok(Control::Hello { node, auth, expires_in_ms, .. }) => (node, auth, expires_in_ms),
                 Ok(Control::Error { cause, message }) => return Err(Error::unreachable(cause, message)),

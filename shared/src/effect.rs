@@ -40,6 +40,12 @@ pub fn judge(request: &[u8], kind: Kind) -> (Effect, Role) {
     if let Err(fault) = wire::check(request, kind) {
         return (Effect::Forbidden(format!("the {kind} cannot be read {fault}")), Role::Admin);
     }
+    if kind.api.is(ApiKey::Produce) && client_id(request) == Some(b"__admin_client") {
+        return (
+            Effect::Forbidden("the client id __admin_client lets Produce write to Kafka's own topics".into()),
+            Role::Admin,
+        );
+    }
     let any = |name: &str, holds: fn(Item) -> bool| {
         let mut found = false;
         let _ = wire::visit(request, kind, |item| found |= item.name() == name && holds(item));
@@ -47,6 +53,11 @@ pub fn judge(request: &[u8], kind: Kind) -> (Effect, Role) {
     };
     rule(kind, &any)
         .unwrap_or_else(|| (Effect::Forbidden(format!("there is no rule for {}", kind.api.name)), Role::Admin))
+}
+
+/// It follows the size, the API key, the version and the correlation id, and is never compact.
+fn client_id(request: &[u8]) -> Option<&[u8]> {
+    request.get(14..)?.get(..usize::try_from(wire::frame::int16(request, 12)?).ok()?)
 }
 
 type Any<'a> = &'a dyn Fn(&str, fn(Item) -> bool) -> bool;

@@ -1,19 +1,37 @@
 //! Text as editors save it, and as people look for it.
 
-/// Reads UTF-8, UTF-16 with its mark, or else Latin-1, and ends every line with `\n`.
-pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
-            Ok(text) => text.to_owned(),
-            Err(_) => rest.iter().copied().map(char::from).collect(),
-        },
-    };
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("line {line} is not UTF-8. Save the file as UTF-8, and open it again")]
+#[non_exhaustive]
+pub struct NotText {
+    pub line: usize,
+}
+
+/// Reads UTF-8, or what a byte order mark names, and ends every line with `\n`.
+pub fn read(bytes: &[u8]) -> Result<String, NotText> {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    let text = with_line_feeds(text.into_owned());
+    match text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_damaged) {
+        Some(offset) => Err(NotText { line: line_of(&text, offset) }),
+        None => Ok(text),
+    }
+}
+
+fn with_line_feeds(text: String) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
+/// As [`read`], and what is not UTF-8 is Latin-1. That is Java's rule for properties, and a guess for any other file.
+pub fn decode(bytes: &[u8]) -> String {
+    read(bytes).unwrap_or_else(|_| with_line_feeds(encoding_rs::mem::decode_latin1(bytes).into_owned()))
+}
+
+/// What was read from a file, and what its reader has to be told of how: a column that is not used, rows passed over.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Imported<T> {
+    pub value: T,
+    pub notes: Vec<String>,
 }
 
 /// The number of the line that holds a byte, from 1.

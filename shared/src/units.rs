@@ -40,16 +40,52 @@ pub fn instant(unix_ms: i64) -> Option<String> {
     jiff::Timestamp::from_millisecond(unix_ms).ok().map(|time| format!("{time:.3}"))
 }
 
+/// A smaller number of milliseconds since 1970 is before 1973, and far more likely a count of seconds or a date.
+pub const EARLIEST_LIKELY_MS: i64 = 100_000_000_000;
+/// A larger one is after the year 5000, and so in microseconds.
+const LATEST_LIKELY_MS: i64 = 1000 * EARLIEST_LIKELY_MS;
+
 /// Reads milliseconds since 1970, or a date with or without a time. Without an offset, that is UTC.
 pub fn parse_instant(text: &str) -> Result<i64, String> {
+    parse_instant_in(text, 0)
+}
+
+/// As [`parse_instant`], for somebody whose clock is this many minutes ahead of UTC. Unless that is none, a time that
+/// names no zone could mean two things, and is refused.
+pub fn parse_instant_in(text: &str, zone_minutes: i32) -> Result<i64, String> {
     let text = text.trim();
+    match text.parse::<i64>() {
+        Ok(ms @ (0 | EARLIEST_LIKELY_MS..LATEST_LIKELY_MS)) => return Ok(ms),
+        Ok(_) => {
+            return Err(format!(
+                "{text:?} could be a date, seconds or milliseconds: write 2026-01-31 12:00Z, or all 13 digits of the \
+                 milliseconds since 1970"
+            ));
+        }
+        Err(_) => {}
+    }
+    // Times are shown with a space before their zone.
+    let joined = text.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
+    if let Ok(time) = joined.parse::<jiff::Timestamp>() {
+        return Ok(time.as_millisecond());
+    }
+    let civil = text.parse::<jiff::civil::DateTime>().and_then(|it| it.to_zoned(jiff::tz::TimeZone::UTC));
     let civil =
-        || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok().map(|it| it.timestamp());
-    let time = text.parse::<jiff::Timestamp>().ok().or_else(civil).map(jiff::Timestamp::as_millisecond);
-    text.parse()
-        .ok()
-        .or(time)
-        .ok_or_else(|| format!("{text:?} is not a time: write 2026-01-31 12:00, or milliseconds since 1970"))
+        civil.map_err(|_| format!("{text:?} is not a time: write 2026-01-31 12:00Z, or milliseconds since 1970"))?;
+    if zone_minutes != 0 {
+        let clock = civil.strftime("%F %T");
+        let own = zone(zone_minutes);
+        return Err(format!("{text:?} names no zone: write {clock} {own} for your own time, or {clock} UTC"));
+    }
+    Ok(civil.timestamp().as_millisecond())
+}
+
+/// `UTC`, or `+09:00`.
+pub fn zone(minutes: i32) -> String {
+    match minutes {
+        0 => "UTC".into(),
+        _ => format!("{}{:02}:{:02}", if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60, minutes.abs() % 60),
+    }
 }
 
 /// Reads `7d`, `1.5 h` or `500ms` as milliseconds. A bare number is milliseconds.
@@ -63,6 +99,9 @@ pub fn parse_duration(text: &str) -> Result<i64, String> {
         ("w week", 604_800_000),
         ("y year", 31_536_000_000),
     ];
+    if text.trim_end().strip_suffix('M').is_some_and(|number| !number.ends_with(char::is_alphabetic)) {
+        return Err(format!("{text:?} could be minutes, months or millions: write 1min, 30d or 1000000"));
+    }
     amount(text, &units).ok_or_else(|| format!("{text:?} is not a duration: write 500ms, 30s, 15m, 12h or 7d"))
 }
 
@@ -123,6 +162,18 @@ mod tests {
         assert_eq!(durations, [604_800_000, 5_400_000, 500, -1, i64::MAX]);
         assert_eq!(["1 GiB", "2kB"].map(|it| parse_size(it).unwrap()), [1 << 30, 2000]);
         assert!(["", "d", "-1d", "1 GiB", "1.5", "99999999999999y"].iter().all(|it| parse_duration(it).is_err()));
+    }
+
+    #[test]
+    fn a_time_that_could_mean_two_things_is_refused() {
+        assert!(["20261226", "1798254000", "30", "1798254000000000"].iter().all(|it| parse_instant(it).is_err()));
+        assert!(parse_duration("1M").unwrap_err().contains("months") && parse_duration("1m") == Ok(60_000));
+        assert!(parse_instant_in("2026-12-26 12:00", 540).unwrap_err().contains("2026-12-26 12:00:00 +09:00"));
+        for typed in ["2026-12-26 12:00:00 +09:00", "2026-12-26 03:00 UTC", "2026-12-25 22:00 -05:00", "1798254000000"]
+        {
+            assert_eq!(parse_instant_in(typed, 540), Ok(1_798_254_000_000), "{typed}");
+        }
+        assert_eq!(parse_instant("2026-12-26 03:00"), Ok(1_798_254_000_000));
     }
 
     #[test]

@@ -120,10 +120,13 @@ fn a_throttled_connection_is_left_alone_for_that_long() {
 #[test]
 fn a_change_whose_reply_is_lost_is_sent_once_and_settled_by_reading() {
     for (is_applied, times_out) in [(true, false), (false, false), (false, true)] {
+        let was_sent = std::cell::Cell::new(false);
         let answer = move |asked: &Asked| match asked.api {
-            "CreatePartitions" if asked.earlier > 0 && times_out => Reply::Body(json!({"results": [{"errorCode": 7}]})),
-            "CreatePartitions" if asked.earlier > 0 => Reply::HangUp,
-            "Metadata" if is_applied && asked.earlier > 2 => metadata(&[(1, 5); 3]),
+            "CreatePartitions" if asked.body["validateOnly"] == false => {
+                was_sent.set(true);
+                if times_out { Reply::Body(json!({"results": [{"errorCode": 7}]})) } else { Reply::HangUp }
+            }
+            "Metadata" if is_applied && was_sent.get() => metadata(&[(1, 5); 3]),
             _ => Reply::Usual,
         };
         run(answer, async |client, script| {
@@ -145,11 +148,12 @@ fn a_change_whose_reply_is_lost_is_sent_once_and_settled_by_reading() {
 fn a_change_that_reached_the_wrong_controller_is_sent_again() {
     let wrong = json!({"results": [{"errorCode": ErrorCode::NOT_CONTROLLER}]});
     let answer = move |asked: &Asked| {
-        if asked.api == "CreatePartitions" && asked.earlier == 1 { Reply::Body(wrong.clone()) } else { Reply::Usual }
+        if asked.api == "CreatePartitions" && asked.earlier == 2 { Reply::Body(wrong.clone()) } else { Reply::Usual }
     };
     run(answer, async |client, script| {
         let outcomes = Plan::new(&client, AddPartitions::new("t", 3)).await.unwrap().apply(&client).await;
-        assert_eq!((outcomes, script.asked("CreatePartitions").len()), (vec![Outcome::Done { read_back: false }], 3));
+        let sent = script.asked("CreatePartitions").iter().filter(|it| it.body["validateOnly"] == false).count();
+        assert_eq!((outcomes, sent), (vec![Outcome::Done { read_back: false }], 2));
     });
 }
 

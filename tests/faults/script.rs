@@ -86,6 +86,7 @@ impl Script {
             (Reply::Usual, "Metadata") => metadata(&[(1, 5), (2, 5)]),
             (Reply::Usual, "ListOffsets") => Reply::Body(offsets(&asked, 0)),
             (Reply::Usual, "CreatePartitions") => Reply::Body(json!({"results": [{"name": "t"}]})),
+            (Reply::Usual, "DescribeConfigs" | "DescribeAcls") => Reply::Body(json!({"errorCode": 54, "results": []})),
             (reply, _) => reply,
         };
         let (kind, id) = (Kind::response(kind.api, kind.version), frame::correlation_id(request, Direction::Request)?);

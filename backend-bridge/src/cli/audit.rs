@@ -55,8 +55,9 @@ impl Audit {
             return Err(Stop::Usage("--write changes the cluster, which is configured as read-only".into()));
         }
         let read = |path: &PathBuf| {
-            let report =
-                std::fs::read(path).map_err(|error| error.to_string()).and_then(|it| Report::read(&text::decode(&it)));
+            let report = std::fs::read(path)
+                .map_err(|error| error.to_string())
+                .and_then(|it| Report::read(&text::read(&it).map_err(|error| error.to_string())?));
             report.map_err(|problem| Stop::Usage(format!("the baseline {} cannot be used: {problem}", path.display())))
         };
         let baseline = self.baseline.as_ref().map(read).transpose()?;

@@ -8,6 +8,7 @@ use clap::Args;
 use kwire_shared::{
     lab::{self, Opened, framing},
     text,
+    units::plural,
     wire::{self, Form, Kind},
 };
 
@@ -52,6 +53,8 @@ impl Decode {
     }
 
     fn frames(&self, bytes: &[u8], printer: &mut Printer<impl Write>) -> Finished {
+        let carried = framing::within_packet(bytes);
+        let bytes = carried.unwrap_or(bytes);
         let is_one = framing::frame(bytes, self.response).is_ok_and(|(frame, kind)| wire::check(&frame, kind).is_ok());
         for bytes in framing::several(bytes).filter(|_| !is_one).unwrap_or_else(|| vec![bytes]) {
             let response = match self.response {
@@ -59,29 +62,42 @@ impl Decode {
                 given => given,
             };
             let (frame, kind) = framing::frame(bytes, response).map_err(|fault| Stop::Data(fault.to_string()))?;
-            let heading = if frame.len() > bytes.len() { ", with the length prefix that it lacked" } else { "" };
-            printer.frame(frame, kind, heading)?;
+            let heading = match framing::missing(&frame) {
+                _ if frame.len() > bytes.len() => ", with the length prefix that it lacked".into(),
+                Some(missing) => format!(", cut short by {}", plural(missing, "byte")),
+                None if carried.is_some() => ", from inside a packet".into(),
+                None => String::new(),
+            };
+            printer.frame(frame, kind, &heading)?;
         }
         Ok(())
     }
 }
 
 fn only_fit(bytes: &[u8]) -> Result<Kind, Stop> {
+    let names =
+        |kinds: &[Kind]| Vec::from_iter(kinds.iter().map(|it| format!("{}:{}", it.api.name, it.version))).join(", ");
+    let beginning = framing::responses_that_begin(bytes);
     match framing::responses_that_fit(bytes).as_slice() {
         [only] => Ok(*only),
+        [] if let (Some(missing), [_, ..]) = (framing::missing(bytes), &beginning[..]) => Err(Stop::Data(format!(
+            "the frame is cut short: {} missing. Give --response with one that reads all that is there: {}",
+            plural(missing, "byte"),
+            names(&beginning)
+        ))),
         [] => Err(Stop::Data(
             "this is no request, and no response fits it exactly. Give --request or --response API:VERSION to see where it fails".into(),
         )),
-        several => {
-            let kinds = Vec::from_iter(several.iter().map(|kind| format!("{}:{}", kind.api.name, kind.version)));
-            Err(Stop::Usage(format!("a response does not say what it is. Give --response with one that fits: {}", kinds.join(", "))))
-        }
+        several => Err(Stop::Usage(format!(
+            "a response does not say what it is. Give --response with one that fits: {}",
+            names(several)
+        ))),
     }
 }
 
 impl Encode {
     pub fn run(self) -> Finished {
-        let text = text::decode(&read(&self.file)?);
+        let text = text::read(&read(&self.file)?).map_err(|error| Stop::Data(error.to_string()))?;
         let mut frames = Vec::new();
         for form in serde_json::Deserializer::from_str(&text).into_iter::<Form>() {
             let form = form.map_err(|error| Stop::Data(format!("this is not a frame's JSON form: {error}")))?;

@@ -64,7 +64,8 @@ pub struct OAuth {
 impl ClusterConfig {
     /// Reads a Java `client.properties` or a librdkafka file. With `personal`, its credentials are left unread.
     pub fn from_properties(path: &Path, personal: bool) -> Result<Self, String> {
-        properties::read(&read_text(path)?, path, personal).map_err(|problem| format!("{}{problem}", path.display()))
+        let text = kwire_shared::text::decode(&read_bytes(path)?);
+        properties::read(&text, path, personal).map_err(|problem| format!("{}{problem}", path.display()))
     }
 
     pub fn auth(&self) -> Auth {
@@ -126,5 +127,5 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
 }
 
 fn read_text(path: &Path) -> Result<String, String> {
-    Ok(kwire_shared::text::decode(&read_bytes(path)?))
+    kwire_shared::text::read(&read_bytes(path)?).map_err(|error| format!("{}: {error}", path.display()))
 }

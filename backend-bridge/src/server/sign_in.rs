@@ -67,12 +67,18 @@ fn caller(bridge: &Bridge, Peer(peer): Peer, headers: &HeaderMap) -> Caller {
     let hosting = &bridge.hosting;
     // From the right, each address was written by the one after it, and counts only if that one is trusted.
     let hops = headers.get_all("x-forwarded-for").iter().flat_map(|line| line.to_str().unwrap_or("").split(','));
-    let hops = Vec::from_iter(hops).into_iter().rev().map_while(|hop| hop.trim().parse::<IpAddr>().ok());
+    let hops = Vec::from_iter(hops).into_iter().rev().map_while(|hop| forwarded_address(hop.trim()));
     let address = hops.fold(peer, |nearer, further| if hosting.trusts(nearer) { further } else { nearer });
     Caller {
         address,
         session: hosting.sign_in.as_ref().and_then(|it| bridge.door.sessions.find(it, headers, hosting.trusts(peer))),
     }
+}
+
+/// Some proxies add the client's port, and put an IPv6 address in brackets.
+fn forwarded_address(hop: &str) -> Option<IpAddr> {
+    let with_port = hop.parse::<std::net::SocketAddr>().map(|socket| socket.ip());
+    with_port.or_else(|_| hop.trim_matches(['[', ']']).parse()).ok()
 }
 
 pub async fn require(

@@ -40,8 +40,8 @@ use crate::{
 pub type Browser = WebSocketStream<Metered<TokioIo<hyper::upgrade::Upgraded>>>;
 
 pub struct Sockets {
-    /// By user. Without a sign-in there are no users, and no limit.
-    open: Mutex<HashMap<Option<String>, usize>>,
+    /// By user, or by address where there is no sign-in.
+    open: Mutex<HashMap<String, usize>>,
     pub budget: Arc<Budget>,
     pub traffic: Arc<Traffic>,
 }
@@ -59,19 +59,19 @@ impl Sockets {
         self.open().values().sum()
     }
 
-    fn open(&self) -> MutexGuard<'_, HashMap<Option<String>, usize>> {
+    fn open(&self) -> MutexGuard<'_, HashMap<String, usize>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// One of a user's sockets.
-struct Seat(Arc<Bridge>, Option<String>);
+struct Seat(Arc<Bridge>, String);
 
 impl Seat {
-    fn take(bridge: &Arc<Bridge>, user: Option<String>) -> Option<Self> {
+    fn take(bridge: &Arc<Bridge>, user: String) -> Option<Self> {
         let mut open = bridge.sockets.open();
         let count = open.entry(user.clone()).or_default();
-        (user.is_none() || *count < bridge.hosting.limits.sockets_per_user).then(|| {
+        (*count < bridge.hosting.limits.sockets_per_user).then(|| {
             *count += 1;
             Self(bridge.clone(), user)
         })
@@ -82,7 +82,7 @@ impl Drop for Seat {
     fn drop(&mut self) {
         let mut open = self.0.sockets.open();
         if let Some(count @ 2..) = open.remove(&self.1) {
-            open.insert(self.1.take(), count - 1);
+            open.insert(std::mem::take(&mut self.1), count - 1);
         }
     }
 }
@@ -103,7 +103,8 @@ pub async fn broker(
     bridge.tasks.clone().spawn(async move {
         let Some(mut browser) = accepted.await else { return };
         let scribe = bridge.scribe(&caller, Some(&name));
-        let Some(_seat) = Seat::take(&bridge, caller.name().map(String::from)) else {
+        let Some(_seat) = Seat::take(&bridge, caller.name().map_or_else(|| caller.address.to_string(), String::from))
+        else {
             let reason = format!(
                 "you have {} sockets open, which is the limit. Close some tabs",
                 bridge.hosting.limits.sockets_per_user

@@ -27,6 +27,17 @@ pub struct Cell {
     trend: Option<Metric>,
     /// Whether `order` is the value itself, which is then what is exported.
     is_exact: bool,
+    /// All of the text, where `text` is only its beginning.
+    whole: Option<Whole>,
+}
+
+#[derive(Clone)]
+struct Whole(Arc<dyn AsRef<str> + Send + Sync>);
+
+impl PartialEq for Whole {
+    fn eq(&self, other: &Self) -> bool {
+        (*self.0).as_ref() == (*other.0).as_ref()
+    }
 }
 
 #[derive(Clone)]
@@ -49,6 +60,21 @@ impl Cell {
 
     pub fn mono(text: impl ToString) -> Self {
         Self::text(text).class("mono")
+    }
+
+    /// Draws only the beginning of a long text. Filters and exports take all of it.
+    pub fn long(whole: impl AsRef<str> + Send + Sync + 'static) -> Self {
+        match whole.as_ref().char_indices().nth(300) {
+            Some((end, _)) => {
+                let beginning = Self::mono(format!("{}…", &whole.as_ref()[..end]));
+                Self { whole: Some(Whole(Arc::new(whole))), ..beginning }
+            }
+            None => Self::mono(whole.as_ref()),
+        }
+    }
+
+    fn full_text(&self) -> &str {
+        self.whole.as_ref().map_or(&self.text, |whole| (*whole.0).as_ref())
     }
 
     pub fn link(text: impl ToString, href: String) -> Self {
@@ -108,7 +134,7 @@ impl Cell {
         match self.order.filter(|_| self.is_exact) {
             Some(number) => number.into(),
             None if matches!((self.class, self.text.as_str()), ("muted", "–" | "…")) => serde_json::Value::Null,
-            None => self.text.as_str().into(),
+            None => self.full_text().into(),
         }
     }
 
@@ -177,7 +203,7 @@ impl Cell {
 
     /// `word` is in lower case.
     pub fn has_word(&self, word: &str) -> bool {
-        self.action.is_none() && self.trend.is_none() && text::has_word(&self.text, word)
+        self.action.is_none() && self.trend.is_none() && text::has_word(self.full_text(), word)
     }
 
     /// The class that it needs, if it is nothing but text.

@@ -56,10 +56,11 @@ pub fn chart(cluster: Cluster, title: &'static str, metric: Metric, only: Option
     };
     let path = move |(index, (points, _)): (usize, &(Vec<Point>, String))| view! { <path class=format!("line-{index}") d=scale.get().path(points) /> };
     let clock = |time: i64| format!("{:.8}", browser::clock(time));
+    let zone = move || units::zone(browser::zone_minutes(pointed.get().unwrap_or_else(browser::unix_ms)));
     let is_blank = move || lines.read().iter().flat_map(|it| &it.0).all(|it| it.1.is_none());
     view! {
         <figure class="panel chart">
-            <figcaption><b>{title}</b> <span class="muted">{move || pointed.get().map(clock)}</span></figcaption>
+            <figcaption><b>{title}</b> <span class="muted">{move || pointed.get().map(|time| browser::date_time(time) + " ")} {zone}</span></figcaption>
             <div class="y">{move || [1.0, 0.5, 0.0].map(|part| view! { <span>{amount(metric, scale.get().top * part)}</span> })}</div>
             <div
                 class="plot" role="img" tabindex="0" aria-label=format!("{title}. The arrow keys move through time.")

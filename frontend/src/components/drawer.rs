@@ -77,11 +77,20 @@ pub fn Drawer(cluster: Cluster) -> impl IntoView {
             is_listing.set(true);
             cluster.inspected.set(None);
         };
+        // A figure can come from several exchanges of one API: starts and ends, or one for each broker.
+        let alike = exchanges.get_untracked().into_iter().map(|(_, other)| other);
+        let alike = Vec::from_iter(alike.filter(|other| other.kind.api == it.kind.api && other.action == it.action));
+        let labels = alike.iter().zip(1..).map(|(other, number)| format!("{number}: broker {}", other.broker));
+        let place = alike.iter().position(|other| other.id == it.id).filter(|_| (2..=24).contains(&alike.len()));
+        let (labels, alike) = (labels.collect(), StoredValue::new(alike));
+        let choose = move |index: usize| cluster.inspected.set(alike.read_value().get(index).cloned());
+        let others = place.map(|place| tabs(labels, Signal::stored(place), choose));
         view! {
             <p class="opened">
                 <button class="small" on:click=back>"← All exchanges"</button>
                 <span class="muted">{format!("{}, broker {}, {}", it.action, it.broker, browser::clock(it.sent_unix_ms))}</span>
             </p>
+            {others}
             {conversation::exchange(&it)}
         }
     };

@@ -26,7 +26,9 @@ pub fn verdict(cluster: Cluster) -> Option<(&'static str, String)> {
     Some(match (count(Severity::Critical), count(Severity::Warning)) {
         (critical @ 1.., _) => ("bad", format!("{critical} critical")),
         (_, warnings @ 1..) => ("warn", units::plural(warnings, "warning")),
-        _ if report.checks.iter().any(|check| check.gap.is_some()) => ("info", "Partly checked".into()),
+        _ if report.checks.iter().any(|check| check.gap.is_some() && check.applies()) => {
+            ("info", "Partly checked".into())
+        }
         _ => ("good", "Healthy".into()),
     })
 }
@@ -51,13 +53,20 @@ pub fn panel(cluster: Cluster) -> AnyView {
     let (open, muted) = (of(false), of(true));
     let checks = Memo::new(move |_| cluster.watch.get().map(|it| it.report.checks.clone()).unwrap_or_default());
     let summary = move || {
-        let (all, gaps) = (checks.read().len(), checks.read().iter().filter(|it| it.gap.is_some()).count());
+        let due = Vec::from_iter(checks.get().into_iter().filter(Check::applies));
+        let (all, gaps) = (due.len(), due.iter().filter(|it| it.gap.is_some()).count());
         let watched = units::duration(cluster.watch.get().map_or(0, |it| it.report.watched_ms));
         format!("{} of {all} checks ran in full. History: {watched}.", all - gaps)
     };
-    let check = |Check { about, gap, .. }: Check| {
+    let check = |check: Check| {
+        let (class, label) = match (&check.gap, check.applies()) {
+            (None, _) => ("badge", "Checked"),
+            (_, true) => ("badge warn", "Not checked"),
+            (_, false) => ("badge", "Does not apply"),
+        };
+        let Check { about, gap, .. } = check;
         view! {
-            <li><span class=if gap.is_some() { "badge warn" } else { "badge" }>{if gap.is_some() { "Not checked" } else { "Checked" }}</span> " " {about} ". " <span class="muted">{gap.map(sentence)}</span></li>
+            <li><span class=class>{label}</span> " " {about} ". " <span class="muted">{gap.map(sentence)}</span></li>
         }
     };
     let heading = move || {
@@ -79,6 +88,7 @@ Some((tone, text)) => view! { <b class=format!("verdict {tone}")>{text}</b> <spa
 /// Keyed, so that a button keeps the focus while the evidence changes.
 fn list(cluster: Cluster, findings: Memo<Vec<Finding>>, toggle: &'static str) -> AnyView {
     let key = |it: &Finding| (it.rule, it.severity.name(), it.subject.clone());
+    let problem = RwSignal::new(None);
     let item = move |first: Finding| {
         let (severity, own) = (first.severity, key(&first));
         let now = Memo::new(move |_| {
@@ -89,11 +99,12 @@ fn list(cluster: Cluster, findings: Memo<Vec<Finding>>, toggle: &'static str) ->
                 <span class=format!("badge {}", tone(severity))>{severity.name()}</span>
                 <div><b>{move || now.get().title}</b> <p class="muted">{move || sentence(now.get().evidence)}</p></div>
                 <a class="button small" href=move || href(cluster, &now.read().fix)>{move || now.read().fix.label}</a>
-                <button class="small quiet" on:click=move |_| cluster.toggle_muted(&now.get_untracked())>{toggle}</button>
+                <button class="small quiet" on:click=move |_| problem.set(cluster.toggle_muted(&now.get_untracked()).err())>{toggle}</button>
             </li>
         }
     };
     view! {
+        {move || problem.get().map(|why| super::notice("warn", format!("That holds only until this page is closed: {why}.")))}
         <ul class="found"><For each=move || Vec::from_iter(findings.read().iter().take(SHOWN).cloned()) key=key children=item /></ul>
         {move || findings.read().len().checked_sub(SHOWN + 1).map(|more| view! { <p class="empty">{format!("And {} more.", more + 1)}</p> })}
     }.into_any()

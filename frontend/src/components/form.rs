@@ -1,8 +1,12 @@
 //! A change's form, as data: its inputs, and how to make the change from what is in them.
 
-use std::{collections::HashMap, str::FromStr, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    str::FromStr,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
-use kwire_shared::{admin::Change, client::Error};
+use kwire_shared::{admin::Change, client::Error, text::Imported};
 use leptos::prelude::*;
 
 use super::{file_button, select};
@@ -14,11 +18,15 @@ type Build = dyn Fn(&Values) -> Result<Change, Error> + Send + Sync;
 pub struct Form {
     pub title: String,
     pub inputs: Vec<Input>,
-    pub build: Arc<Build>,
+    build: Arc<Build>,
     /// Where to go once it is done, when the change removes what the page shows.
     pub then: Option<String>,
     /// The entry of the history that this undoes or finishes.
     pub settles: Option<i64>,
+    /// Whether the inputs have good answers already, so that the dialog can open on the preview.
+    pub is_ready: bool,
+    /// Texts to show in the preview, each under its heading.
+    pub exhibits: Vec<(String, String)>,
 }
 
 #[derive(Clone)]
@@ -43,7 +51,17 @@ enum Kind {
 
 /// What is in the inputs, by label.
 #[derive(Clone)]
-pub struct Values(HashMap<&'static str, RwSignal<String>>);
+pub struct Values {
+    texts: HashMap<&'static str, RwSignal<String>>,
+    reading: Arc<Mutex<Reading>>,
+}
+
+/// What became of the inputs while a change was made from them.
+#[derive(Default)]
+struct Reading {
+    used: HashSet<String>,
+    notes: Vec<String>,
+}
 
 impl Form {
     pub fn new<C: Into<Change>>(
@@ -53,6 +71,8 @@ impl Form {
     ) -> Self {
         Self {
             title: title.into(),
+            is_ready: inputs.is_empty(),
+            exhibits: Vec::new(),
             inputs,
             build: Arc::new(move |values| build(values).map(Into::into)),
             then: None,
@@ -64,6 +84,23 @@ impl Form {
     pub fn of(change: impl Into<Change>) -> Self {
         let change = change.into();
         Self::new("Preview", Vec::new(), move |_| Ok(change.clone()))
+    }
+
+    /// The change, and notes on how the inputs were understood. Something typed that the change has no use for is refused.
+    pub fn read(&self, values: &Values) -> Result<(Change, Vec<String>), Error> {
+        *values.reading() = Reading::default();
+        let change = (self.build)(values)?;
+        let Reading { used, notes } = std::mem::take(&mut *values.reading());
+        let is_typed = |input: &&Input| {
+            let text = values.texts[input.label].get_untracked();
+            !text.trim().is_empty() && text != input.initial
+        };
+        match self.inputs.iter().filter(is_typed).find(|input| !used.contains(input.label)) {
+            Some(Input { label, .. }) => Err(Error::Invalid(format!(
+                "{label} is filled in, and would not be used with the other choices. Change those, or empty it"
+            ))),
+            None => Ok((change, notes)),
+        }
     }
 
     pub fn then(self, href: String) -> Self {
@@ -105,7 +142,7 @@ impl Input {
     }
 
     pub fn view(&self, values: &Values) -> AnyView {
-        let (label, value) = (self.label, values.0[self.label]);
+        let (label, value) = (self.label, values.texts[self.label]);
         let control = match self.kind.clone() {
             Kind::Line => {
                 view! { <input aria-label=label spellcheck="false" autocomplete="off" bind:value=value /> }.into_any()
@@ -133,15 +170,14 @@ fn file_input(label: &'static str, hint: &'static str, value: RwSignal<String>) 
     let note = RwSignal::new(hint.to_owned());
     let read = move |file: web_sys::File| {
         leptos::task::spawn_local(async move {
-            let bytes = if file.size() > MAX_BYTES {
-                Err(format!("{} is over 16 MiB.", file.name()))
+            let text = if file.size() > MAX_BYTES {
+                Err(format!("{} is over 16 MiB", file.name()))
             } else {
-                browser::read_file(file).await
+                browser::read_text(file).await
             };
-            match bytes {
-                Ok(bytes) => value.try_set(kwire_shared::text::decode(&bytes)),
-                Err(problem) => note.try_set(problem),
-            };
+            // What an earlier file left must not pass for this one.
+            value.try_set(text.clone().unwrap_or_default());
+            note.try_set(text.map_or_else(super::sentence, |_| hint.to_owned()));
         })
     };
     view! {
@@ -163,11 +199,22 @@ fn tick_box(option: String, value: RwSignal<String>) -> impl IntoView {
 
 impl Values {
     pub fn of(inputs: &[Input]) -> Self {
-        Self(inputs.iter().map(|input| (input.label, RwSignal::new(input.initial.clone()))).collect())
+        let texts = inputs.iter().map(|input| (input.label, RwSignal::new(input.initial.clone())));
+        Self { texts: texts.collect(), reading: Arc::default() }
+    }
+
+    fn reading(&self) -> MutexGuard<'_, Reading> {
+        self.reading.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What a file holds. Its notes go to the preview.
+    pub fn noted<T>(&self, imported: Imported<T>) -> T {
+        self.reading().notes.extend(imported.notes);
+        imported.value
     }
 
     pub fn track(&self) {
-        self.0.values().for_each(Track::track);
+        self.texts.values().for_each(Track::track);
     }
 
     pub fn text(&self, label: &str) -> String {
@@ -175,7 +222,8 @@ impl Values {
     }
 
     pub fn verbatim(&self, label: &str) -> String {
-        self.0.get(label).map(|value| value.get_untracked()).unwrap_or_default()
+        self.reading().used.insert(label.into());
+        self.texts.get(label).map(|value| value.get_untracked()).unwrap_or_default()
     }
 
     /// Names with commas or spaces between.

@@ -18,7 +18,7 @@ pub mod unfinished;
 
 use std::collections::BTreeSet;
 
-use kwire_shared::schema::ApiKey;
+use kwire_shared::schema::{ApiKey, Operation};
 use leptos::prelude::*;
 
 use self::{cell::Cell, form::Form};
@@ -30,11 +30,17 @@ pub fn notice(tone: &'static str, text: impl Into<String>) -> AnyView {
         .into_any()
 }
 
-/// The first letter in capitals and a full stop at the end, since errors are written to follow a colon.
+/// The words that messages begin with. Any other may be the name of a topic, a group or a key, which keeps its case.
+const OPENINGS: &str = "a after an as at broker brokers cancelled choose connecting during every expected give in it \
+    its left line networks no nothing offset offsets on only partition pick principals record refused schema sign some \
+    that the there these this unknown waiting while without writing you your";
+
+/// A capital and a full stop, since errors are written to follow a colon.
 pub fn sentence(text: impl ToString) -> String {
     let mut text = text.to_string();
-    if let Some(first) = text.get_mut(..1) {
-        first.make_ascii_uppercase();
+    let first = text.split([' ', ':']).next().unwrap_or("");
+    if OPENINGS.split(' ').any(|word| word == first) {
+        text[..1].make_ascii_uppercase();
     }
     if text.ends_with('.') { text } else { text + "." }
 }
@@ -111,16 +117,16 @@ pub fn ChangeButton(
     }
 }
 
-/// A [`ChangeButton`] whose only obstacles are the cluster's own.
+/// A [`ChangeButton`] whose only obstacles are the cluster's own. `acl` is what it needs on the cluster resource.
 pub fn change_button(
     cluster: Cluster,
     label: &'static str,
     class: &'static str,
-    api: ApiKey,
+    (api, acl): (ApiKey, Option<Operation>),
     form: impl Fn() -> Form + Send + Sync + 'static,
 ) -> AnyView {
-    view! { <ChangeButton cluster label class obstacle=Signal::derive(move || cluster.obstacle(api, None)) form /> }
-        .into_any()
+    let obstacle = Signal::derive(move || cluster.obstacle(api, acl.and_then(|acl| cluster.missing_acl(acl))));
+    view! { <ChangeButton cluster label class obstacle form /> }.into_any()
 }
 
 /// Tabs that are kept in the URL. Only the one that is open reads anything.

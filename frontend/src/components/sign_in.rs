@@ -17,17 +17,18 @@ pub fn SignIn(cluster: Cluster) -> impl IntoView {
     let submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         let (client, name) = (cluster.begin("Sign in"), user.get_untracked());
-        client.set_credentials(Some(Credentials::new(
-            mechanism.get_untracked(),
-            &name,
-            Secret::new(secret.get_untracked()),
-        )));
+        let credentials = Credentials::new(mechanism.get_untracked(), &name, Secret::new(secret.get_untracked()));
+        let principal = credentials.owner();
+        client.set_credentials(Some(credentials));
         is_busy.set(true);
         spawn_local(async move {
             let signed_in = client.negotiated(Target::Any).await;
             is_busy.try_set(false);
             match signed_in {
-                Ok(_) => cluster.user.set(Some(name)),
+                Ok(_) => {
+                    cluster.principal.set(Some(principal));
+                    cluster.user.set(Some(name));
+                }
                 Err(error) => {
                     client.set_credentials(None);
                     failure.try_set(Some(error));

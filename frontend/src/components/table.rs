@@ -99,7 +99,10 @@ pub fn Table(
     /// `None` until there is something to show.
     #[prop(into)]
     rows: Signal<Option<Rows>>,
-    #[prop(into)] empty: String,
+    #[prop(into)] empty: Signal<String>,
+    /// Is given the keys of the rows that the filter lets through.
+    #[prop(optional)]
+    filtered: Option<RwSignal<BTreeSet<String>>>,
     /// The queries behind it.
     #[prop(optional)]
     from: Vec<State>,
@@ -137,6 +140,16 @@ pub fn Table(
     );
 
     let (scroller, scrolled) = (NodeRef::<html::Div>::new(), RwSignal::new(0));
+    if let Some(filtered) = filtered {
+        Effect::new(move || filtered.set(shown.read().iter().map(|row| row.key.clone()).collect()));
+    }
+    // Rows that come after there were none are another set, and are shown from the top.
+    Effect::new(move || {
+        if all.read().is_none() {
+            scroller.get_untracked().into_iter().for_each(|scroller| scroller.set_scroll_top(0));
+            scrolled.set(0);
+        }
+    });
     // No table is higher than the window.
     let rows_that_fit =
         || window().inner_height().ok().and_then(|it| it.as_f64()).unwrap_or(0.0).max(900.0) as usize / ROW_PX;
@@ -220,7 +233,7 @@ view! { <td class="ticks"><input type="checkbox" aria-label=format!("Select {}",
             Some("This could not be read.".to_owned())
         }
         None => Some("Loading…".into()),
-        Some(0) => Some(empty.clone()),
+        Some(0) => Some(empty.get()),
         Some(_) => shown.read().is_empty().then(|| format!("No {noun} matches the filter.")),
     };
     let tick_all = ticked.map(|ticked| {

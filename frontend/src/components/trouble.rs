@@ -1,8 +1,10 @@
 //! Saying what is wrong, and what to do about it.
 
 use kwire_shared::{
+    admin::partitions,
     bridge::{Check, Diagnosis, Status},
     client::{Cause, Error},
+    schema::Operation,
 };
 use leptos::{prelude::*, task::spawn_local};
 
@@ -47,6 +49,14 @@ pub fn Connection(cluster: Cluster) -> impl IntoView {
         if let Some(id) = vitals.get().map(|vitals| vitals.id.clone().unwrap_or_else(|| cluster.name())) {
             cluster.id.maybe_update(|old| old.replace(id.clone()) != Some(id));
         }
+    });
+    let moving = vitals.then("List reassignments", async |client, vitals| {
+        let may_list = vitals.rights.allow(Operation::DESCRIBE) != Some(false);
+        Ok(if may_list { partitions::moving(&client).await.unwrap_or_default() } else { Default::default() })
+    });
+    Effect::new(move || {
+        let now = moving.get().unwrap_or_default();
+        cluster.moving.maybe_update(|old| std::mem::replace(old, (*now).clone()) != *now);
     });
     Effect::new(move || cluster.is_connected.set(vitals.state.error.read().is_none()));
     let trouble = Memo::new(move |_| match vitals.state.error.get() {

@@ -136,8 +136,12 @@ fn subscriptions(cluster: Cluster) -> AnyView {
             Ok(SetConfigs::new(super::configs::edits(KIND, &values.text("Name"), values)?))
         })
     };
-    let obstacle =
-        Signal::derive(move || cluster.config_obstacle(KIND, cluster.obstacle(ApiKey::ListConfigResources, None)));
+    let obstacle = Signal::derive(move || {
+        cluster.config_obstacle(
+            KIND,
+            cluster.obstacle(ApiKey::ListConfigResources, cluster.missing_acl(Operation::ALTER_CONFIGS)),
+        )
+    });
     let here = router::with_param(cluster.href(&["cluster"]), "tab", "client-metrics");
     let row =
         move |name: &String| Row::new(name, vec![Cell::link(name, router::with_param(here.clone(), "name", name))]);

@@ -4,6 +4,8 @@ use kwire_shared::{
     admin::{
         groups::{self, DeleteGroups, DeleteOffsets, Group, Member, RemoveMembers, ResetOffsets, ResetTo},
         lag::{self, Position},
+        offsets::Total,
+        sight,
     },
     bridge::Role,
     client::{Error, Partition},
@@ -25,7 +27,7 @@ use crate::{
         form::{Form, Input},
         sections,
         table::{Column, Row, Table},
-        trouble::problem,
+        trouble::{gap, problem},
     },
     query::Query,
 };
@@ -39,13 +41,19 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
     let unread = positions.then("Read the next records", async move |client, positions| {
         Ok(if cluster.role >= Role::Reader { lag::next_unread(&client, &positions).await } else { BTreeMap::new() })
     });
+    let sight = group.then("Check for hidden topics", async |client, _| Ok(sight::all_topics(&client).await.err()));
+    let hidden = move || sight.get().and_then(|hidden| (*hidden).clone());
+    let total_lag = move || {
+        let lags = Total::from_iter(positions.get()?.iter().filter_map(Position::lag));
+        sight.get().map(|_| lags.or_short_of(hidden()))
+    };
     let figures = move || {
         let group = group.get()?;
         let outlook = cluster.series.read().outlook(&group.id);
         let oldest = unread.get().and_then(|times| times.values().min().copied());
         Some(facts(vec![
             ("State", state(&group.state)),
-            ("Lag", Cell::total(positions.get().map(|it| it.iter().filter_map(Position::lag).collect()), Cell::count)),
+            ("Lag", Cell::total(total_lag(), Cell::count)),
             ("Behind by", oldest.map_or(Cell::behind(outlook), age)),
             ("Catches up", Cell::catching_up(outlook)),
             ("Members", Cell::count(group.members.len())),
@@ -67,6 +75,7 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
                 {chart(cluster, "Records consumed", Metric::Committed, Some(id.get_value()))}
             </div>
             {problem(positions.state)}
+            {gap("It may also read topics that are hidden from you, which its lag and charts leave out.", hidden)}
             {partitions(cluster, group, positions, unread)}
             <h2>"Members"</h2>
             {members(group, obstacle(ApiKey::LeaveGroup, Operation::READ))}
@@ -186,16 +195,15 @@ fn scope() -> Input {
 /// Without an id it asks for one, which may be of a group that does not exist yet.
 pub fn reset(id: Option<String>) -> Form {
     let ways = ["Earliest", "Latest", "A time", "An offset", "A shift", "Another group"];
-    let hint =
-        "A time in UTC (2026-01-31 12:00) or how long ago (2h), an offset, a shift such as -100, or a group's id.";
+    let hint = "A time with its zone (2026-01-31 12:00 UTC, or +09:00) or how long ago (2h), an offset, a shift such as -100, or a group's id.";
     let asked = id.is_none().then(|| Input::line("Group", "", ""));
     let inputs =
         asked.into_iter().chain([Input::choice("To", &ways, ""), Input::line("Value", "", hint), scope()]).collect();
     Form::new("Reset offsets", inputs, move |values| {
         let time = |text: &str| {
-            units::parse_instant(text).or_else(|reason| {
-                units::parse_duration(text).map(|ago| browser::unix_ms().saturating_sub(ago)).map_err(|_| reason)
-            })
+            // A number with no unit is no duration here.
+            let ago = units::parse_duration(text).ok().filter(|_| text.ends_with(char::is_alphabetic));
+            ago.map_or_else(|| browser::parse_time(text), |ago| Ok(browser::unix_ms().saturating_sub(ago)))
         };
         let to = match values.text("To").as_str() {
             "Earliest" => ResetTo::Earliest,
@@ -212,9 +220,13 @@ pub fn reset(id: Option<String>) -> Form {
 fn import(id: String) -> Form {
     Form::new(
         "Import offsets",
-        vec![Input::file("Offsets", "The CSV of kafka-consumer-groups: topic,partition,offset.")],
+        vec![Input::file(
+            "Offsets",
+            "A CSV of topic,partition,offset, or what kafka-consumer-groups --describe prints.",
+        )],
         move |values| {
-            Ok(ResetOffsets::new(&id, "", ResetTo::Exactly(groups::read_offsets(&values.verbatim("Offsets"), &id)?)))
+            let offsets = values.noted(groups::import_offsets(&values.verbatim("Offsets"), &id)?);
+            Ok(ResetOffsets::new(&id, "", ResetTo::Exactly(offsets)))
         },
     )
 }

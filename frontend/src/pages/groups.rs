@@ -82,7 +82,7 @@ pub fn page(cluster: Cluster) -> AnyView {
         }),
     });
     view! {
-        <Heading title="Groups">{change_button(cluster, "Set offsets", "", ApiKey::OffsetCommit, || super::group::reset(None))}</Heading>
+        <Heading title="Groups">{change_button(cluster, "Set offsets", "", (ApiKey::OffsetCommit, None), || super::group::reset(None))}</Heading>
         {problem(listing.state)}
         {move || blind_spot.get().map(|text| notice("warn", text))}
         <Table noun="group" columns rows empty="No group was seen." from=vec![listing.state, described.state, lags.state] />

@@ -1,4 +1,4 @@
-use kwire_shared::admin::history::Entry;
+use kwire_shared::{admin::history::Entry, units::plural};
 use leptos::prelude::*;
 
 use crate::{
@@ -17,11 +17,26 @@ use crate::{
 };
 
 pub fn page(cluster: Cluster) -> AnyView {
-    let stored = Memo::new(move |_| history::read(cluster));
+    let entries = Memo::new(move |_| history::all(cluster));
+    let trouble = move || match history::open(cluster).map(|(_, unreadable)| unreadable.count()) {
+        Ok(0) => None,
+        Ok(count) => {
+            Some(format!("{} cannot be read by this kwire, and is left as it is.", plural(count, "stored plan")))
+        }
+        Err(problem) => Some(format!("The stored history cannot be read, and is left as it is: {problem}.")),
+    };
+    let unstored = move || {
+        let count = Some(cluster.unstored.read().len()).filter(|&count| count > 0)?;
+        Some(format!("{} could not be stored, and will be gone once this page is closed.", plural(count, "plan")))
+    };
     let row = move |entry: &Entry| {
         let outcome = match entry.problem.as_ref() {
             _ if entry.is_running => {
                 Cell::badge("Not known", "warn").title("It is running, or its page was closed before it ended.")
+            }
+            _ if entry.is_under_way() => Cell::badge("Under way", "warn").title("The brokers are still copying."),
+            Some(problem) if entry.done == 0 && problem.starts_with("cancelled") => {
+                Cell::badge("Cancelled", "bad").title(sentence(problem))
             }
             Some(problem) => {
                 Cell::badge(format!("{} of {} done", entry.done, entry.total), "bad").title(sentence(problem))
@@ -35,20 +50,19 @@ pub fn page(cluster: Cluster) -> AnyView {
             .map(|undo| Cell::form("Undo", entry.done.to_string(), move || Form::of(undo.clone()).settling(id)));
         Row::new(id, vec![Cell::time(id), Cell::text(&entry.title).class("strong"), outcome, undo.unwrap_or_default()])
     };
-    let rows = Signal::derive(move || Some(stored.read().iter().flat_map(|it| &it.entries).map(row).collect()));
+    let rows = Signal::derive(move || Some(entries.read().iter().map(row).collect()));
     let picked = RwSignal::new(None::<String>);
     let detail = move || {
-        let entry =
-            stored.get().ok()?.entries.into_iter().find(|entry| Some(entry.unix_ms.to_string()) == picked.get())?;
+        let entry = entries.get().into_iter().find(|entry| Some(entry.unix_ms.to_string()) == picked.get())?;
         Some(
-            view! { <h2>{entry.title}</h2> {entry.problem.map(|it| notice("warn", sentence(it)))} {steps(&entry.steps, &[])} },
+            view! { <h2>{entry.title}</h2> {entry.problem.map(|it| notice("warn", sentence(it)))} {steps(&entry.steps, &[], &Default::default())} },
         )
     };
     let columns =
         vec![Column::text("When", 11), Column::wide("Plan"), Column::text("Outcome", 10), Column::aside("Action", 6)];
     view! {
         <Heading title="History" />
-        {move || stored.get().err().map(|problem| notice("bad", format!("The stored history cannot be read, and is left as it is: {problem}.")))}
+        {move || trouble().into_iter().chain(unstored()).map(|text| notice("bad", text)).collect_view()}
         <Table noun="plan" columns rows empty="Nothing has been changed from this browser." pick=move |key| picked.set(Some(key)) picked />
         {detail}
         {footnote("The last 200 plans are kept in this browser, without secrets or records. Undo first checks that nobody has changed the values since.")}

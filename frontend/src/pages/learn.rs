@@ -110,7 +110,7 @@ fn exercise(exercise: Exercise, lesson: String, index: usize) -> AnyView {
     let check = move |_| {
         let marked = exercise.read_value().mark(&answer.read_untracked());
         if marked.is_ok() {
-            browser::store(&progress_key(&lesson, index), "solved");
+            let _ = browser::store(&progress_key(&lesson, index), "solved");
         }
         verdict.set(Some(marked));
     };

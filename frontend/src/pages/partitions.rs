@@ -2,12 +2,13 @@ use kwire_shared::{
     admin::{
         log_dirs,
         partitions::{
-            self, CancelReassignments, ClearThrottles, Elect, Goal, Moving, Reassign, read_assignment, write_assignment,
+            self, CancelReassignments, Choice, ClearThrottles, Elect, Goal, Moving, Reassign, import_assignment,
+            write_assignment,
         },
     },
     bridge::Role,
     client::{Error, Metadata, Partition, PartitionState},
-    schema::{ApiKey, ConfigResource},
+    schema::{ApiKey, ConfigResource, Operation},
     units,
 };
 use leptos::prelude::*;
@@ -28,15 +29,17 @@ use crate::{
     router,
 };
 
-const MOVE: ApiKey = ApiKey::AlterPartitionReassignments;
+pub const MOVE: (ApiKey, Option<Operation>) = (ApiKey::AlterPartitionReassignments, Some(Operation::ALTER));
 
 pub fn page(cluster: Cluster) -> AnyView {
     let metadata = Query::new(cluster, "List partitions", async |client| client.metadata(None).await);
     let show = move |tab| if tab == "All" { all(cluster, metadata) } else { reassignments(cluster, metadata) };
-    let obstacle = Signal::derive(move || cluster.config_obstacle(ConfigResource::BROKER, None));
+    let obstacle = Signal::derive(move || {
+        cluster.config_obstacle(ConfigResource::BROKER, cluster.missing_acl(Operation::ALTER_CONFIGS))
+    });
     view! {
         <Heading title="Partitions">
-            {change_button(cluster, "Elect leaders", "", ApiKey::ElectLeaders, elect)}
+            {change_button(cluster, "Elect leaders", "", (ApiKey::ElectLeaders, Some(Operation::ALTER)), elect)}
             <ChangeButton cluster label="Lift throttles" obstacle form=|| Form::of(ClearThrottles::everywhere()) />
             {change_button(cluster, "Import reassignment", "", MOVE, move || import(cluster).then(moves_href(cluster)))}
             {change_button(cluster, "Reassign", "primary", MOVE, move || reassign(cluster, ""))}
@@ -53,7 +56,7 @@ fn moves_href(cluster: Cluster) -> String {
 
 fn all(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
     let rows = Signal::derive(move || {
-        let list = cluster.href(&["topics"]);
+        let (list, moving) = (cluster.href(&["topics"]), cluster.moving.read());
         let row = |(key, state): (Partition, &PartitionState)| {
             let is_displaced = state.leader.is_some() && state.leader.as_ref() != state.replicas.first();
             Row::new(
@@ -61,7 +64,7 @@ fn all(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
                 vec![
                     Cell::link(&key.topic, router::below(&list, &key.topic)),
                     Cell::id(key.index),
-                    super::topics::health([state].into_iter().collect()),
+                    super::topics::health(&moving, &key.topic, [state]),
                     state.leader.map_or_else(Cell::none, Cell::id),
                     if is_displaced { Cell::badge("Not preferred", "warn") } else { Cell::default() },
                     Cell::ids(&state.replicas),
@@ -117,7 +120,7 @@ fn reassignments(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
                 Cell::text(format!("{percent}%: {} of {}", units::size(copied), units::size(total))).order(percent)
             });
             let cancel = Cell::change("Cancel", CancelReassignments::new(vec![key.clone()]))
-                .unless(cluster.obstacle(MOVE, None));
+                .unless(cluster.obstacle(MOVE.0, cluster.missing_acl(Operation::ALTER)));
             Row::new(
                 key,
                 vec![Cell::text(key).class("strong"), Cell::ids(&it.origin()), Cell::ids(&it.target()), share, cancel],
@@ -182,9 +185,19 @@ pub fn reassign(cluster: Cluster, topics: &str) -> Form {
 }
 
 fn import(cluster: Cluster) -> Form {
-    let inputs = vec![Input::file("Reassignment", "The JSON of kafka-reassign-partitions."), throttle(cluster)];
+    let inputs = vec![
+        Input::file("Reassignment", "The JSON of kafka-reassign-partitions, or all that it printed."),
+        Input::choice("Assignment", &["The only one", "Proposed", "Current"], "With --generate, that tool prints two."),
+        throttle(cluster),
+    ];
     Form::new("Import a reassignment", inputs, |values| {
-        Ok(Reassign::new(Goal::Exactly(read_assignment(&values.verbatim("Reassignment"))?), Vec::new(), rate(values)?))
+        let choice = match values.text("Assignment").as_str() {
+            "Proposed" => Some(Choice::Proposed),
+            "Current" => Some(Choice::Current),
+            _ => None,
+        };
+        let assignment = values.noted(import_assignment(&values.verbatim("Reassignment"), choice)?);
+        Ok(Reassign::new(Goal::Exactly(assignment), Vec::new(), rate(values)?))
     })
 }
 

@@ -5,7 +5,7 @@ use kwire_shared::{
         acls,
         configs::SetConfigs,
         groups, lag,
-        log_dirs::{self, Disks},
+        log_dirs::{self, Disks, Tiered},
         offsets::{self, Extent, Total},
         topics::{AddPartitions, DeleteRecords, DeleteTopic},
         transactions,
@@ -50,6 +50,9 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     let disks = topic.then("Read sizes", async |client, topic| {
         Ok(log_dirs::disks(&client, &client.metadata(Some(&[])).await?, Some(&topic)).await)
     });
+    let tiered = topic.then("Check for tiered storage", async |client, topic| {
+        Ok(Tiered::read(&client, &client.metadata(Some(std::slice::from_ref(&topic.name))).await?).await)
+    });
     let name = StoredValue::new(name);
     let name = move || name.read_value().to_string();
     let obstacle = move |api: ApiKey, operation: Operation| {
@@ -61,14 +64,23 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     let figures = move || {
         let topic = topic.get()?;
         Some(facts(vec![
-            ("Health", health(topic.partitions.iter().collect())),
+            ("Health", health(&cluster.moving.read(), &topic.name, &topic.partitions)),
             ("Partitions", Cell::count(topic.partitions.len())),
             ("Replicas", replicas(&topic)),
             (
                 "Records, at most",
                 Cell::total(extents.get().map(|extents| offsets::records_in(&topic, &extents)), Cell::count),
             ),
-            ("On disk", Cell::total(disks.get().map(|disks| disks.of_topic(&topic)), Cell::size)),
+            (
+                "On disk",
+                Cell::total(
+                    disks
+                        .get()
+                        .zip(tiered.get())
+                        .map(|(disks, tiered)| tiered.bound(&topic.name, disks.of_topic(&topic))),
+                    Cell::size,
+                ),
+            ),
             ("Topic id", topic.id.map_or_else(Cell::none, |id| Cell::mono(uuid_text(&id)))),
         ]))
     };
@@ -78,7 +90,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
         "Partitions" => view! {
             <div class="charts">{chart(cluster, "Records in", Metric::Written, Some(name()))}</div>
             {missing_sizes(disks)}
-            {partitions(topic, extents, disks)}
+            {partitions(topic, extents, disks, tiered)}
         }
         .into_any(),
         "Configs" => super::configs::section(cluster, ConfigResource::TOPIC, name(), missing_acl),
@@ -96,7 +108,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
                 Some(missing) => view! { <span class="change"><button disabled>"Records"</button><small>{missing}</small></span> }.into_any(),
             }}
             <ChangeButton cluster label="Add partitions" obstacle=obstacle(ApiKey::CreatePartitions, Operation::ALTER) form=move || add_partitions(name(), count()) />
-            {change_button(cluster, "Reassign", "", ApiKey::AlterPartitionReassignments, move || super::partitions::reassign(cluster, &name()))}
+            {change_button(cluster, "Reassign", "", super::partitions::MOVE, move || super::partitions::reassign(cluster, &name()))}
             <ChangeButton cluster label="Copy settings" obstacle=Signal::derive(move || cluster.config_obstacle(ConfigResource::TOPIC, missing_acl())) form=move || copy_settings(name()) />
             <ChangeButton cluster label="Delete records" class="danger" obstacle=obstacle(ApiKey::DeleteRecords, Operation::DELETE) form=move || delete_records(name()) />
             <ChangeButton cluster label="Delete topic" class="danger" obstacle=obstacle(ApiKey::DeleteTopics, Operation::DELETE) form=move || Form::of(DeleteTopic::new(name())).then(cluster.href(&["topics"])) />
@@ -108,9 +120,15 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     .into_any()
 }
 
-fn partitions(topic: Query<Topic>, extents: Query<Answers<Partition, Extent>>, disks: Query<Disks>) -> AnyView {
+fn partitions(
+    topic: Query<Topic>,
+    extents: Query<Answers<Partition, Extent>>,
+    disks: Query<Disks>,
+    tiered: Query<Tiered>,
+) -> AnyView {
     let rows = Signal::derive(move || {
-        let (topic, extents, disks) = (topic.get()?, extents.get(), disks.get());
+        let moving = topic.state.cluster.moving.read();
+        let (topic, extents, disks) = (topic.get()?, extents.get(), disks.get().zip(tiered.get()));
         let row = |(key, state): (Partition, &PartitionState)| {
             let extent = extents.as_ref().and_then(|extents| extents.get(&key));
             let part = |of: fn(Extent) -> i64| {
@@ -122,14 +140,17 @@ fn partitions(topic: Query<Topic>, extents: Query<Answers<Partition, Extent>>, d
                 key.index,
                 vec![
                     Cell::id(key.index),
-                    health([state].into_iter().collect()),
+                    health(&moving, &topic.name, [state]),
                     state.leader.map_or_else(Cell::none, Cell::id),
                     Cell::ids(&state.replicas),
                     Cell::ids(&state.isr),
                     part(|extent| extent.start),
                     part(|extent| extent.end),
                     part(Extent::records),
-                    Cell::total(disks.as_ref().map(|disks| disks.of_leader(&topic, state)), Cell::size),
+                    Cell::total(
+                        disks.as_ref().map(|(disks, tiered)| tiered.bound(&topic.name, disks.of_leader(&topic, state))),
+                        Cell::size,
+                    ),
                 ],
             )
         };

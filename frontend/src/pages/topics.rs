@@ -1,13 +1,19 @@
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use kwire_shared::{
     admin::{
         Batch, Change,
         configs::SetConfigs,
-        groups, lag, log_dirs, offsets,
-        topics::{CreateTopic, DeleteRecords, DeleteTopic, Replication, replication_factor},
+        groups, lag,
+        log_dirs::{self, Tiered},
+        offsets,
+        partitions::Moving,
+        topics::{CreateTopic, DeleteRecords, DeleteTopic, Replication, replication_factor, settled},
     },
-    client::Topic,
+    client::{Partition, PartitionState, Topic},
     health::Metric,
     schema::{ApiKey, ConfigResource},
     units,
@@ -35,6 +41,7 @@ pub fn page(cluster: Cluster) -> AnyView {
         Ok(offsets::extents(&client, Vec::from_iter(it.found().flat_map(|topic| topic.keys()))).await)
     });
     let disks = metadata.then("Read sizes", async |client, it| Ok(log_dirs::disks(&client, &it, None).await));
+    let tiered = metadata.then("Check for tiered storage", async |client, it| Ok(Tiered::read(&client, &it).await));
     let lags = metadata.then("Read lag", async |client, _| {
         let commits = lag::commits_listed(&client, &groups::list(&client).await?).await;
         Ok(lag::by_topic(&client, &commits, None).await)
@@ -51,6 +58,7 @@ pub fn page(cluster: Cluster) -> AnyView {
     let rows = Signal::derive(move || {
         let (metadata, extents, disks, list) = (metadata.get()?, extents.get(), disks.get(), cluster.href(&["topics"]));
         let (lags, no_lags) = (lags.get(), lags.state.error.read().as_ref().map_or_else(Cell::loading, Cell::failed));
+        let (moving, sizes) = (cluster.moving.read(), disks.zip(tiered.get()));
         let rows = metadata.topics.iter().filter_map(|(name, topic)| {
             let link = Cell::link(name, router::below(&list, name));
             let readers = lags.as_ref().map(|lags| lags.get(name));
@@ -61,7 +69,7 @@ pub fn page(cluster: Cluster) -> AnyView {
                 Ok(topic) if topic.is_internal && !shows_internal.get() && is_healthy(topic) => return None,
                 Ok(topic) => vec![
                     link,
-                    health(topic.partitions.iter().collect()),
+                    health(&moving, name, &topic.partitions),
                     Cell::trend(Metric::Written, name),
                     readers.map_or(no_lags.clone(), |groups| {
                         Cell::text(units::some_of(groups.into_iter().flat_map(|it| it.keys())))
@@ -70,7 +78,10 @@ pub fn page(cluster: Cluster) -> AnyView {
                     Cell::count(topic.partitions.len()),
                     replicas(topic),
                     Cell::total(extents.as_ref().map(|extents| offsets::records_in(topic, extents)), Cell::count),
-                    Cell::total(disks.as_ref().map(|disks| disks.of_topic(topic)), Cell::size),
+                    Cell::total(
+                        sizes.as_ref().map(|(disks, tiered)| tiered.bound(name, disks.of_topic(topic))),
+                        Cell::size,
+                    ),
                 ],
                 Err(error) => [vec![link, Cell::failed(error)], vec![Cell::none(); 7]].concat(),
             };
@@ -90,9 +101,13 @@ pub fn page(cluster: Cluster) -> AnyView {
         Column::number("On disk", 7),
     ];
     let form = move || create(metadata.data.get_untracked().map_or(1, |metadata| metadata.brokers.len().clamp(1, 3)));
+    // The form begins with as many replicas as suit the cluster, so it waits until its brokers are known.
+    let obstacle = Signal::derive(move || {
+        cluster.obstacle(ApiKey::CreateTopics, None).or(metadata.data.read().is_none().then(String::new))
+    });
     view! {
         <Heading title="Topics">
-            <ChangeButton cluster label="Create topic" class="primary" obstacle=Signal::derive(move || cluster.obstacle(ApiKey::CreateTopics, None)) form />
+            <ChangeButton cluster label="Create topic" class="primary" obstacle form />
         </Heading>
         {problem(metadata.state)}
         {missing_sizes(disks)}
@@ -127,8 +142,8 @@ fn bulk(cluster: Cluster, ticked: RwSignal<BTreeSet<String>>) -> AnyView {
     view! {
         <b>{move || format!("{} selected", ticked.read().len())}</b>
         <ChangeButton cluster label="Configure" class="small" obstacle=Signal::derive(move || cluster.config_obstacle(ConfigResource::TOPIC, None)) form=configure />
-        {change_button(cluster, "Empty", "small danger", ApiKey::DeleteRecords, move || each("Empty", |name| DeleteRecords::new(name, None, None).into()))}
-        {change_button(cluster, "Delete", "small danger", ApiKey::DeleteTopics, move || each("Delete", |name| DeleteTopic::new(name).into()))}
+        {change_button(cluster, "Empty", "small danger", (ApiKey::DeleteRecords, None), move || each("Empty", |name| DeleteRecords::new(name, None, None).into()))}
+        {change_button(cluster, "Delete", "small danger", (ApiKey::DeleteTopics, None), move || each("Delete", |name| DeleteTopic::new(name).into()))}
     }.into_any()
 }
 
@@ -136,11 +151,25 @@ fn is_healthy(topic: &Topic) -> bool {
     matches!(topic.partitions.iter().collect(), Replication { offline: 0, under_replicated: 0, .. })
 }
 
-pub fn health(Replication { partitions, offline, under_replicated }: Replication) -> Cell {
+/// Of some partitions of one topic. `moving` are the reassignments that are running.
+pub fn health<'a>(
+    moving: &BTreeMap<Partition, Moving>,
+    topic: &Arc<str>,
+    states: impl IntoIterator<Item = &'a PartitionState>,
+) -> Cell {
+    let (mut still, mut in_motion) = (Vec::new(), Vec::new());
+    for state in states {
+        match moving.get(&Partition::new(topic.clone(), state.index)) {
+            Some(moving) => in_motion.push(settled(state, Some(moving))),
+            None => still.push(state),
+        }
+    }
+    let Replication { partitions, offline, under_replicated } = in_motion.iter().chain(still).collect();
     let of = |count: i64, what: &str| {
         if partitions == 1 { what.to_owned() } else { format!("{} {}", units::count(count), what.to_lowercase()) }
     };
     match (offline, under_replicated) {
+        (0, 0) if !in_motion.is_empty() => Cell::badge(of(in_motion.len() as i64, "Moving"), "").order(0),
         (0, 0) => Cell::badge("In sync", "good").order(0),
         (0, _) => Cell::badge(of(under_replicated, "Under-replicated"), "warn").order(under_replicated),
         _ => Cell::badge(of(offline, "Offline"), "bad").order(offline << 32),
@@ -168,8 +197,14 @@ fn create(replicas: usize) -> Form {
         ),
     ];
     Form::new("Create a topic", inputs, |values| {
-        let topic =
-            CreateTopic::new(values.text("Name"), values.number("Partitions")?, values.number("Replication factor")?);
+        let topic = match values.given("Assignment") {
+            Some(_) => CreateTopic::new(values.text("Name"), None, None),
+            None => CreateTopic::new(
+                values.text("Name"),
+                values.number("Partitions")?,
+                values.number("Replication factor")?,
+            ),
+        };
         values
             .given("Like topic")
             .into_iter()

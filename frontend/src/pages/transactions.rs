@@ -1,6 +1,6 @@
 use kwire_shared::{
     admin::{
-        offsets, partitions,
+        offsets, partitions, sight,
         transactions::{self, AbortTransaction, Producer, Transaction},
     },
     client::Partition,
@@ -16,6 +16,7 @@ use crate::{
         cell::Cell,
         footnote, sections,
         table::{Column, Row, listing},
+        trouble::gap,
     },
     query::Query,
 };
@@ -63,8 +64,10 @@ fn hanging(cluster: Cluster) -> AnyView {
         let ends = offsets::ends(&client, partitions::states(&metadata).map(|(key, _)| key)).await;
         transactions::hanging(&client, offsets::held_back(&client, &ends).await?).await
     });
+    let sight = Query::new(cluster, "Check for hidden topics", async |client| sight::all_topics(&client).await);
     view! {
-        {producers(found, "No transaction is hanging.")}
+        {gap("Some topics may be hidden from you, and were not checked.", move || sight.state.error.get())}
+        {producers(found, "No transaction is hanging in the topics that you may see.")}
         {footnote("A transaction hangs when a partition has had it open for over 15 minutes, and no coordinator knows of it. It stops consumers with read_committed, and compaction.")}
     }.into_any()
 }

@@ -1,8 +1,12 @@
 use std::collections::BTreeMap;
 
 use kwire_shared::{
-    admin::users::{
-        self, ChangeToken, CreateToken, Credential, DeletePassword, Entity, QUOTA_KEYS, SetPassword, SetQuotas, Token,
+    admin::{
+        Batch, Change,
+        users::{
+            self, ChangeToken, CreateToken, Credential, DeletePassword, Entity, QUOTA_KEYS, SetPassword, SetQuotas,
+            Token,
+        },
     },
     bridge::Role,
     client::{
@@ -76,7 +80,7 @@ fn passwords(cluster: Cluster) -> AnyView {
         Column::aside("Action", 6),
     ];
     view! {
-        {toolbar(vec![change_button(cluster, "Set password", "primary", API, || password_form("", Mechanism::ScramSha512, 8192))])}
+        {toolbar(vec![change_button(cluster, "Set password", "primary", (API, Some(Operation::ALTER)), || password_form("", Mechanism::ScramSha512, 8192))])}
         {listing(all, "credential", "No user has a SCRAM credential.", columns, move |all| all.iter().map(row).collect())}
         {footnote("Kafka lists only SCRAM users. Those of PLAIN, OAuth and client certificates are kept elsewhere.")}
     }.into_any()
@@ -129,7 +133,7 @@ fn quotas(cluster: Cluster) -> AnyView {
     let columns =
         [&[Column::wide("For")], &limits[..], &[Column::aside("Edit", 5), Column::aside("Action", 7)]].concat();
     view! {
-        {toolbar(vec![change_button(cluster, "Set quota", "primary", ApiKey::AlterClientQuotas, || quota_form(&Entity::default(), &BTreeMap::new()))])}
+        {toolbar(vec![change_button(cluster, "Set quota", "primary", (ApiKey::AlterClientQuotas, Some(Operation::ALTER_CONFIGS)), || quota_form(&Entity::default(), &BTreeMap::new()))])}
         {listing(all, "quota", "There are no quotas.", columns, move |all| all.iter().map(row).collect())}
         {footnote("A quota holds on each broker, and not for the cluster as a whole.")}
     }.into_any()
@@ -151,20 +155,34 @@ fn quota_form(entity: &Entity, limits: &BTreeMap<String, f64>) -> Form {
         )
     };
     let inputs = KINDS.map(name).into_iter().chain(QUOTA_KEYS.into_iter().zip(LIMITS).map(limit)).collect();
-    let had = limits.clone();
+    let (was_for, had) = (entity.clone(), limits.clone());
     Form::new("Set a quota", inputs, move |values: &Values| {
         let names = KINDS
             .into_iter()
             .filter_map(|(kind, label)| Some((kind.into(), Some(values.given(label)?).filter(|name| name != DEFAULT))));
         let mut limits = Vec::new();
         for (key, label) in QUOTA_KEYS.into_iter().zip(LIMITS) {
-            let limit = values
-                .parsed(label, |text| text.parse().or_else(|_| units::parse_size(text).map(|bytes| bytes as f64)))?;
+            let limit = values.parsed(label, |text| parse_limit(key, text))?;
             // Only a field that was emptied removes its quota.
             limits.extend((limit.is_some() || had.contains_key(key)).then(|| (key.into(), limit)));
         }
-        Ok(SetQuotas::new(Entity(names.collect()), limits))
+        let entity = Entity(names.collect());
+        if had.is_empty() || entity == was_for {
+            return Ok(Change::from(SetQuotas::new(entity, limits)));
+        }
+        let title = format!("Move the quotas of {was_for} to {entity}");
+        let removal = SetQuotas::new(was_for.clone(), had.keys().map(|key| (key.clone(), None)));
+        limits.retain(|(_, limit): &(String, Option<f64>)| limit.is_some());
+        Ok(Batch::all_or_nothing(title, [SetQuotas::new(entity, limits), removal]).into())
     })
+}
+
+fn parse_limit(key: &str, text: &str) -> Result<f64, String> {
+    if key.ends_with("byte_rate") {
+        return text.parse().or_else(|_| units::parse_size(text).map(|bytes| bytes as f64));
+    }
+    let number = if key == "request_percentage" { text.trim_end_matches(['%', ' ']) } else { text };
+    number.parse().map_err(|_| format!("{text:?} is not a number"))
 }
 
 fn tokens(cluster: Cluster) -> AnyView {
@@ -219,7 +237,7 @@ fn tokens(cluster: Cluster) -> AnyView {
         })
     };
     view! {
-        {toolbar(vec![change_button(cluster, "Create token", "primary", ApiKey::CreateDelegationToken, create)])}
+        {toolbar(vec![change_button(cluster, "Create token", "primary", (ApiKey::CreateDelegationToken, None), create)])}
         {problem(all.state)}
         <Table noun="token" columns rows empty="There is no token that you may see." from=vec![all.state] pick=move |key| picked.set(Some(key)) picked>
             {copy_button("Copy its secret", secret)}

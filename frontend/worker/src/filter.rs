@@ -34,8 +34,10 @@ impl Filter {
     /// Rules a record out without decoding it. `is_plain` says that its key and value are shown as their own bytes.
     pub fn may_match(&self, raw: &Raw, is_plain: bool) -> bool {
         match self {
-            Self::Text(_) | Self::Regex(_) => !is_plain || self.is_in(raw, [None; 2]),
-            Self::Key(key) => !is_plain || raw.key == Some(key.as_bytes()),
+            Self::Text(_) | Self::Regex(_) => {
+                !is_plain || self.is_in(raw, []) || [raw.key, raw.value].into_iter().flatten().any(has_escapes)
+            }
+            Self::Key(key) => !is_plain || raw.key.is_some_and(|it| it == key.as_bytes() || it.starts_with(b"\"")),
             Self::Header(name, value) => raw.headers.iter().any(|header| {
                 header.0 == name.as_bytes() && value.as_ref().is_none_or(|it| header.1 == Some(it.as_bytes()))
             }),
@@ -43,30 +45,61 @@ impl Filter {
         }
     }
 
-    pub fn matches(&self, raw: &Raw, found: &Found) -> bool {
-        match self {
-            Self::Text(_) | Self::Regex(_) => self.is_in(
-                raw,
-                [raw.key.map(|_| found.key.text.as_bytes()), raw.value.map(|_| found.value.text.as_bytes())],
-            ),
-            Self::Key(key) => raw.key.is_some_and(|bytes| bytes == key.as_bytes() || found.key.text == *key),
-            Self::Header(..) => true,
-            Self::Jq(filter) => jaq_json::read::parse_single(document(found).as_bytes()).is_ok_and(|input| {
-                // A record on which the expression fails, for lack of a field say, does not match.
-                let outputs = filter.id.run((Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([])), input));
-                outputs.map_while(Result::ok).any(|output| !matches!(output, Val::Null | Val::Bool(false)))
+    /// Fails where a jq expression does, on a value of another type say.
+    pub fn matches(&self, raw: &Raw, found: &Found) -> Result<bool, String> {
+        Ok(match self {
+            Self::Text(_) | Self::Regex(_) => {
+                let shown = [raw.key.map(|_| &found.key), raw.value.map(|_| &found.value).filter(|_| !found.is_cut())];
+                let shown = shown.into_iter().flatten();
+                let unescaped = Vec::from_iter(shown.clone().filter_map(|it| unescaped(&it.text)));
+                self.is_in(raw, shown.map(|it| &it.text).chain(&unescaped).map(|text| text.as_bytes()))
+            }
+            // A string is shown in quotes where the key has a schema.
+            Self::Key(key) => raw.key.is_some_and(|bytes| {
+                let text = &found.key.text;
+                bytes == key.as_bytes()
+                    || text == key
+                    || serde_json::from_str::<String>(text).is_ok_and(|it| it == *key)
             }),
-        }
+            Self::Header(..) => true,
+            Self::Jq(filter) => {
+                let input = jaq_json::read::parse_single(document(found).as_bytes()).map_err(|it| it.to_string())?;
+                for output in filter.id.run((Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([])), input)) {
+                    let output =
+                        output.map_err(|it| it.get_err().map_or("it was halted".into(), |it| it.to_string()))?;
+                    if !matches!(output, Val::Null | Val::Bool(false)) {
+                        return Ok(true);
+                    }
+                }
+                false
+            }
+        })
     }
 
-    fn is_in(&self, raw: &Raw, decoded: [Option<&[u8]>; 2]) -> bool {
+    fn is_in<'a>(&self, raw: &Raw<'a>, decoded: impl IntoIterator<Item = &'a [u8]>) -> bool {
         let headers = raw.headers.iter().flat_map(|&(key, value)| [Some(key), value]);
-        [raw.key, raw.value].into_iter().chain(headers).chain(decoded).flatten().any(|bytes| match self {
+        [raw.key, raw.value].into_iter().chain(headers).flatten().chain(decoded).any(|bytes| match self {
             Self::Text(finder) => finder.find(bytes).is_some(),
             Self::Regex(regex) => regex.is_match(bytes),
             _ => false,
         })
     }
+}
+
+fn has_escapes(bytes: &[u8]) -> bool {
+    memchr::memchr(b'\\', bytes).is_some()
+}
+
+/// JSON with its strings as people read them, if that is another text: Python writes `Müller` as `M\u00fcller`.
+fn unescaped(json: &str) -> Option<String> {
+    let (mut plain, mut rest) = (String::new(), Some(json).filter(|json| has_escapes(json.as_bytes()))?);
+    while let Some(quote) = rest.find('"') {
+        let mut strings = serde_json::Deserializer::from_str(&rest[quote..]).into_iter::<String>();
+        let Some(Ok(text)) = strings.next() else { break };
+        plain.extend([&rest[..=quote], &text, "\""]);
+        rest = &rest[quote + strings.byte_offset()..];
+    }
+    Some(plain + rest)
 }
 
 fn compile(code: &str) -> Result<jaq_core::Filter<JustLut<Val>>, String> {

@@ -5,10 +5,12 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use kwire_shared::wire::varint;
 use serde::Deserialize;
 
-use crate::formats::{avro::Avro, check_json, protobuf::Proto};
+use crate::formats::{avro::Avro, check_json, protobuf::Proto, unknown_note};
+
+/// The zero and the id.
+pub const FRAMING_BYTES: usize = 5;
 
 /// Binary data that only happens to begin with a zero must not cause a look-up for each record.
 const MAX_SCHEMAS: usize = 200;
@@ -22,7 +24,7 @@ pub struct Registry {
 
 enum Schema {
     Avro(Box<Avro>),
-    Protobuf(Proto),
+    Protobuf(Box<Proto>),
     Json,
 }
 
@@ -52,8 +54,8 @@ impl Registry {
         Self { url, ..Self::default() }
     }
 
-    /// The JSON, and the kind of schema. A schema that is not here yet is noted, to be fetched before the next try.
-    pub fn decode(&self, bytes: &[u8]) -> Result<(String, &'static str), String> {
+    /// The JSON, and what the schema is. A schema that is not here yet is noted, to be fetched before the next try.
+    pub fn decode(&self, bytes: &[u8]) -> Result<(String, String), String> {
         let id = schema_id(bytes).ok_or("it does not begin with a zero byte and a schema's id")?;
         self.url
             .as_ref()
@@ -64,19 +66,14 @@ impl Registry {
             missing.extend(has_room.then_some(id));
             return Err(format!("schema {id} was not looked up: the limit is {MAX_SCHEMAS} schemas"));
         };
-        let mut payload = &bytes[5..];
+        let payload = &bytes[FRAMING_BYTES..];
         let decoded = match schema.as_ref().map_err(|why| format!("schema {id}: {why}"))? {
-            Schema::Avro(avro) => avro.decode(payload).map(|json| (json, "Avro")),
-            Schema::Json => check_json(payload).map(|json| (json.to_owned(), "JSON Schema")),
-            Schema::Protobuf(proto) => {
-                let mut next = || {
-                    let (number, width) = varint::read(payload, 32).map_err(|error| error.to_string())?;
-                    payload = &payload[width..];
-                    Ok::<_, String>(varint::unzigzag(number))
-                };
-                let path = (0..next()?).map(|_| next()).collect::<Result<Vec<_>, _>>()?;
-                Proto::decode(proto.at(&path)?, payload).map(|json| (json, "Protobuf"))
-            }
+            Schema::Avro(avro) => avro.decode(payload).map(|json| (json, "Avro in the registry".into())),
+            Schema::Json => check_json(payload).map(|json| (json.to_owned(), "JSON Schema in the registry".into())),
+            Schema::Protobuf(proto) => proto.indexed(payload).and_then(|(message, payload)| {
+                let unknown = unknown_note(&message, payload).unwrap_or_default();
+                Ok((proto.decode(&message, payload)?, format!("Protobuf in the registry{unknown}")))
+            }),
         };
         decoded.map_err(|why| format!("it does not fit schema {id}: {why}"))
     }
@@ -97,26 +94,28 @@ impl Registry {
         subject: &str,
         id: Option<u32>,
         message: &str,
+        original: Option<&[u8]>,
         get: &impl AsyncFn(String) -> Result<String, String>,
     ) -> Result<Vec<u8>, String> {
         let path = id.map_or_else(|| version_path(subject, "latest"), |id| format!("schemas/ids/{id}"));
         let (found, schema) = self.load(&path, get).await.map_err(|why| format!("the schema of {subject}: {why}"))?;
         let mut out = [&[0], &id.or(found).ok_or("the registry gave no id")?.to_be_bytes()[..]].concat();
+        let original = original.and_then(|bytes| bytes.strip_prefix(&out[..]));
         match schema {
-            Schema::Avro(avro) => out.extend(avro.encode(json)?),
-            Schema::Json => out.extend(check_json(json.as_bytes())?.as_bytes()),
-            Schema::Protobuf(proto) => {
-                let message = proto.named(message)?;
-                // The first message, which is the usual one, is written as an empty path.
-                let path = Some(Vec::from_iter(message.path().iter().skip(1).step_by(2).copied()))
-                    .filter(|path| *path != [0])
-                    .unwrap_or_default();
-                [path.len() as i32]
-                    .into_iter()
-                    .chain(path)
-                    .for_each(|number| varint::write(&mut out, varint::zigzag(number.into())));
-                out.extend(Proto::encode(message, json)?);
-            }
+            Schema::Avro(avro) => out.extend(avro.encode(json, original)?),
+            Schema::Json => out.extend(crate::formats::edited_json(json, original)?),
+            // A record that is sent again stays the message that it was.
+            Schema::Protobuf(proto) => match original.and_then(|bytes| Some((bytes, proto.indexed(bytes).ok()?))) {
+                Some((bytes, (message, payload))) => {
+                    out.extend(&bytes[..bytes.len() - payload.len()]);
+                    out.extend(proto.encode(&message, json, Some(payload))?);
+                }
+                None => {
+                    let message = proto.named(message)?;
+                    out.extend(proto.indexes(&message));
+                    out.extend(proto.encode(&message, json, None)?);
+                }
+            },
         }
         Ok(out)
     }
@@ -143,7 +142,7 @@ impl Registry {
         }
         let schema = match root.schema_type.as_deref() {
             None | Some("AVRO") => Schema::Avro(Box::new(Avro::new(&root.schema, others.values())?)),
-            Some("PROTOBUF") => Schema::Protobuf(Proto::new(&root.schema, others)?),
+            Some("PROTOBUF") => Schema::Protobuf(Box::new(Proto::new(&root.schema, others)?)),
             Some("JSON") => Schema::Json,
             Some(other) => return Err(format!("its type {other} is not known")),
         };

@@ -1,6 +1,11 @@
 //! Reads ranges of offsets from their leaders. No group is joined, and nothing is committed.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::Arc,
+    time::Duration,
+};
 
 use bytes::Bytes;
 use kafka_protocol::messages::{
@@ -10,13 +15,16 @@ use kafka_protocol::messages::{
 
 use super::offsets;
 use crate::{
-    client::{Answers, Call, Client, Error, Exchange, Partition, Route, text},
+    client::{Answers, Call, Cause, Client, Error, Exchange, Partition, Route, text},
     records::{self, Chunk, Isolation},
     schema::ErrorCode,
 };
 
 /// How long a partition may be out of reach before it is given up. An election takes about ten seconds.
 const PATIENCE: Duration = Duration::from_secs(45);
+
+/// Empty replies in a row after which a partition is looked into.
+const IDLE_ROUNDS: u32 = 5;
 
 /// The offsets still to be read, by partition. One that ends at `i64::MAX` is a tail.
 pub type Ranges = BTreeMap<i32, Range<i64>>;
@@ -28,6 +36,12 @@ pub struct Sweep {
     /// The partitions that are failing now, and since when.
     failing: BTreeMap<i32, (Duration, Error)>,
     idle_rounds: u32,
+    /// Since when no partition has brought anything.
+    idle_since: Duration,
+    /// The ids that the topic has had during this read. A broker that is behind can still name an earlier one.
+    topic_ids: BTreeSet<[u8; 16]>,
+    /// Whether the topic was seen not to exist, which is all that brokers without ids can tell.
+    was_deleted: bool,
     /// What was skipped or given up.
     pub notes: Vec<String>,
     pub abandoned: Vec<i32>,
@@ -42,6 +56,9 @@ impl Sweep {
             fetch,
             failing: BTreeMap::new(),
             idle_rounds: 0,
+            idle_since: client.now(),
+            topic_ids: client.known_topic_id(topic).into_iter().collect(),
+            was_deleted: false,
             notes: Vec::new(),
             abandoned: Vec::new(),
         }
@@ -75,7 +92,15 @@ impl Sweep {
         let client = self.client.within(Client::TIMEOUT).retrying_for(Duration::from_secs(1));
         self.fetch.round += 1;
         let mut chunks = Vec::new();
-        for (key, answer) in client.run(&self.fetch, keys).await {
+        let answers = client.run(&self.fetch, keys).await;
+        // Fetch names a topic, so another of the same name would answer too. A read with an end soon fails on that.
+        let is_tail = self.fetch.ranges.values().any(|range| range.end == i64::MAX);
+        let brought = |answer: &Result<Fetched, Error>| !answer.as_ref().is_ok_and(|it| it.records.is_empty());
+        let is_due = is_tail && (answers.values().any(brought) || self.fetch.round.is_multiple_of(5));
+        if (is_due || answers.values().any(Result::is_err)) && self.notice_new_topic(&client).await {
+            return Some(chunks);
+        }
+        for (key, answer) in answers {
             let (partition, offsets) = (key.index, self.fetch.ranges[&key.index].clone());
             match answer {
                 // A new leader can hold offsets back for a while, which must not pass for the end.
@@ -86,6 +111,8 @@ impl Sweep {
                 }
                 Ok(Fetched { records, aborted, .. }) => {
                     self.failing.remove(&partition);
+                    // Only one partition of a reply gets a batch that is over the limit, so the limit follows the batches.
+                    self.fetch.partition_bytes = self.fetch.partition_bytes.max(records.len().min(1 << 20) as i32);
                     if let Some(next) = records::next_offset(&records).filter(|&next| next > offsets.start) {
                         self.set(partition, next..offsets.end);
                         chunks.push((Chunk { partition, offsets, aborted }, records));
@@ -94,10 +121,14 @@ impl Sweep {
                 Err(error) => self.recover(&client, key, offsets, error).await,
             }
         }
-        self.idle_rounds = if chunks.is_empty() && self.failing.is_empty() { self.idle_rounds + 1 } else { 0 };
-        if self.idle_rounds > 4 {
-            // The leaders have nothing before the end: compaction took the last offsets.
-            self.fetch.ranges.retain(|_, range| range.end == i64::MAX);
+        if chunks.is_empty() && self.failing.is_empty() {
+            self.idle_rounds += 1;
+        } else {
+            (self.idle_rounds, self.idle_since) = (0, client.now());
+        }
+        if self.idle_rounds >= IDLE_ROUNDS {
+            self.idle_rounds = 0;
+            self.end_idle_partitions(&client).await;
         }
         if chunks.is_empty() && !self.failing.is_empty() {
             client.sleep(Duration::from_millis(250)).await;
@@ -105,30 +136,97 @@ impl Sweep {
         Some(chunks)
     }
 
+    /// Leaders that have nothing to give before the end. Either compaction took the last offsets, or the records are in
+    /// tiered storage, which can answer empty many times before they arrive.
+    async fn end_idle_partitions(&mut self, client: &Client) {
+        let bounded = self.fetch.ranges.iter().filter(|(_, range)| range.end < i64::MAX);
+        let keys = Vec::from_iter(bounded.map(|(&index, _)| Partition::new(self.fetch.topic.clone(), index)));
+        let is_overdue = client.now() - self.idle_since > PATIENCE;
+        for (key, local_start) in offsets::local_starts(client, keys).await {
+            let why = match local_start {
+                Ok(local) if local > self.fetch.ranges[&key.index].start => "tiered storage gave no records".into(),
+                Ok(_) | Err(Error::Unsupported { .. }) => {
+                    self.set(key.index, 0..0);
+                    continue;
+                }
+                Err(error) => format!("the leader gave no records, and then {error}"),
+            };
+            if is_overdue {
+                self.give_up(key.index, why);
+            }
+        }
+        if self.fetch.ranges.values().any(|range| range.end < i64::MAX) {
+            client.sleep(Duration::from_millis(250)).await;
+        }
+    }
+
+    fn give_up(&mut self, partition: i32, why: impl std::fmt::Display) {
+        let offset = self.fetch.ranges.get(&partition).map_or(0, |range| range.start);
+        self.notes.push(format!("partition {partition} was not read from offset {offset}: {why}"));
+        self.failing.remove(&partition);
+        self.abandoned.push(partition);
+        self.set(partition, 0..0);
+    }
+
+    /// Whether the topic was made again. A tail then begins at the start of the new one, and any other read ends.
+    async fn notice_new_topic(&mut self, client: &Client) -> bool {
+        let name = self.fetch.topic.clone();
+        let Ok(mut metadata) = client.metadata(Some(std::slice::from_ref(&name))).await else { return false };
+        let topic = match metadata.topics.remove(&name) {
+            Some(Ok(topic)) => topic,
+            other => {
+                let code = other.and_then(|topic| topic.err()?.code());
+                self.was_deleted |= code == Some(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION);
+                return false;
+            }
+        };
+        let was_deleted = std::mem::take(&mut self.was_deleted);
+        if !topic.id.map_or(was_deleted, |id| self.topic_ids.insert(id) && self.topic_ids.len() > 1) {
+            return false;
+        }
+        self.failing.clear();
+        self.notes.push("the topic was deleted and made again. Its offsets begin anew".into());
+        for (partition, range) in self.fetch.ranges.clone() {
+            match range.end == i64::MAX && topic.partition(partition).is_some() {
+                true => self.set(partition, 0..i64::MAX),
+                false => self.give_up(partition, "its topic was deleted"),
+            }
+        }
+        true
+    }
+
     async fn recover(&mut self, client: &Client, key: Partition, offsets: Range<i64>, error: Error) {
-        let (partition, now) = (key.index, client.now());
+        let (partition, now, is_tail) = (key.index, client.now(), offsets.end == i64::MAX);
         if error.code() == Some(ErrorCode::OFFSET_OUT_OF_RANGE)
             && let Some((_, Ok(extent))) = offsets::extents(client, [key]).await.pop_first()
-            && extent.start > offsets.start
         {
-            self.notes.push(format!(
-                "offsets {} to {} of partition {partition} were deleted before they were read",
-                offsets.start,
-                extent.start - 1
-            ));
-            return self.set(partition, extent.start..offsets.end);
+            if extent.start > offsets.start {
+                let (first, last) = (offsets.start, extent.start - 1);
+                self.notes.push(format!(
+                    "offsets {first} to {last} of partition {partition} were deleted before they were read"
+                ));
+                return self.set(partition, extent.start..offsets.end);
+            }
+            if is_tail && extent.end < offsets.start {
+                self.notes.push(format!(
+                    "partition {partition} was cut back or made again, and is read from its start. Records may repeat"
+                ));
+                return self.set(partition, extent.start..offsets.end);
+            }
         }
         let since = self.failing.get(&partition).map_or(now, |failing| failing.0);
         let is_final = error.is_denied()
             || matches!(error, Error::Unsupported { .. } | Error::Refused(_) | Error::Malformed(_))
+            || matches!(
+                error.cause(),
+                Some(Cause::Authentication | Cause::SignInNeeded | Cause::Tls | Cause::WrongCluster)
+            )
             || error.code() == Some(ErrorCode::UNSUPPORTED_COMPRESSION_TYPE);
+        let may_return = [ErrorCode::LEADER_NOT_AVAILABLE, ErrorCode::UNKNOWN_TOPIC_OR_PARTITION];
         let is_away =
-            error.cause().is_some() || error.leaves_doubt() || error.code() == Some(ErrorCode::LEADER_NOT_AVAILABLE);
-        if is_final || (now - since > PATIENCE && !(is_away && offsets.end == i64::MAX)) {
-            self.notes.push(format!("partition {partition} was not read from offset {}: {error}", offsets.start));
-            self.failing.remove(&partition);
-            self.abandoned.push(partition);
-            self.set(partition, 0..0);
+            error.cause().is_some() || error.leaves_doubt() || error.code().is_some_and(|it| may_return.contains(&it));
+        if is_final || (now - since > PATIENCE && !(is_away && is_tail)) {
+            self.give_up(partition, error);
         } else {
             self.failing.insert(partition, (since, error));
         }

@@ -7,6 +7,7 @@ use kafka_protocol::messages::{
 use super::{
     groups::{Group, Listing, share_positions, share_starts},
     offsets::{self, Extent, Total},
+    sight,
 };
 use crate::{
     client::{Answers, Call, Client, Error, Partition, Route, text},
@@ -81,10 +82,11 @@ pub async fn by_topic(
     topics
 }
 
-/// The lag of each group, over all its partitions.
+/// The lag of each group, over all its partitions. Where topics are hidden, so may commits be, and each is a lower bound.
 pub async fn totals(client: &Client, commits: &Answers<String, Commits>) -> BTreeMap<String, Total> {
     // Ends are read after commits, or lag could come out negative.
-    let ends = offsets::ends(client, commits.values().flatten().flat_map(|commits| commits.keys().cloned())).await;
+    let partitions = commits.values().flatten().flat_map(|commits| commits.keys().cloned());
+    let (ends, sight) = futures::join!(offsets::ends(client, partitions), sight::all_topics(client));
     // ZooKeeper clusters keep commits on a deleted topic for a while.
     let is_gone = |end: &&Result<i64, Error>| {
         end.as_ref().is_err_and(|error| error.code() == Some(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION))
@@ -95,7 +97,7 @@ pub async fn totals(client: &Client, commits: &Answers<String, Commits>) -> BTre
             .collect(),
         Err(error) => Total { sum: None, error: Some(error.clone()) },
     };
-    commits.iter().map(|(group, commits)| (group.clone(), total(commits))).collect()
+    commits.iter().map(|(group, commits)| (group.clone(), total(commits).or_short_of(sight.clone().err()))).collect()
 }
 
 /// Every partition that the group has a commit on or is assigned.

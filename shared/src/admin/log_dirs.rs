@@ -1,13 +1,16 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use kafka_protocol::messages::{
     DescribeLogDirsRequest, DescribeLogDirsResponse, describe_log_dirs_request::DescribableLogDirTopic,
 };
 
-use super::offsets::Total;
+use super::{configs, offsets::Total};
 use crate::{
-    client::{Answers, Call, Client, Error, Metadata, Partition, PartitionState, Route, Topic, text},
-    schema::ErrorCode,
+    client::{Answers, Call, Cause, Client, Error, Metadata, Partition, PartitionState, Route, Topic, text},
+    schema::{ConfigResource, ErrorCode},
 };
 
 /// The size of each replica, by broker.
@@ -23,10 +26,12 @@ impl Disks {
         self.0.values().map(|disk| disk.as_ref().map(|sizes| sizes.values().sum())).collect()
     }
 
-    /// Over all replicas on live brokers.
+    /// Over all replicas. One on a broker that is down cannot be measured, and makes it a lower bound.
     pub fn of_topic(&self, topic: &Topic) -> Total {
         let replicas = topic.partitions.iter().flat_map(|state| state.replicas.iter().map(move |&id| (id, state)));
-        replicas.filter_map(|(id, state)| self.replica(id, topic, state)).collect()
+        let absent = replicas.clone().find(|(id, _)| !self.0.contains_key(id));
+        let down = absent.map(|(id, _)| Error::unreachable(Cause::Network, format!("broker {id} is down")));
+        Total::from_iter(replicas.filter_map(|(id, state)| self.replica(id, topic, state))).or_short_of(down)
     }
 
     pub fn of_leader(&self, topic: &Topic, state: &PartitionState) -> Total {
@@ -52,6 +57,31 @@ impl Disks {
 /// Asks every live broker about one topic, or about all.
 pub async fn disks(client: &Client, metadata: &Metadata, topic: Option<&Topic>) -> Disks {
     Disks::of_dirs(&client.run(&Describe(topic), metadata.brokers.iter().map(|broker| broker.id)).await)
+}
+
+/// The topics that also have records in tiered storage, which no broker measures.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tiered(BTreeSet<String>);
+
+impl Tiered {
+    /// Among the topics of `metadata` whose configs may be read.
+    pub async fn read(client: &Client, metadata: &Metadata) -> Self {
+        let is = |configs: &[configs::Config], value: &str| configs.iter().any(|it| it.value.as_deref() == Some(value));
+        let broker = metadata.brokers.iter().take(1).map(|broker| (ConfigResource::BROKER, broker.id.to_string()));
+        let system = configs::of_many(client, broker.collect(), Some(&["remote.log.storage.system.enable"])).await;
+        if system.values().flatten().any(|configs| !is(configs, "true")) {
+            return Self::default();
+        }
+        let topics = metadata.found().map(|topic| (ConfigResource::TOPIC, topic.name.to_string()));
+        let found = configs::of_many(client, topics.collect(), Some(&["remote.storage.enable"])).await.into_iter();
+        Self(found.filter(|(_, it)| it.as_ref().is_ok_and(|it| is(it, "true"))).map(|((_, name), _)| name).collect())
+    }
+
+    /// A size of this topic, as a lower bound if a part of it is remote.
+    pub fn bound(&self, topic: &str, size: Total) -> Total {
+        let remote = || Error::Invalid("brokers do not tell how much is in tiered storage".into());
+        size.or_short_of(self.0.contains(topic).then(remote))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

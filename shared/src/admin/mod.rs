@@ -1,12 +1,14 @@
 //! What an operator asks of a cluster: one module for each resource, and a [`Plan`] for each change.
 
 pub mod acls;
+mod batch;
 pub mod browse;
 pub mod cluster;
 mod command;
-mod composite;
+
 pub mod configs;
 pub mod fetch;
+mod follow_up;
 pub mod groups;
 pub mod history;
 pub mod lag;
@@ -15,13 +17,17 @@ pub mod offsets;
 pub mod partitions;
 mod plan;
 pub mod produce;
+pub mod sight;
 pub mod topics;
 pub mod transactions;
+mod undo;
 pub mod users;
 
-pub use composite::{Batch, Undo};
+pub use batch::Batch;
+pub use follow_up::FollowUp;
 use kafka_protocol::messages::{ApiVersionsRequest, FindCoordinatorRequest, MetadataRequest, SaslAuthenticateRequest};
-pub use plan::{Change, Outcome, Plan, Step};
+pub use plan::{Change, Difference, Outcome, Plan, Standing, Step};
+pub use undo::Undo;
 
 use crate::client::{Speaks, handshake};
 

@@ -6,7 +6,7 @@ use kafka_protocol::messages::{
 };
 
 use crate::{
-    client::{Answers, Call, Client, Error, Partition, Route, Topic, text},
+    client::{Answers, Call, Client, Error, Partition, Route, Speaks, Topic, text},
     records::Isolation,
 };
 
@@ -31,6 +31,13 @@ pub struct Total {
     pub sum: Option<i64>,
     /// When set, the sum is a lower bound.
     pub error: Option<Error>,
+}
+
+impl Total {
+    /// A lower bound, if there is a reason to think that a part was not counted.
+    pub fn or_short_of(self, missing: Option<Error>) -> Self {
+        Self { error: self.error.or(missing), ..self }
+    }
 }
 
 impl<'a> FromIterator<Result<i64, &'a Error>> for Total {
@@ -76,6 +83,31 @@ pub async fn at_time(
     found.into_iter().map(|(key, offset)| (key, offset.map(|offset| Some(offset).filter(|&it| it >= 0)))).collect()
 }
 
+/// As [`at_time`], with the record's own time.
+pub(super) async fn first_since(
+    client: &Client,
+    partitions: impl IntoIterator<Item = Partition>,
+    unix_ms: i64,
+) -> Answers<Partition, Option<Timed>> {
+    client.run(&Timing(At(unix_ms.max(0), Isolation::Uncommitted)), partitions).await
+}
+
+/// The record with the highest timestamp (KIP-734).
+pub(super) async fn newest(
+    client: &Client,
+    partitions: impl IntoIterator<Item = Partition>,
+) -> Answers<Partition, Option<Timed>> {
+    client.run(&Timing(At::NEWEST), partitions).await
+}
+
+/// The first offset that is on the broker's own disk. What lies before it is in tiered storage (KIP-405).
+pub(super) async fn local_starts(
+    client: &Client,
+    partitions: impl IntoIterator<Item = Partition>,
+) -> Answers<Partition, i64> {
+    client.run(&At::LOCAL_START, partitions).await
+}
+
 /// Under read_committed, a partition ends where its oldest open transaction begins.
 pub async fn readable(
     client: &Client,
@@ -100,6 +132,55 @@ pub(super) struct At(i64, Isolation);
 impl At {
     const END: Self = Self(-1, Isolation::Uncommitted);
     const START: Self = Self(-2, Isolation::Uncommitted);
+    const NEWEST: Self = Self(-3, Isolation::Uncommitted);
+    const LOCAL_START: Self = Self(-4, Isolation::Uncommitted);
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Timed {
+    pub offset: i64,
+    pub unix_ms: i64,
+}
+
+struct Timing(At);
+
+impl Call for Timing {
+    type Key = Partition;
+    type Output = Option<Timed>;
+    type Request = ListOffsetsRequest;
+    const NEEDS: &'static str = At::NEEDS;
+
+    fn speaks(&self) -> Speaks {
+        self.0.speaks()
+    }
+
+    fn route(&self, partition: &Partition) -> Route {
+        self.0.route(partition)
+    }
+
+    fn request(&self, keys: &[Partition], version: i16, client: &Client) -> ListOffsetsRequest {
+        self.0.request(keys, version, client)
+    }
+
+    fn read(
+        &self,
+        _: &[Partition],
+        reply: ListOffsetsResponse,
+        _: i16,
+    ) -> Result<Answers<Partition, Self::Output>, Error> {
+        Ok(answers(reply, |found| Some(found).filter(|found| found.offset >= 0)))
+    }
+}
+
+fn answers<T>(reply: ListOffsetsResponse, output: fn(Timed) -> T) -> Answers<Partition, T> {
+    let answers = reply.topics.into_iter().flat_map(|topic| {
+        let name = Arc::<str>::from(topic.name.as_str());
+        topic.partitions.into_iter().map(move |it| {
+            let found = Error::check_code(it.error_code).map(|()| Timed { offset: it.offset, unix_ms: it.timestamp });
+            (Partition::new(name.clone(), it.partition_index), found.map(output))
+        })
+    });
+    answers.collect()
 }
 
 impl Call for At {
@@ -107,6 +188,15 @@ impl Call for At {
     type Output = i64;
     type Request = ListOffsetsRequest;
     const NEEDS: &'static str = "Describe on the topic";
+
+    fn speaks(&self) -> Speaks {
+        // Older versions would take these for times.
+        Speaks::call::<Self>().since(match self.0 {
+            -3 => 7,
+            -4 => 8,
+            _ => 0,
+        })
+    }
 
     fn route(&self, partition: &Partition) -> Route {
         Route::Leader(partition.clone())
@@ -127,12 +217,6 @@ impl Call for At {
     }
 
     fn read(&self, _: &[Partition], reply: ListOffsetsResponse, _: i16) -> Result<Answers<Partition, i64>, Error> {
-        let answers = reply.topics.into_iter().flat_map(|topic| {
-            let name = Arc::<str>::from(topic.name.as_str());
-            topic.partitions.into_iter().map(move |it| {
-                (Partition::new(name.clone(), it.partition_index), Error::check_code(it.error_code).map(|()| it.offset))
-            })
-        });
-        Ok(answers.collect())
+        Ok(answers(reply, |found| found.offset))
     }
 }

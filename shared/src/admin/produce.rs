@@ -10,19 +10,28 @@ use serde::{Deserialize, Serialize};
 use super::{
     Step,
     command::Command,
-    offsets,
-    plan::{Draft, Operation},
+    configs, offsets,
+    plan::{Draft, Fact, Item, Operation, invalid},
 };
 use crate::{
     client::{Answers, Call, Client, Error, Partition, Route, Speaks, Target, text},
     records::{Codec, Data, NewRecord, partition_for, write_batch},
     schema::ErrorCode,
-    units::{count, plural},
+    units::{EARLIEST_LIKELY_MS, count, duration, instant, plural, size},
 };
 
 /// Under a topic's default `max.message.bytes`, whatever the codec makes of it.
 const BATCH_BYTES: usize = 512 << 10;
 pub const MAX_PRODUCED_BYTES: usize = 64 << 20;
+const SETTINGS: [&str; 7] = [
+    "max.message.bytes",
+    "cleanup.policy",
+    "retention.ms",
+    "message.timestamp.type",
+    "message.timestamp.before.max.ms",
+    "message.timestamp.after.max.ms",
+    "message.timestamp.difference.max.ms",
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Produce {
@@ -31,11 +40,80 @@ pub struct Produce {
     codec: Codec,
     /// The least end offset that each partition will have.
     ends: BTreeMap<i32, i64>,
+    /// The topic's `max.message.bytes`, where it may be read.
+    #[serde(default)]
+    max_batch_bytes: Option<usize>,
 }
 
 impl Produce {
     pub fn new(topic: impl Into<String>, records: Vec<NewRecord>, codec: Codec) -> Self {
-        Self { topic: topic.into(), records, codec, ends: BTreeMap::new() }
+        Self { topic: topic.into(), records, codec, ends: BTreeMap::new(), max_batch_bytes: None }
+    }
+
+    /// Refuses what the topic's settings would, and warns of what they would do to the records.
+    fn check(&self, settings: &BTreeMap<String, String>, now: i64) -> Result<Vec<String>, Error> {
+        let setting = |key: &str| settings.get(key).map(String::as_str);
+        let limit = |key: &str| setting(key)?.parse::<i64>().ok().filter(|&limit| limit >= 0);
+        let has_policy = |policy: &str| setting("cleanup.policy").is_some_and(|it| it.contains(policy));
+        let keeps_times = setting("message.timestamp.type") != Some("LogAppendTime");
+        let either_way = limit("message.timestamp.difference.max.ms");
+        let earliest = limit("message.timestamp.before.max.ms").or(either_way).map(|it| now.saturating_sub(it));
+        let latest = limit("message.timestamp.after.max.ms").or(either_way).map(|it| now.saturating_add(it));
+        for (number, record) in (1..).zip(&self.records) {
+            let time = record.timestamp.unwrap_or(now);
+            let problem = if record.key.is_none() && has_policy("compact") {
+                "has no key, and the topic is compacted".into()
+            } else if time < 0 {
+                "has a time before 1970".into()
+            } else if keeps_times && !(earliest.unwrap_or(0)..=latest.unwrap_or(i64::MAX)).contains(&time) {
+                format!(
+                    "has the time {}, which is further from now than the topic allows",
+                    instant(time).unwrap_or_default()
+                )
+            } else if let Some(most) = self.max_batch_bytes.filter(|&most| !self.fits_alone(record, most)) {
+                format!("is larger than the topic's max.message.bytes, which is {}", size(most as i64))
+            } else {
+                continue;
+            };
+            return invalid(format!("record {number} {problem}"));
+        }
+
+        let times = || self.records.iter().filter_map(|record| record.timestamp);
+        let mut warnings = Vec::new();
+        if !keeps_times && times().next().is_some() {
+            warnings.push("This topic stamps records with the broker's time, so the given times are not kept.".into());
+        }
+        if let Some(time) = times().find(|&time| time < EARLIEST_LIKELY_MS) {
+            let read_as = instant(time).unwrap_or_default();
+            warnings.push(format!("Timestamps are in milliseconds, so {time} is {read_as}. Was it meant in seconds?"));
+        }
+        if let Some(retention) = limit("retention.ms").filter(|_| keeps_times && has_policy("delete")) {
+            let expired = times().filter(|&time| now.saturating_sub(time) > retention).count();
+            if expired > 0 {
+                warnings.push(format!(
+                    "The topic keeps records for {}, and {} would be older than that: retention can delete them \
+                     within minutes. Give them the present time to keep them.",
+                    duration(retention),
+                    plural(expired, "record")
+                ));
+            }
+        }
+        let tombstones = self.records.iter().filter(|record| record.value.is_none()).count();
+        if tombstones > 0 {
+            warnings
+                .push(format!("With {}: on a compacted topic, each deletes its key.", plural(tombstones, "tombstone")));
+        }
+        Ok(warnings)
+    }
+
+    fn fits_alone(&self, record: &NewRecord, most: usize) -> bool {
+        record.weight() <= self.batch_weight()
+            || write_batch(std::slice::from_ref(record), self.codec).is_ok_and(|batch| batch.len() <= most)
+    }
+
+    /// How much goes into a batch. A codec can make it a sixth larger, and it has a header.
+    fn batch_weight(&self) -> usize {
+        self.max_batch_bytes.map_or(BATCH_BYTES, |most| (most.saturating_sub(160) / 6 * 5).min(BATCH_BYTES))
     }
 
     /// Each partition's records, in order, in runs that fit a batch.
@@ -45,7 +123,7 @@ impl Produce {
             let partition = record.partition.unwrap_or(0);
             let (runs, weight) = (batches.entry(partition).or_default(), weights.entry(partition).or_insert(0));
             *weight += record.weight();
-            match runs.last_mut().filter(|_| *weight <= BATCH_BYTES) {
+            match runs.last_mut().filter(|_| *weight <= self.batch_weight()) {
                 Some(run) => run.push(record.clone()),
                 None => {
                     *weight = record.weight();
@@ -71,7 +149,7 @@ impl Produce {
         let command = Command::new("kafka-console-producer")
             .option("topic", &self.topic)
             .option("compression-codec", self.codec.name());
-        let command = command.option("property", "parse.key=true");
+        let command = command.option("reader-property", "parse.key=true");
         format!(
             "# It picks partitions and timestamps itself.\nprintf %s {} |\n{command}",
             super::command::quoted(&lines)
@@ -81,7 +159,6 @@ impl Produce {
 
 impl Operation for Produce {
     async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
-        let invalid = |why: String| Err(Error::Invalid(why));
         if self.records.is_empty() || self.records.iter().map(NewRecord::weight).sum::<usize>() > MAX_PRODUCED_BYTES {
             return invalid(format!(
                 "at least one record, and at most {} MiB, can be produced at once",
@@ -94,6 +171,9 @@ impl Operation for Produce {
             return invalid(format!("zstd {error}. Choose another codec"));
         }
         let (topic, now) = (client.topic(&self.topic).await?, client.transport().unix_ms());
+        let settings = configs::of_topic(client, &self.topic, &SETTINGS).await?;
+        self.max_batch_bytes = settings.get("max.message.bytes").and_then(|most| most.parse().ok());
+        let warnings = self.check(&settings, now)?;
         // Records without a key go to one partition together, which keeps their order.
         let led =
             Vec::from_iter(topic.partitions.iter().filter(|state| state.leader.is_some()).map(|state| state.index));
@@ -107,9 +187,7 @@ impl Operation for Produce {
                     self.topic
                 ));
             }
-            if *record.timestamp.get_or_insert(now) < 0 {
-                return invalid(format!("record {number} has a time before 1970"));
-            }
+            record.timestamp.get_or_insert(now);
         }
         let (batches, mut steps) = (self.batches(), Vec::new());
         let ends = offsets::ends(client, batches.keys().map(|&index| Partition::new(&*self.topic, index))).await;
@@ -118,11 +196,15 @@ impl Operation for Produce {
             self.ends.insert(key.index, end.saturating_add(added as i64));
             steps.push(Step::new(key, format!("ends at {}", count(end)), format!("{} more", plural(added, "record"))));
         }
-        let tombstones = self.records.iter().filter(|record| record.value.is_none()).count();
-        let warning = (tombstones > 0)
-            .then(|| format!("With {}: on a compacted topic, each deletes its key.", plural(tombstones, "tombstone")));
+        let mut facts = Vec::from_iter(warnings.iter().map(Fact::warning));
+        facts.push(Fact::new(&self.topic, plural(topic.partitions.len(), "partition")));
+        facts.push(Fact::new("the size of a batch", size(self.batch_weight() as i64)));
         let title = format!("Produce {} to {}", plural(self.records.len(), "record"), self.topic);
-        Ok(Draft { title, steps, warnings: warning.into_iter().collect(), command: self.command(), ..Draft::default() })
+        Ok(Draft { title, steps, warnings, facts: Some(facts), command: self.command(), ..Draft::default() })
+    }
+
+    fn items(&self) -> Vec<Item> {
+        vec![Item::topic(&self.topic)]
     }
 
     /// One batch for each partition at a time. A partition stops at its first failure, so that its order holds.

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Step,
+    Step, cluster,
     command::Command,
-    plan::{Draft, Operation, invalid},
+    plan::{self, Draft, Operation, invalid},
+    sight,
 };
 use crate::{
     client::{
@@ -14,7 +15,7 @@ use crate::{
         dynamic::{Fields, Item, Use, by_topic, values},
     },
     schema::ErrorCode,
-    units::count,
+    units::{count, duration},
 };
 
 const LIST: Use = Use::read("ListTransactions", "Describe on the transactional id");
@@ -55,6 +56,35 @@ pub struct Producer {
     pub coordinator_epoch: i64,
     /// Where its open transaction begins.
     pub open_since: Option<i64>,
+}
+
+impl Producer {
+    /// Whether it has written nothing for longer than a coordinator lets a transaction run.
+    fn is_idle(&self, now_ms: i64) -> bool {
+        self.last_write_ms.is_none_or(|at| now_ms - at > MAX_TIMEOUT_MS)
+    }
+}
+
+/// Why one broker does not describe these transactional ids.
+pub(super) async fn describe_failures(client: &Client, ids: impl IntoIterator<Item = String>) -> Vec<Error> {
+    let items = ids.into_iter().map(|id| Item::new(&id, Route::Any, id.as_str().into()));
+    let replies = client.each(DESCRIBE, items.collect(), &|items| json!({"transactionalIds": values(items)})).await;
+    replies.into_iter().filter_map(Result::err).collect()
+}
+
+/// "No coordinator knows it" is true only if every coordinator answered, and would have told this principal.
+async fn check_all_are_listed(client: &Client) -> Result<(), Error> {
+    sight::all_transactions(client).await?;
+    let metadata = client.metadata(None).await?;
+    let is_served = match metadata.topics.get("__transaction_state") {
+        Some(Ok(topic)) => topic.partitions.iter().all(|state| state.leader.is_some()),
+        _ => {
+            cluster::absent_brokers(&metadata).is_empty() && cluster::fenced(client).await.is_ok_and(|it| it.is_empty())
+        }
+    };
+    // Brokers that cannot list the fenced ones still show that the topic does not exist.
+    let is_unused = !metadata.topics.contains_key("__transaction_state") && sight::all_topics(client).await.is_ok();
+    if is_served || is_unused { Ok(()) } else { invalid("a transaction coordinator may be down") }
 }
 
 /// Fails if any broker does, since what is missing from the list would look like it is hanging.
@@ -118,8 +148,7 @@ pub async fn hanging(client: &Client, partitions: Vec<Partition>) -> Result<Vec<
     client.negotiated(Target::Any).await?.supported.choose(PRODUCERS.speaks())?;
     let (mut idle, now) = (Vec::new(), client.transport().unix_ms());
     for (key, producers) in producers(client, partitions).await {
-        let is_idle =
-            |it: &Producer| it.open_since.is_some() && it.last_write_ms.is_none_or(|at| now - at > MAX_TIMEOUT_MS);
+        let is_idle = |it: &Producer| it.open_since.is_some() && it.is_idle(now);
         idle.extend(producers?.into_iter().filter(is_idle).map(|producer| (key.clone(), producer)));
     }
     if !idle.is_empty() {
@@ -127,6 +156,9 @@ pub async fn hanging(client: &Client, partitions: Vec<Partition>) -> Result<Vec<
         idle.retain(|(key, producer)| {
             !known.iter().any(|it| it.producer_id == producer.id && it.partitions.contains(key))
         });
+    }
+    if !idle.is_empty() {
+        check_all_are_listed(client).await?;
     }
     Ok(idle)
 }
@@ -166,6 +198,19 @@ impl Operation for AbortTransaction {
                 live.id
             ));
         }
+        let now = client.transport().unix_ms();
+        if let Some(at) = producer.last_write_ms.filter(|_| !producer.is_idle(now)) {
+            return invalid(format!(
+                "it may be live: its producer wrote {} ago. One that hangs has been idle for {}",
+                duration((now - at).max(0)),
+                duration(MAX_TIMEOUT_MS)
+            ));
+        }
+        if let Err(error) = check_all_are_listed(client).await {
+            return invalid(format!(
+                "it cannot be shown to hang, and aborting a live one would tear it in two: {error}"
+            ));
+        }
         let command =
             Command::new("kafka-transactions").word("abort").option("topic", &key.topic).option("partition", key.index);
         let step = Step::new(
@@ -182,6 +227,10 @@ impl Operation for AbortTransaction {
             command: command.option("start-offset", start).to_string(),
             ..Draft::default()
         })
+    }
+
+    fn items(&self) -> Vec<plan::Item> {
+        vec![plan::Item::partition(&self.partition)]
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

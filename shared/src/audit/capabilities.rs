@@ -2,13 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use crate::{client::Supported, schema::Api};
+use crate::{
+    client::Supported,
+    schema::{Api, ApiKey},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Capability {
     pub name: &'static str,
     pub is_available: bool,
     pub why: String,
+}
+
+/// How the reason begins where the brokers were not asked.
+const NOT_KNOWN: &str = "Not known";
+
+impl Capability {
+    /// False where a cap on versions kept the brokers from telling their features.
+    pub fn is_known(&self) -> bool {
+        !self.why.starts_with(NOT_KNOWN)
+    }
 }
 
 /// A name, the versions that it needs, and the feature that must be on.
@@ -36,9 +49,12 @@ pub fn of(brokers: &BTreeMap<i32, &Supported>) -> Vec<Capability> {
                 (range.max < version).then(|| format!("It needs {api} v{version}, and broker {id} has {range}"))
             });
             let off = feature.filter(|&feature| broker.finalized.get(feature).is_none_or(|&level| level < 1));
-            version.or(
-                off.map(|feature| format!("Broker {id} has the APIs, and does not report the feature {feature} as on"))
-            )
+            let key = ApiKey::ApiVersions as i16;
+            let is_unasked = broker.ceiling.allows(key).max < 3 && broker.range(key).max >= 3;
+            version.or(off.map(|feature| match is_unasked {
+                true => format!("{NOT_KNOWN}: {feature} is told only in ApiVersions v3, which the cap leaves out"),
+                false => format!("Broker {id} has the APIs, and does not report the feature {feature} as on"),
+            }))
         });
         let had =
             needs.iter().map(|(api, version)| format!("{api} v{version}")).chain(feature.map(|it| format!("{it} on")));

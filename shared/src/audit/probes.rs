@@ -79,9 +79,10 @@ pub fn body(api: &Api, version: i16, subjects: &Subjects) -> Result<Value, &'sta
         }),
         "DescribeQuorum" => json!({"topics": [{"topicName": "__cluster_metadata", "partitions": [{}]}]}),
         "ApiVersions" => json!({"clientSoftwareName": "kwire", "clientSoftwareVersion": env!("CARGO_PKG_VERSION")}),
+        // A broker that refuses this request never answers it if the list is null.
+        "DescribeUserScramCredentials" => json!({"users": []}),
         "ListPartitionReassignments"
         | "DescribeClientQuotas"
-        | "DescribeUserScramCredentials"
         | "DescribeCluster"
         | "ListTransactions"
         | "ListConfigResources"

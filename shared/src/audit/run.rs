@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     admin::groups,
-    client::{Client, Connection, Error, Supported, Target},
+    client::{Cause, Client, Connection, Error, Supported, Target},
     schema::Api,
     wire::Kind,
 };
@@ -45,7 +45,8 @@ pub async fn run(
     options: Options,
     mut watch: impl FnMut(Progress) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
-    let client = client.begin("Audit").retrying_for(Duration::from_secs(3));
+    // The probes go up to the broker's newest versions, which need topic ids and features that a cap would hide.
+    let client = client.uncapped().begin("Audit").retrying_for(Duration::from_secs(3));
     let negotiated = client.negotiated(options.broker).await?;
     let supported = &*negotiated.supported;
     // By its id where it has one, since `any` would quietly lead to another broker if this one went down.
@@ -139,6 +140,13 @@ impl Prober<'_> {
         };
         let client = self.client.begin("Audit").within(self.options.patience);
         let reply = client.exchange(&connection, request.clone(), kind).await;
+        // A bridge that stops drops the connection just as a broker does.
+        if matches!(reply, Err(Error::Lost(_)))
+            && let Err(error) = self.client.begin("Audit").dial(target).await
+            && error.cause() == Some(Cause::Bridge)
+        {
+            return skipped(self.stopped.insert(format!("The audit could not go on: {error}")));
+        }
         let (verdict, detail) = match (&reply, connection.stray_reply()) {
             (Ok(reply), _) if is_advertised => verdict::of_advertised(reply, kind),
             (Ok(reply), _) => verdict::of_unadvertised(reply, kind),
@@ -177,6 +185,9 @@ impl Prober<'_> {
         loop {
             match self.client.begin("Audit").dial_signed_in(target).await {
                 Ok(connection) => return Ok(connection),
+                Err(error) if tries == 3 && error.cause() == Some(Cause::Bridge) => {
+                    return Err(self.stopped.insert(format!("The audit could not go on: {error}")).clone());
+                }
                 Err(error) if tries == 3 => {
                     let last =
                         self.last.map_or("the handshake".into(), |kind| format!("{} v{}", kind.api.name, kind.version));

@@ -193,9 +193,14 @@ impl Client {
                     if is_passing(error, &route, attempt) {
                         self.forget(&route, error);
                         if may_retry && !(is_change && error.leaves_doubt()) {
+                            answers.insert(key.clone(), answer);
                             pending.push(key);
                             continue;
                         }
+                    }
+                    // A try that the deadline cut short says nothing, and the one before it has the true cause.
+                    if error.cause().is_some() && self.time_left().is_zero() && answers.contains_key(&key) {
+                        continue;
                     }
                     if let (true, Error::Kafka { needs: needs @ None, .. }) = (error.is_denied(), error) {
                         *needs = Some(acl);
@@ -283,8 +288,10 @@ fn is_passing(error: &Error, route: &Route, attempt: u32) -> bool {
     match error {
         // Nobody can answer in that broker's place, so one more try, on a new connection, is all that is worth it.
         Error::Unreachable { .. } | Error::Lost(_) if matches!(route, Route::Node(_)) && attempt > 0 => false,
+        // No election brings a bridge back, or a sign-in, and somebody is waiting to be told.
+        Error::Unreachable { cause: Cause::Bridge, .. } => attempt < 5,
         Error::Unreachable { cause, .. } => {
-            matches!(cause, Cause::Bridge | Cause::Network | Cause::UnknownNode | Cause::Expiring)
+            matches!(cause, Cause::Network | Cause::UnknownNode | Cause::Expiring)
         }
         Error::Lost(_) => true,
         // Final after one refresh, or a mistyped name would wait for the whole deadline.

@@ -24,12 +24,21 @@ pub struct Use {
     is_change: bool,
     by: &'static [(&'static str, &'static str)],
     extras: &'static [&'static str],
+    most_items: usize,
 }
 
 impl Use {
     /// `needs` is the ACL that a broker checks.
     pub const fn read(name: &'static str, needs: &'static str) -> Self {
-        Self { name, needs, versions: Versions::new(0, OPEN), is_change: false, by: &[], extras: &[] }
+        Self {
+            name,
+            needs,
+            versions: Versions::new(0, OPEN),
+            is_change: false,
+            by: &[],
+            extras: &[],
+            most_items: usize::MAX,
+        }
     }
 
     pub const fn change(name: &'static str, needs: &'static str) -> Self {
@@ -49,6 +58,11 @@ impl Use {
     /// Fields that only ask for more detail, and so can be left out of a version that lacks them.
     pub const fn extras(self, extras: &'static [&'static str]) -> Self {
         Self { extras, ..self }
+    }
+
+    /// For a change whose items each write up to this many records in the metadata log.
+    pub const fn writing(self, records: usize) -> Self {
+        Self { most_items: super::METADATA_RECORDS.div_ceil(records), ..self }
     }
 
     /// For a request with `validateOnly`.
@@ -178,7 +192,7 @@ impl Asking for Dynamic<'_> {
     }
 
     fn keys_per_request(&self, _: i16) -> usize {
-        usize::MAX
+        self.api.most_items
     }
 
     fn frame(&self, keys: &[usize], version: i16, correlation_id: i32, client: &Client) -> Result<Bytes, Error> {

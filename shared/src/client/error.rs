@@ -97,6 +97,14 @@ impl Error {
             || matches!(self.code(), Some(ErrorCode::REQUEST_TIMED_OUT | ErrorCode::NETWORK_EXCEPTION))
     }
 
+    /// The failure of a read that comes before a change. It leaves no doubt about the change, which was not sent.
+    pub(crate) fn before_sending(self) -> Self {
+        match self.leaves_doubt() {
+            true => Self::unreachable(Cause::Network, format!("it was not sent, since a check failed: {self}")),
+            false => self,
+        }
+    }
+
     pub fn is_denied(&self) -> bool {
         self.code().and_then(ErrorCode::name).is_some_and(|name| name.ends_with("_AUTHORIZATION_FAILED"))
     }
@@ -127,9 +135,10 @@ impl Error {
             ErrorCode::NON_EMPTY_GROUP => "Stop the group's consumers, and wait for them to leave.",
             ErrorCode::GROUP_ID_NOT_FOUND => "Check the id: an empty group goes away when its offsets expire.",
             ErrorCode::OFFSET_OUT_OF_RANGE => "Choose an offset between the partition's start and end.",
-            ErrorCode::POLICY_VIOLATION => {
-                "A rule of the cluster forbids it. Compacted topics refuse to delete records."
+            ErrorCode::POLICY_VIOLATION if self.to_string().contains("xcessively large") => {
+                "The controller takes at most 10,000 partitions or other changes at once. Do it in smaller steps."
             }
+            ErrorCode::POLICY_VIOLATION => "A rule of the cluster forbids it.",
             ErrorCode::TOPIC_DELETION_DISABLED => "The brokers need delete.topic.enable=true.",
             ErrorCode::REASSIGNMENT_IN_PROGRESS => "Wait for the reassignment to end.",
             ErrorCode::THROTTLING_QUOTA_EXCEEDED => "A quota on changes is used up. Try again shortly.",

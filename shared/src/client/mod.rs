@@ -24,6 +24,9 @@ pub use metadata::{Broker, Metadata, Partition, PartitionState, Topic};
 pub use pool::Negotiated;
 pub use transport::{Event, Link, Target, Transport};
 
+/// A KRaft controller refuses a request that would write more than 10,000 records, so changes are split well below.
+pub(crate) const METADATA_RECORDS: usize = 5000;
+
 /// A handle on a cluster. Handles share connections, routes and the log. Each belongs to one [`Action`] and has one
 /// deadline, which covers all its requests and their retries.
 #[derive(Clone)]
@@ -32,6 +35,8 @@ pub struct Client {
     action: Arc<Action>,
     deadline: Duration,
     retry_until: Duration,
+    /// How long it was told to retry for.
+    patience: Duration,
     /// When set, changes are collected here and not sent.
     rehearsal: Option<Rc<RefCell<Vec<Rehearsed>>>>,
 }
@@ -49,12 +54,20 @@ impl Client {
     pub fn new(transport: Rc<dyn Transport>) -> Self {
         let deadline = transport.now() + Self::TIMEOUT;
         let shared = Shared { transport, pool: <_>::default(), routes: <_>::default(), log: <_>::default() };
-        Self { shared: Rc::new(shared), action: Action::new("Start"), deadline, retry_until: deadline, rehearsal: None }
+        Self {
+            shared: Rc::new(shared),
+            action: Action::new("Start"),
+            deadline,
+            retry_until: deadline,
+            patience: Self::TIMEOUT,
+            rehearsal: None,
+        }
     }
 
     /// A handle for a new action, with a fresh deadline.
     pub fn begin(&self, label: impl Into<String>) -> Self {
-        Self { action: Action::new(label), rehearsal: None, ..self.clone() }.within(Self::TIMEOUT)
+        Self { action: Action::new(label), patience: Self::TIMEOUT, rehearsal: None, ..self.clone() }
+            .within(Self::TIMEOUT)
     }
 
     /// The same action, with a deadline that starts now.
@@ -63,10 +76,30 @@ impl Client {
         Self { deadline, retry_until: deadline, ..self.clone() }
     }
 
+    /// The same action with a fresh deadline, for the next part of a long job. It retries no longer than this one.
+    pub(crate) fn renewed(&self) -> Self {
+        self.within(Self::TIMEOUT).retrying_for(self.patience)
+    }
+
+    /// A client of the same cluster with connections of its own, which speaks every version whatever this one's cap.
+    pub(crate) fn uncapped(&self) -> Self {
+        let pool = self.shared.pool.borrow();
+        if !pool.is_capped() {
+            return self.clone();
+        }
+        let shared = Shared {
+            transport: self.shared.transport.clone(),
+            pool: pool.uncapped().into(),
+            routes: <_>::default(),
+            log: <_>::default(),
+        };
+        Self { shared: Rc::new(shared), ..self.clone() }
+    }
+
     /// Stops retrying early, while still waiting for slow replies. A page that will ask again soon would rather show
     /// what it has than wait for a dead broker.
     pub fn retrying_for(&self, patience: Duration) -> Self {
-        Self { retry_until: self.deadline.min(self.now() + patience), ..self.clone() }
+        Self { retry_until: self.deadline.min(self.now() + patience), patience, ..self.clone() }
     }
 
     pub fn action(&self) -> &Arc<Action> {

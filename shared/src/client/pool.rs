@@ -41,6 +41,16 @@ pub(super) struct Pool {
     cluster_id: Option<String>,
 }
 
+impl Pool {
+    pub(super) fn is_capped(&self) -> bool {
+        self.ceiling.0.is_some()
+    }
+
+    pub(super) fn uncapped(&self) -> Self {
+        Self { credentials: self.credentials.clone(), ..Self::default() }
+    }
+}
+
 impl Client {
     /// Who to sign in as where the transport does not. `None` signs out.
     pub fn set_credentials(&self, credentials: Option<Credentials>) {
@@ -94,7 +104,8 @@ impl Client {
             opening
         };
         let opened = self.in_time(opening).await.and_then(Result::ok);
-        opened.ok_or_else(|| Error::unreachable(Cause::Network, format!("broker {target} is slow to connect")))?
+        let broker = if let Target::Node(id) = target { format!("broker {id}") } else { "the cluster".into() };
+        opened.ok_or_else(|| Error::unreachable(Cause::Network, format!("{broker} is slow to connect")))?
     }
 
     /// In a task of its own, since others may wait for the connection after this caller has given up.

@@ -68,6 +68,11 @@ impl Client {
         routes.topics.get(&partition.topic).and_then(|it| it.partition(partition.index)?.leader_epoch).unwrap_or(-1)
     }
 
+    /// A topic's id, as of the last Metadata that named it.
+    pub(crate) fn known_topic_id(&self, topic: &str) -> Option<[u8; 16]> {
+        self.shared.routes.borrow().topics.get(topic)?.id
+    }
+
     /// A broker lists only the groups that it coordinates, which saves asking.
     pub fn learn_coordinators(&self, coordinators: impl IntoIterator<Item = (String, i32)>) {
         self.shared.routes.borrow_mut().coordinators = coordinators.into_iter().collect();

@@ -84,6 +84,18 @@ impl Credentials {
     pub fn user(&self) -> &str {
         &self.user
     }
+
+    /// What tells one person from another, and is no secret: the user, a JWT's subject, or else a digest of the token.
+    pub fn owner(&self) -> String {
+        let subject = || {
+            let claims = base64::prelude::BASE64_URL_SAFE_NO_PAD.decode(self.secret.0.split('.').nth(1)?).ok()?;
+            Some(serde_json::from_slice::<serde_json::Value>(&claims).ok()?["sub"].as_str()?.to_owned())
+        };
+        match self.mechanism {
+            Mechanism::OAuthBearer => subject().unwrap_or_else(|| hex::encode(&Sha256::digest(&self.secret.0)[..8])),
+            _ => self.user.clone(),
+        }
+    }
 }
 
 pub(super) struct Conversation<'a> {

@@ -2,7 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Fix, Gap, Judge, Severity::*, whole};
+use super::{
+    Fix, Gap, Judge, NOT_APPLICABLE,
+    Severity::*,
+    Snapshot, all_topics,
+    snapshot::{UNLISTED, is_not_offered},
+    whole,
+};
 use crate::{
     admin::{cluster, partitions::states},
     units::{count, duration, plural, size, some_of},
@@ -18,14 +24,24 @@ pub fn down(judge: &mut Judge) -> Result<(), Gap> {
         } else {
             "The cluster does not list it"
         };
-        let evidence = format!(
-            "{state}, and it holds {}. Start it again, or move them.",
-            plural(cluster::load(&it.metadata, id).1, "replica")
-        );
-        let fix = Fix::to("Drain it", &["partitions"]).with("do", "reassign").with("goal", "broker").with("number", id);
+        let held =
+            Vec::from_iter(states(&it.metadata).map(|(_, state)| &state.replicas).filter(|ids| ids.contains(&id)));
+        let has_room = |ids: &&Vec<i32>| it.metadata.brokers.iter().any(|broker| !ids.contains(&broker.id));
+        let (advice, fix) = if !held.is_empty() && held.iter().all(has_room) {
+            let drain = Fix::to("Drain it", &["partitions"]).with("do", "reassign").with("goal", "broker");
+            ("Start it again, or move them.", drain.with("number", id))
+        } else if held.is_empty() {
+            ("Start it again, or unregister it.", Fix::to("See the brokers", &["brokers"]))
+        } else {
+            (
+                "Start it again, or add a broker: no live one can take them all.",
+                Fix::to("See the brokers", &["brokers"]),
+            )
+        };
+        let evidence = format!("{state}, and it holds {}. {advice}", plural(held.len(), "replica"));
         judge.raise(Critical, id, format!("Broker {id} is down"), evidence, fix);
     }
-    for (id, versions) in &it.versions {
+    for (id, versions) in it.versions.range(0..) {
         let silence = it
             .dirs
             .get(id)
@@ -41,7 +57,14 @@ pub fn down(judge: &mut Judge) -> Result<(), Gap> {
             );
         }
     }
-    Ok(())
+    whole(it.versions.get(&UNLISTED))
+}
+
+fn all_dirs(it: &Snapshot) -> Result<(), Gap> {
+    if !it.dirs.is_empty() && it.dirs.values().all(|dirs| dirs.as_ref().is_err_and(is_not_offered)) {
+        return Err(Gap(format!("{NOT_APPLICABLE}: these brokers do not offer DescribeLogDirs")));
+    }
+    whole(it.dirs.values())
 }
 
 fn dirs_page(id: i32) -> Fix {
@@ -60,7 +83,7 @@ pub fn failed_dirs(judge: &mut Judge) -> Result<(), Gap> {
             );
         }
     }
-    whole(judge.snapshot.dirs.values())
+    all_dirs(judge.snapshot)
 }
 
 pub fn full_dirs(judge: &mut Judge) -> Result<(), Gap> {
@@ -83,7 +106,7 @@ pub fn full_dirs(judge: &mut Judge) -> Result<(), Gap> {
             }
         }
     }
-    whole(judge.snapshot.dirs.values())?;
+    all_dirs(judge.snapshot)?;
     if is_told { Ok(()) } else { Err(Gap("free space needs DescribeLogDirs v4".into())) }
 }
 
@@ -152,12 +175,12 @@ pub fn leader_skew(judge: &mut Judge) -> Result<(), Gap> {
             balance(),
         );
     }
-    Ok(())
+    all_topics(judge.snapshot)
 }
 
 pub fn disk_skew(judge: &mut Judge) -> Result<(), Gap> {
     let it = judge.snapshot;
-    whole(it.dirs.values())?;
+    all_dirs(it)?;
     if let Some((id, most, mean)) =
         outlier(&Vec::from_iter(it.dirs.keys().filter_map(|&id| Some((id, it.disk(id)?)))), 1 << 30)
     {

@@ -1,6 +1,8 @@
 //! Rules about groups and transactions.
 
-use super::{Fix, Gap, Judge, Metric, Severity::*, Snapshot, snapshot::RETENTION_PERCENT, whole};
+use super::{
+    Fix, Gap, Judge, Metric, Severity::*, Snapshot, all_offsets, all_topics, snapshot::RETENTION_PERCENT, whole,
+};
 use crate::{
     client::Partition,
     units::{count, duration, plural, some_of},
@@ -47,7 +49,7 @@ pub fn stalled(judge: &mut Judge) -> Result<(), Gap> {
             judge.raise(Warning, id, format!("{id} is stalled"), evidence, page(id));
         }
     }
-    seen(it).and(whole(it.ends.values())).and(watched(judge))
+    seen(it).and(all_offsets(it)).and(watched(judge))
 }
 
 pub fn rebalancing(judge: &mut Judge) -> Result<(), Gap> {
@@ -105,7 +107,11 @@ pub fn losing(judge: &mut Judge) -> Result<(), Gap> {
             judge.raise(Warning, id, format!("{id} is about to lose records"), evidence, fix);
         }
     }
-    seen(it).and(whole(it.starts.values())).and(whole(it.expiring.values())).and(whole(it.topic_configs.values()))
+    seen(it)
+        .and(all_offsets(it))
+        .and(whole(it.starts.values()))
+        .and(whole(it.expiring.values()))
+        .and(whole(it.topic_configs.values()))
 }
 
 pub fn empty(judge: &mut Judge) -> Result<(), Gap> {
@@ -152,5 +158,5 @@ pub fn hanging(judge: &mut Judge) -> Result<(), Gap> {
             Fix::to("Abort", &["transactions"]).with("tab", "hanging"),
         );
     }
-    Ok(())
+    all_topics(judge.snapshot).and(all_offsets(judge.snapshot))
 }

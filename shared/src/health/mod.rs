@@ -66,6 +66,16 @@ pub struct Report {
     pub watched_ms: i64,
 }
 
+/// How the gap of a check begins where the cluster has no such thing to check.
+const NOT_APPLICABLE: &str = "it does not apply";
+
+impl Check {
+    /// False where the cluster has no such thing, as a hosted service has no disks. That is no failure.
+    pub fn applies(&self) -> bool {
+        self.gap.as_ref().is_none_or(|gap| !gap.starts_with(NOT_APPLICABLE))
+    }
+}
+
 impl Report {
     /// A critical check that could not run never counts as healthy.
     pub fn is_critical(&self) -> bool {
@@ -117,7 +127,8 @@ pub fn assess(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Report {
         let judged = snapshot
             .map_err(Gap::from)
             .and_then(|snapshot| judge(&mut Judge { snapshot, series, rule, findings: &mut report.findings }));
-        report.checks.push(Check { rule, about, is_critical, gap: judged.err().map(|gap| gap.0) });
+        let check = Check { rule, about, is_critical, gap: judged.err().map(|gap| gap.0) };
+        report.checks.push(Check { is_critical: is_critical && check.applies(), ..check });
     }
     if let Err(error) = snapshot {
         let (title, fix) = ("The cluster cannot be read".into(), Fix::to("See the brokers", &["brokers"]));
@@ -145,6 +156,19 @@ impl From<&Error> for Gap {
 /// Fails with the first error among some answers.
 fn whole<'a, T: 'a>(answers: impl IntoIterator<Item = &'a Result<T, Error>>) -> Result<(), Gap> {
     answers.into_iter().try_for_each(|answer| Ok(answer.as_ref().map(drop)?))
+}
+
+/// Fails if there may be topics that the rules never saw.
+fn all_topics(snapshot: &Snapshot) -> Result<(), Gap> {
+    snapshot.hidden_topics().map_or(Ok(()), |error| Err(Gap(format!("some topics may be hidden ({error})"))))
+}
+
+/// Fails if a partition's offsets are not known. One without a leader is not even asked.
+fn all_offsets(snapshot: &Snapshot) -> Result<(), Gap> {
+    match crate::admin::partitions::states(&snapshot.metadata).find(|(_, state)| state.leader.is_none()) {
+        Some((key, _)) => Err(Gap(format!("{key} has no leader to ask"))),
+        None => whole(snapshot.ends.values()),
+    }
 }
 
 struct Judge<'a> {

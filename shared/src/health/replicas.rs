@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Fix, Gap, Judge, Severity::*, Snapshot, whole};
+use super::{Fix, Gap, Judge, Severity::*, Snapshot, all_topics, whole};
 use crate::{
     admin::{
         cluster,
@@ -10,7 +10,7 @@ use crate::{
         partitions::{RATES, THROTTLED_REPLICAS, states},
     },
     client::{Error, Partition, PartitionState},
-    schema::ConfigSource,
+    schema::{ApiKey, ConfigSource},
     units::{plural, some_of},
 };
 
@@ -57,14 +57,18 @@ pub fn offline(judge: &mut Judge) -> Result<(), Gap> {
             Fix::to("Elect unclean leaders", &["partitions"]).with("do", "elect-leaders").with("kind", "Unclean"),
         );
     }
-    whole(it.metadata.topics.values())
+    whole(it.metadata.topics.values()).and(all_topics(it))
 }
 
 pub fn under_min_isr(judge: &mut Judge) -> Result<(), Gap> {
     let it = judge.snapshot;
+    // From 3.7, which brought Fetch v16, a leader asks for no more replicas than the partition has.
+    let lowers_it = |leader: i32| {
+        it.versions.get(&leader).is_some_and(|it| it.as_ref().is_ok_and(|it| it.range(ApiKey::Fetch as i16).max >= 16))
+    };
     let found = matching(it, |key, state| {
-        state.leader.is_some()
-            && min_isr(it, key).is_some_and(|least| state.isr.len() < least.min(state.replicas.len()))
+        let Some((leader, least)) = state.leader.zip(min_isr(it, key)) else { return false };
+        state.isr.len() < if lowers_it(leader) { least.min(state.replicas.len()) } else { least }
     });
     if !found.is_empty() {
         judge.raise(
@@ -75,7 +79,7 @@ pub fn under_min_isr(judge: &mut Judge) -> Result<(), Gap> {
             worst_first(),
         );
     }
-    whole(it.topic_configs.values())
+    whole(it.topic_configs.values()).and(all_topics(it))
 }
 
 pub fn under_replicated(judge: &mut Judge) -> Result<(), Gap> {
@@ -105,7 +109,7 @@ pub fn under_replicated(judge: &mut Judge) -> Result<(), Gap> {
             worst_first(),
         );
     }
-    Ok(())
+    all_topics(it)
 }
 
 pub fn single(judge: &mut Judge) -> Result<(), Gap> {
@@ -122,7 +126,7 @@ pub fn single(judge: &mut Judge) -> Result<(), Gap> {
             fix,
         );
     }
-    Ok(())
+    all_topics(judge.snapshot)
 }
 
 pub fn no_slack(judge: &mut Judge) -> Result<(), Gap> {
@@ -138,7 +142,7 @@ pub fn no_slack(judge: &mut Judge) -> Result<(), Gap> {
         let fix = Fix::to("Edit the config", &["topics", first]).with("tab", "configs").with("config-q", "min.insync");
         judge.raise(Warning, "", format!("{} with no slack", plural(found.len(), "topic")), evidence, fix);
     }
-    whole(it.topic_configs.values())
+    whole(it.topic_configs.values()).and(all_topics(it))
 }
 
 pub fn one_rack(judge: &mut Judge) -> Result<(), Gap> {
@@ -160,7 +164,7 @@ pub fn one_rack(judge: &mut Judge) -> Result<(), Gap> {
             reassign("Spread them", &found),
         );
     }
-    Ok(())
+    all_topics(judge.snapshot)
 }
 
 pub fn throttles(judge: &mut Judge) -> Result<(), Gap> {
@@ -194,5 +198,5 @@ pub fn throttles(judge: &mut Judge) -> Result<(), Gap> {
             Fix::to("Lift throttles", &["partitions"]).with("do", "lift-throttles"),
         );
     }
-    whole(it.topic_configs.values()).and(whole(it.broker_configs.values()))
+    whole(it.topic_configs.values()).and(all_topics(it)).and(whole(it.broker_configs.values()))
 }

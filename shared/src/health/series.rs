@@ -1,7 +1,7 @@
 //! A bounded history of a cluster's counters. Only changes are kept, so what is idle costs next to nothing.
 
 use std::{
-    cmp::Reverse,
+    cmp::{Ordering, Reverse},
     collections::{BTreeMap, VecDeque},
 };
 
@@ -218,8 +218,23 @@ impl Series {
                 .map(|written| (lag as f64 / written as f64 * (now - first.0) as f64) as i64),
         };
         let shrunk = self.at(Metric::Lag, group, then.0)? - lag;
-        let catches_up_ms = (shrunk > 0).then(|| (lag as f64 / shrunk as f64 * (now - then.0) as f64) as i64);
-        Some(Outlook { behind_ms, catches_up_ms, is_growing: shrunk < 0 })
+        let trend = self.trend(group, now);
+        let catches_up_ms = (shrunk > 0 && trend == Some(Ordering::Less))
+            .then(|| (lag as f64 / shrunk as f64 * (now - then.0) as f64) as i64);
+        Some(Outlook { behind_ms, catches_up_ms, is_growing: shrunk < 0 && trend == Some(Ordering::Greater) })
+    }
+
+    /// Lag rises and falls with each commit. It has a trend only if all of its later values lie beyond all earlier ones.
+    fn trend(&self, group: &str, now: i64) -> Option<Ordering> {
+        let times = self.times.iter().map(|&(time, _)| time).filter(|time| now - time <= 2 * TREND_MS);
+        let lags = Vec::from_iter(times.filter_map(|time| self.at(Metric::Lag, group, time)));
+        let third = Some(lags.len() / 3).filter(|&third| third >= 2)?;
+        let (early, late) = (&lags[..third], &lags[lags.len() - third..]);
+        Some(match (late.iter().min() > early.iter().max(), late.iter().max() < early.iter().min()) {
+            (true, _) => Ordering::Greater,
+            (_, true) => Ordering::Less,
+            _ => Ordering::Equal,
+        })
     }
 
     /// What cannot be read is dropped: it only ever held the last minutes.

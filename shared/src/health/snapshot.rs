@@ -12,22 +12,26 @@ use crate::{
         log_dirs::{self, LogDir},
         offsets,
         partitions::{self, Moving, THROTTLED_REPLICAS},
+        sight,
         transactions::{self, Producer},
     },
     client::{Answers, Broker, Client, Error, Metadata, Partition, Supported},
-    schema::{ConfigResource, Operation},
+    schema::{ConfigResource, ErrorCode, Operation},
 };
 
 /// A group is warned when its next record has used up this much of its retention.
 pub(super) const RETENTION_PERCENT: i64 = 90;
 /// Each distinct retention takes a request to each broker. The shortest are the ones that matter.
 const MAX_RETENTIONS: usize = 8;
+/// Kafka's id for no broker.
+pub(super) const UNLISTED: i32 = -1;
 
 /// One reading of a cluster. Any part but its metadata can have failed on its own.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     pub unix_ms: i64,
     pub metadata: Metadata,
+    /// By broker. Under -1, which is no broker's id, stands why the fenced ones could not be listed.
     pub versions: Answers<i32, Arc<Supported>>,
     pub fenced: Vec<Broker>,
     /// `None` under ZooKeeper.
@@ -37,7 +41,7 @@ pub struct Snapshot {
     pub broker_configs: Answers<i32, Vec<Config>>,
     /// Only those that a rule reads.
     pub topic_configs: Answers<String, Vec<Config>>,
-    /// Why groups may be missing.
+    /// Why groups, or topics and the commits on them, may be missing.
     pub hidden_groups: Option<Error>,
     pub groups: Answers<String, Group>,
     pub commits: Answers<String, Commits>,
@@ -65,6 +69,7 @@ impl Snapshot {
             broker_configs,
             topic_configs,
             rights,
+            sight,
             (listing, groups, commits),
         ) = futures::join!(
             cluster::handshakes(client, &metadata),
@@ -79,6 +84,7 @@ impl Snapshot {
                 Some(&keys)
             ),
             cluster::rights(client),
+            sight::all_topics(client),
             read_groups(client),
         );
         // After the commits, or lag could come out negative. A partition with no leader is a finding, and not a wait.
@@ -88,9 +94,13 @@ impl Snapshot {
         let unlisted = rights
             .missing(Operation::DESCRIBE, "the cluster")
             .map(|_| Error::Invalid("without the ACL Describe on the cluster, groups may be hidden".into()));
+        let mut versions = Answers::from_iter(handshakes.into_iter().map(|(id, it)| (id, it.map(|it| it.supported))));
+        versions
+            .extend(fenced.clone().err().filter(|error| !is_not_offered(error)).map(|error| (UNLISTED, Err(error))));
+        let unlisted = listing.map_or_else(Some, |it| it.failed.into_values().next()).or(unlisted);
         let mut snapshot = Self {
             unix_ms,
-            versions: handshakes.into_iter().map(|(id, it)| (id, it.map(|it| it.supported))).collect(),
+            versions,
             fenced: fenced.unwrap_or_default(),
             quorum: Some(quorum).filter(|it| !matches!(it, Err(Error::Unsupported { .. }))),
             broker_configs: broker_configs
@@ -98,7 +108,7 @@ impl Snapshot {
                 .filter_map(|((_, id), it)| Some((id.parse().ok()?, it)))
                 .collect(),
             topic_configs: topic_configs.into_iter().map(|((_, name), it)| (name, it)).collect(),
-            hidden_groups: listing.map_or_else(Some, |it| it.failed.into_values().next()).or(unlisted),
+            hidden_groups: sight.err().or(unlisted),
             expiring: Answers::new(),
             hanging: Ok(Vec::new()),
             metadata,
@@ -122,11 +132,19 @@ impl Snapshot {
                 by_retention.entry(retention).or_default().insert(key.clone());
             }
         }
+        let too_many = Error::Invalid(format!("only the {MAX_RETENTIONS} shortest retentions are checked"));
+        let unchecked = by_retention.values().skip(MAX_RETENTIONS).flatten();
+        let unchecked = Vec::from_iter(unchecked.map(|key| (key.clone(), Err(too_many.clone()))));
         let asked = by_retention.into_iter().take(MAX_RETENTIONS).map(|(retention, keys)| {
             offsets::at_time(client, keys, self.unix_ms.saturating_sub(retention / 100 * RETENTION_PERCENT))
         });
         let found = futures::future::join_all(asked).await.into_iter().flatten();
-        found.map(|(key, offset)| (key, offset.map(|offset| offset.unwrap_or(i64::MAX)))).collect()
+        found.map(|(key, offset)| (key, offset.map(|offset| offset.unwrap_or(i64::MAX)))).chain(unchecked).collect()
+    }
+
+    /// Why some topics may not be in the metadata.
+    pub fn hidden_topics(&self) -> Option<&Error> {
+        self.hidden_groups.as_ref().filter(|error| error.code() == Some(ErrorCode::TOPIC_AUTHORIZATION_FAILED))
     }
 
     /// The partitions whose commit and end are both known.
@@ -159,6 +177,11 @@ impl Snapshot {
         let rate = |key, end: &i64| Some((end - earlier.ends.get(key)?.as_ref().ok()?).max(0) as f64 / seconds);
         self.ends.iter().filter_map(|(key, end)| Some((key.clone(), rate(key, end.as_ref().ok()?)?))).collect()
     }
+}
+
+/// Hosted services leave out the APIs that are about their own machines.
+pub(super) fn is_not_offered(error: &Error) -> bool {
+    matches!(error, Error::Unsupported { .. }) || error.code() == Some(ErrorCode::UNSUPPORTED_VERSION)
 }
 
 async fn read_groups(client: &Client) -> (Result<Listing, Error>, Answers<String, Group>, Answers<String, Commits>) {

@@ -19,6 +19,52 @@ pub fn project(form: &Form, api: &'static Api, version: i16) -> Form {
     projected
 }
 
+/// As [`project`], and what `version` lacks is kept beside the rest, for when the draft returns to a version that has it.
+pub fn slide(form: &Form, api: &'static Api, version: i16) -> Form {
+    fn keep(old: &Value, new: &mut Value) {
+        match (old, new) {
+            (Value::Object(old), Value::Object(new)) => {
+                old.iter().for_each(|(name, value)| keep(value, new.entry(name).or_insert_with(|| value.clone())));
+            }
+            (Value::Array(old), Value::Array(new)) => old.iter().zip(new).for_each(|(old, new)| keep(old, new)),
+            _ => {}
+        }
+    }
+    let mut slid = project(form, api, version);
+    keep(&form.body, &mut slid.body);
+    keep(&form.header, &mut slid.header);
+    slid
+}
+
+/// A draft without what [`slide`] kept, as it is sent. Also gives the fields that are set and that it cannot say.
+pub fn as_sent(form: &Form, api: &'static Api) -> (Form, Vec<String>) {
+    fn strip(value: &mut Value, fields: &[Field], layout: wire::Layout, path: &str, lost: &mut Vec<String>) {
+        let Value::Object(object) = value else {
+            let items = value.as_array_mut().into_iter().flatten();
+            return items.for_each(|item| strip(item, fields, layout, path, lost));
+        };
+        if !layout.flexible && object.shift_remove(UNKNOWN_TAGS).is_some() {
+            lost.push(format!("{path}{UNKNOWN_TAGS}"));
+        }
+        for field in fields {
+            let path = format!("{path}{}", field.name);
+            if field.versions.contains(layout.version) {
+                let inner = object.get_mut(field.name).into_iter();
+                inner.for_each(|value| strip(value, field.children(), layout, &format!("{path}."), lost));
+            } else if object.shift_remove(field.name).is_some_and(|it| it != default_value(field, field.versions.min)) {
+                lost.push(path);
+            }
+        }
+    }
+    let kind = Kind { api, version: form.version, direction: form.direction };
+    let (mut sent, mut lost) = (form.clone(), Vec::new());
+    strip(&mut sent.header, form.direction.header(), wire::Layout::header(kind), "header.", &mut lost);
+    strip(&mut sent.body, api.fields(form.direction), wire::Layout::body(kind), "", &mut lost);
+    lost.sort();
+    lost.dedup();
+    (sent, lost)
+}
+
 /// A struct with every field that is not tagged, taken from `given` where that has it.
 pub fn fill(fields: &[Field], given: &Value, kind: Kind) -> Value {
     let mut object = Map::new();

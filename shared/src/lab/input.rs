@@ -17,7 +17,7 @@ pub fn read(input: &[u8]) -> Read {
     if !is_utf16 && input.iter().take(64).any(|&byte| byte < 9) {
         return Ok(input.to_vec());
     }
-    let text = text::decode(input);
+    let text = text::read(input).map_err(|error| error.to_string())?;
     let text = text.trim_matches(|it: char| it.is_whitespace() || it == '\u{1a}');
     let bytes = match dump(text) {
         Some(bytes) => bytes?,

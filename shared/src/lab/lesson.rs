@@ -1,4 +1,5 @@
-//! Lessons are data. An exercise is marked by parsing the learner's bytes, never by comparing them with a solution.
+//! Lessons are data. An exercise is marked by parsing the learner's bytes: first the fields that it is about, with a
+//! reason for each, and then all others, which have to say what the solution's say.
 
 use serde::Deserialize;
 
@@ -118,6 +119,30 @@ impl Exercise {
                 return Err(format!("{path} is {found}, and should be {is}. {why}"));
             }
         }
-        broken.map_or(Ok(()), Err)
+        broken.map_or_else(|| self.check_the_rest(&tree), Err)
+    }
+
+    fn check_the_rest(&self, answer: &Tree) -> Result<(), String> {
+        // These are the learner's own to choose. Sizes and checksums follow from the rest, which is checked.
+        const FREE: [&str; 3] = ["correlationId", "clientId", "crc"];
+        let (solution, _) = self.dissect(&self.solution.join("\n"))?;
+        for id in solution.ids() {
+            let item = solution.item(id);
+            let is_outline = match item.encoding {
+                Encoding::Size | Encoding::Struct => true,
+                Encoding::Bytes | Encoding::Records => solution.children(id).next().is_some(),
+                _ => false,
+            };
+            if is_outline || FREE.contains(&item.name()) {
+                continue;
+            }
+            let path = solution.path(id);
+            let found = answer.find(&path).map(|other| (answer.text(other), explain::brief(answer, other)));
+            if found.as_ref().map(|(text, _)| text.clone()) != solution.find(&path).map(|own| solution.text(own)) {
+                let (found, due) = (found.map_or("missing".into(), |it| it.1), explain::brief(&solution, id));
+                return Err(format!("{path} is {found}, and should be {due}. Change only what the step asks for."));
+            }
+        }
+        Ok(())
     }
 }

@@ -32,8 +32,8 @@ pub fn open(contents: &[u8]) -> Result<Opened, String> {
         capture::read(contents).map(Opened::Session)
     } else if contents.starts_with(&[0x1f, 0x8b]) {
         Err("this file is compressed: unpack it with gunzip first".into())
-    } else if text::decode(&contents[..contents.len().min(200)]).contains(session::FORMAT) {
-        Session::read(&text::decode(contents)).map(Opened::Session)
+    } else if encoding_rs::UTF_8.decode(&contents[..contents.len().min(200)]).0.contains(session::FORMAT) {
+        Session::read(&text::read(contents).map_err(|error| error.to_string())?).map(Opened::Session)
     } else {
         input::read(contents).map(Opened::Bytes)
     }

@@ -92,6 +92,17 @@ pub fn due_crc(tree: &Tree, id: NodeId) -> Option<u32> {
     records::checksum(tree.contents(batch)).map(|(crc, _)| crc)
 }
 
+/// What is wrong with each batch whose checksum does not match, whether or not it has been opened.
+pub fn bad_checksums(tree: &Tree) -> Vec<String> {
+    let holds_batches = |&id: &NodeId| matches!(inner(tree, id), Some(Inner::Batches));
+    let mut problems = Vec::new();
+    for id in tree.ids().filter(holds_batches) {
+        let damaged = records::damaged(tree.contents(id));
+        problems.extend(damaged.map(|place| format!("batch {place} of {}", tree.path(id))));
+    }
+    problems
+}
+
 /// As [`Tree::with_value`], and the CRC of the batch around the value follows too.
 pub fn with_value(tree: &Tree, id: NodeId, text: Option<&str>) -> Result<Vec<u8>, String> {
     let mut bytes = tree.with_value(id, text)?;

@@ -1,32 +1,13 @@
 //! Records in files: JSON Lines, which loses nothing and can be produced again, and CSV, which is for reading.
 
-use serde::Deserialize;
-use serde_json::{json, value::RawValue};
+use serde_json::json;
 
-use super::{Data, Found, Header, NewRecord, Status};
+pub use super::import::{import_records, read_json_lines};
+use super::{Found, Header, Status, import::headers_from_json};
 use crate::sheet::cell;
 use crate::units;
 
-const VERSION: u32 = 1;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Line<'a> {
-    version: Option<u32>,
-    partition: Option<i32>,
-    timestamp: Option<i64>,
-    #[serde(borrow)]
-    key: Option<&'a RawValue>,
-    /// Never left out, so that a tombstone is never made by mistake.
-    value: &'a RawValue,
-    #[serde(default)]
-    headers: Vec<Header>,
-    status: Option<Status>,
-    #[serde(default, rename = "topic")]
-    _topic: serde::de::IgnoredAny,
-    #[serde(default, rename = "offset")]
-    _offset: serde::de::IgnoredAny,
-}
+pub(super) const VERSION: u32 = 1;
 
 pub fn json_lines<'a>(topic: &str, found: impl Iterator<Item = &'a Found>) -> String {
     let line = |Found { record: it, .. }: &Found| {
@@ -40,33 +21,6 @@ pub fn json_lines<'a>(topic: &str, found: impl Iterator<Item = &'a Found>) -> St
         format!("{line}\n")
     };
     found.map(line).collect()
-}
-
-/// Aborted records and markers are left out. A key or value that is other JSON than a string is taken as written.
-pub fn read_json_lines(text: &str) -> Result<Vec<NewRecord>, String> {
-    let data = |raw: &RawValue| match raw.get() {
-        json if json.starts_with(['"', 'n']) || json.trim_start_matches(['{', ' ']).starts_with("\"base64\"") => {
-            serde_json::from_str::<Option<Data>>(json).map_err(|error| error.to_string())
-        }
-        json => Ok(Some(json.as_bytes().into())),
-    };
-    let record = |line: &str| -> Result<_, String> {
-        let line: Line = serde_json::from_str(line).map_err(|error| error.to_string().replace("line 1 ", ""))?;
-        if let Some(other) = line.version.filter(|&version| version != VERSION) {
-            return Err(format!("it has version {other} of the format, and this kwire reads {VERSION}"));
-        }
-        let Line { partition, timestamp, headers, status, .. } = line;
-        let (key, value) = (line.key.map(data).transpose()?.flatten(), data(line.value)?);
-        Ok(status.is_none_or(|it| it == Status::Data).then_some(NewRecord {
-            partition,
-            timestamp,
-            key,
-            value,
-            headers,
-        }))
-    };
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-    lines.filter_map(|(number, line)| record(line).map_err(|why| format!("line {number}: {why}")).transpose()).collect()
 }
 
 pub fn csv<'a>(found: impl Iterator<Item = &'a Found>) -> String {
@@ -98,13 +52,31 @@ pub fn header_lines(headers: &[Header]) -> Option<String> {
 /// Takes the lines of [`header_lines`], or the JSON list of an export.
 pub fn read_headers(text: &str) -> Result<Vec<Header>, String> {
     if text.trim_start().starts_with('[') {
-        return serde_json::from_str(text).map_err(|error| format!("the headers: {error}"));
+        return headers_from_json(text).map_err(|error| format!("the headers: {error}"));
     }
     let header = |line: &str| {
         let (key, value) = line.split_once('=').map_or((line, None), |(key, value)| (key, Some(value)));
-        Header { key: key.as_bytes().into(), value: value.map(|value| value.as_bytes().into()) }
+        if key.contains(": ") || (value.is_none() && key.contains(':')) {
+            return Err(format!(
+                "a header is written name=value, and {line:?} is not. For a name with a colon in it, give the headers as \
+                 JSON: [{{\"key\": …, \"value\": …}}]"
+            ));
+        }
+        Ok(Header { key: key.as_bytes().into(), value: value.map(|value| value.as_bytes().into()) })
     };
-    Ok(text.lines().filter(|line| !line.trim().is_empty()).map(header).collect())
+    text.lines().filter(|line| !line.trim().is_empty()).map(header).collect()
+}
+
+/// A header's name or value for people: its text, or else its hex, with the integer that 4 or 8 such bytes would be.
+pub fn header_text(bytes: &[u8]) -> String {
+    let is_layout = |it: char| "\t\r\n".contains(it);
+    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains(|it: char| it.is_control() && !is_layout(it)));
+    match (text, bytes.try_into(), bytes.try_into()) {
+        (Some(text), ..) => text.to_owned(),
+        (_, Ok(four), _) => format!("0x{} (int32 {})", hex::encode(bytes), i32::from_be_bytes(four)),
+        (_, _, Ok(eight)) => format!("0x{} (int64 {})", hex::encode(bytes), i64::from_be_bytes(eight)),
+        _ => format!("0x{}", hex::encode(bytes)),
+    }
 }
 
 /// Lays JSON out on lines without parsing it, so that every number stays as it was written.

@@ -3,6 +3,7 @@
 mod compression;
 mod dissect;
 pub mod files;
+mod import;
 mod read;
 mod record;
 pub mod work;
@@ -10,6 +11,7 @@ mod write;
 
 pub use compression::{Codec, MAX_INFLATED_BYTES};
 pub use dissect::{batches, checksum, records};
+pub(crate) use read::damaged;
 pub use read::{Chunk, Raw, next_offset, read};
-pub use record::{Data, Decoded, Found, Header, Isolation, NewRecord, Record, Scanned, Status};
+pub use record::{Data, Decoded, Found, Header, Isolation, MAX_RECORD_BYTES, NewRecord, Record, Scanned, Status};
 pub use write::{partition_for, write_batch};

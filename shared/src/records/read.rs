@@ -68,8 +68,8 @@ pub fn read(records: &[u8], chunk: &Chunk, mut see: impl FnMut(&Raw) -> ControlF
             aborting.insert(producer);
         }
         let mut wanted = |raw: &Raw| is_done = is_done || (chunk.offsets.contains(&raw.offset) && see(raw).is_break());
-        let read = match checksum(batch) {
-            Some((due, at)) if frame::int32(batch, at) != Some(due as i32) => Err("its CRC does not match".to_owned()),
+        let read = match batch {
+            _ if is_damaged(batch) => Err("its CRC does not match".to_owned()),
             _ if batch[16] == 2 => current(batch, &mut aborting, &mut wanted),
             _ => legacy(batch, &mut wanted),
         };
@@ -79,6 +79,15 @@ pub fn read(records: &[u8], chunk: &Chunk, mut see: impl FnMut(&Raw) -> ControlF
         );
     }
     problems
+}
+
+/// The place of each whole batch whose CRC does not match, from 0.
+pub(crate) fn damaged(records: &[u8]) -> impl Iterator<Item = usize> {
+    whole(records).enumerate().filter(|(_, batch)| is_damaged(batch)).map(|(place, _)| place)
+}
+
+fn is_damaged(batch: &[u8]) -> bool {
+    checksum(batch).is_some_and(|(due, at)| frame::int32(batch, at) != Some(due as i32))
 }
 
 /// A broker cuts its reply off at a byte limit, so the last batch may be a part of one.

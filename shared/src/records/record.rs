@@ -93,7 +93,33 @@ pub struct Scanned {
     pub problems: Vec<String>,
 }
 
+/// Of a larger record, only the beginning is handed over. Decoding one takes several times its size.
+pub const MAX_RECORD_BYTES: usize = 16 << 20;
+
+/// The format of a key or a value of which only the beginning was kept.
+const CUT: &str = "Cut";
+
+impl Decoded {
+    /// For the first bytes of something that is `length` bytes long.
+    pub fn cut(beginning: &[u8], length: usize) -> Self {
+        let [whole, kept, limit] = [length, beginning.len(), MAX_RECORD_BYTES].map(|it| crate::units::size(it as i64));
+        Self {
+            format: CUT.into(),
+            evidence: "It was not decoded".into(),
+            text: hex::encode(beginning),
+            problem: Some(format!(
+                "the record is {whole}, which is over the limit of {limit}. These are its first {kept}"
+            )),
+            ..Self::default()
+        }
+    }
+}
+
 impl Found {
+    /// Whether it is only the beginning of a record, which must not be exported or written as if it were whole.
+    pub fn is_cut(&self) -> bool {
+        self.value.format == CUT
+    }
     /// About how much memory it takes.
     pub fn weight(&self) -> usize {
         let Record { key, value, headers, .. } = &self.record;

@@ -32,8 +32,39 @@ pub fn mask(frame: &Bytes, kind: Kind) -> Bytes {
     masked.into()
 }
 
+/// Goes by the words of the name, since plugins have keys of their own: `rsm.config.aws.secret.access.key`.
 pub fn is_secret_config(name: &str) -> bool {
-    ["password", "secret", "secret.key", "master.key", "jaas.config", "keystore.key"]
-        .iter()
-        .any(|end| name.ends_with(end))
+    const SECRET: [&str; 7] = ["password", "passwd", "passphrase", "secret", "credential", "credentials", "apikey"];
+    const ENDINGS: [&str; 12] = [
+        "password",
+        "secret",
+        "token",
+        "master.key",
+        "keystore.key",
+        "access.key",
+        "private.key",
+        "api.key",
+        "account.key",
+        "jaas.config",
+        "user.info",
+        "connection.string",
+    ];
+    /// A setting about a secret, such as `password.encoder.iterations`.
+    const ABOUT: [&str; 12] = [
+        "ms",
+        "seconds",
+        "iterations",
+        "algorithm",
+        "length",
+        "class",
+        "provider",
+        "source",
+        "location",
+        "file",
+        "path",
+        "enable",
+    ];
+    let name = name.to_lowercase().replace(['_', '-'], ".");
+    let is_about = name.rsplit('.').next().is_some_and(|last| ABOUT.contains(&last));
+    ENDINGS.iter().any(|end| name.ends_with(end)) || (!is_about && name.split('.').any(|word| SECRET.contains(&word)))
 }

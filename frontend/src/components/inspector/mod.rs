@@ -141,7 +141,11 @@ pub fn Inspector(
 impl Pane {
     fn view(self) -> AnyView {
         let fault = Memo::new(move |_| self.state.read().tree().fault.clone());
+        let damaged = Memo::new(move |_| units::some_of(nested::bad_checksums(self.state.read().tree())));
+        let banner =
+            |batches: String| notice("bad", format!("The CRC does not match in {batches}. A broker would refuse it."));
         view! {
+            {move || Some(damaged.get()).filter(|batches| !batches.is_empty()).map(banner)}
             {move || fault.get().map(|fault| notice("bad", format!("The bytes stop making sense {fault}.")))}
             <div class="panes">{tree::view(self)} {hex::view(self)}</div>
             {detail::view(self)}

@@ -1,5 +1,5 @@
 use kwire_shared::{
-    admin::acls::{CLUSTER_NAME, Question, Verdict, decide},
+    admin::acls::{CLUSTER_NAME, Question, Verdict, decide_on, takes_networks},
     schema::{Operation, ResourceType},
 };
 use leptos::prelude::*;
@@ -40,7 +40,9 @@ pub fn section(bindings: Bindings) -> AnyView {
             resource_type,
             resource_name,
         };
-        Some(match decide(&*bindings.get()?, &question) {
+        let vitals = bindings.state.cluster.vitals.get()?;
+        let takes_networks = vitals.handshakes.values().flatten().any(|it| takes_networks(&it.supported));
+        Some(match decide_on(&*bindings.get()?, &question, takes_networks) {
             Verdict::Allowed(binding) => notice("good", format!("Yes, by: {binding}.")),
             Verdict::Denied(binding) => notice("bad", format!("No, by: {binding}.")),
             Verdict::NotAllowed => notice("bad", "No. The resource has ACLs, and none of them allows this."),

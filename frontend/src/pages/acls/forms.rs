@@ -1,5 +1,5 @@
 use kwire_shared::{
-    admin::acls::{Binding, CLUSTER_NAME, CreateAcls, DeleteAcls, Filter, Preset, read_bindings},
+    admin::acls::{Binding, CLUSTER_NAME, CreateAcls, DeleteAcls, Filter, Preset, import_bindings},
     schema::{Operation, PatternType, Permission, ResourceType},
 };
 
@@ -42,7 +42,7 @@ pub fn create() -> Form {
                 (values.text("Principal"), values.text("Host"), resource_name.clone());
             Binding { principal, resource_type, resource_name, pattern_type, operation, permission, host }
         };
-        Ok(CreateAcls::new(values.text("Operations").split(' ').filter_map(Operation::by_name).map(binding)))
+        Ok(CreateAcls::typed(values.text("Operations").split(' ').filter_map(Operation::by_name).map(binding)))
     })
 }
 
@@ -75,7 +75,7 @@ pub fn preset() -> Form {
             "Consumer" => Preset::Consumer { topic, group: other()? },
             _ => Preset::Transactional { topic, transactional_id: other()? },
         };
-        Ok(CreateAcls::new(preset.bindings(&values.text("Principal"), &values.text("Host"))))
+        Ok(CreateAcls::typed(preset.bindings(&values.text("Principal"), &values.text("Host"))))
     })
 }
 
@@ -85,6 +85,9 @@ pub fn copy(from: &str) -> Form {
 }
 
 pub fn import() -> Form {
-    let input = Input::file("ACLs", "The CSV or JSON that the table of bindings exports.");
-    Form::new("Import ACLs", vec![input], |values| Ok(CreateAcls::new(read_bindings(&values.verbatim("ACLs"))?)))
+    let input =
+        Input::file("ACLs", "The CSV or JSON that the table of bindings exports, or what kafka-acls --list prints.");
+    Form::new("Import ACLs", vec![input], |values| {
+        Ok(CreateAcls::new(values.noted(import_bindings(&values.verbatim("ACLs"))?)))
+    })
 }

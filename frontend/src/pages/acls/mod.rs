@@ -87,13 +87,12 @@ pub fn table(bindings: Bindings) -> AnyView {
     view! { {problem(bindings.state)} <Table noun="ACL" columns rows empty="There are no ACLs." from=vec![bindings.state] /> }.into_any()
 }
 
-fn resource(binding: &Binding) -> String {
-    format!(
-        "{} {}{}",
-        binding.resource_type,
-        binding.resource_name,
-        if binding.pattern_type == PatternType::PREFIXED { "*" } else { "" }
-    )
+fn resource(Binding { resource_type, resource_name: name, pattern_type, .. }: &Binding) -> String {
+    match *pattern_type {
+        PatternType::PREFIXED => format!("{resource_type} {name}*"),
+        _ if name != "*" && name.ends_with('*') => format!("{resource_type} {name} literal"),
+        _ => format!("{resource_type} {name}"),
+    }
 }
 
 fn grouped(

@@ -20,8 +20,19 @@ pub fn page(lab: Lab) -> AnyView {
     let api = Memo::new(move |_| Api::by_name(&draft.read().api).unwrap_or(&APIS[0]));
     let version = Memo::new(move |_| draft.read().version);
     let (claimed, is_comparing) = (RwSignal::new(String::new()), RwSignal::new(false));
+    let sent = Memo::new(move |_| compare::as_sent(&draft.read(), api.get()));
+    let unsaid = move || {
+        let fields = Some(sent.read().1.join(", ")).filter(|fields| !fields.is_empty())?;
+        Some(notice(
+            "warn",
+            format!(
+                "v{} has no {fields}, so what you set there is not sent. It is kept for the versions that have it.",
+                version.get()
+            ),
+        ))
+    };
     let encoded = Memo::new(move |_| -> Result<(Bytes, Kind), String> {
-        let mut frame = wire::encode(&draft.read()).map_err(|error| error.to_string())?;
+        let mut frame = wire::encode(&sent.read().0).map_err(|error| error.to_string())?;
         let version = match claimed.read().trim() {
             "" => version.get(),
             text => text.parse().map_err(|_| "the claimed version is a number from -32768 to 32767")?,
@@ -32,7 +43,7 @@ pub fn page(lab: Lab) -> AnyView {
     let pick = move |name: String| {
         Api::by_name(&name).into_iter().for_each(|api| draft.set(super::blank(api, api.versions.max)))
     };
-    let slide = move |version| draft.update(|draft| *draft = compare::project(draft, api.get_untracked(), version));
+    let slide = move |version| draft.update(|draft| *draft = compare::slide(draft, api.get_untracked(), version));
     view! {
         <div class="panel bar">
             {api_select(api.into(), pick)}
@@ -41,6 +52,7 @@ pub fn page(lab: Lab) -> AnyView {
             <button aria-expanded=move || is_comparing.get().to_string() on:click=move |_| is_comparing.update(|it| *it = !*it)>"Compare versions"</button>
         </div>
         {move || is_comparing.get().then(|| slider::view(draft.into()))}
+        {unsaid}
         <div class="builder">
             <div class="panel fields">{move || fields::view(draft, Kind::request(api.get(), version.get()))}</div>
             <div>

@@ -1,8 +1,9 @@
 use bytes::Bytes;
 use kwire_shared::{
-    lab::{self, Entry, Opened, framing, share},
+    lab::{self, Opened, framing, share},
     schema::{APIS, Api, Direction},
-    wire::{Form, Kind},
+    units::plural,
+    wire::{self, Form, Kind},
 };
 use leptos::{ev::DragEvent, prelude::*, task::spawn_local};
 
@@ -31,21 +32,41 @@ pub fn page(lab: Lab) -> AnyView {
         Ok(frame) => lab.frame.set(Some(frame)),
         Err(fault) => problem.set(Some(format!("this is not a request: {fault}"))),
     };
+    let remark = RwSignal::new(None::<&'static str>);
+    let open_bytes = move |bytes: &[u8]| {
+        let carried = framing::within_packet(bytes);
+        remark.set(carried.map(|_| "These bytes are a whole packet. This is what its TCP segment carries."));
+        let bytes = carried.unwrap_or(bytes);
+        let is_sound = framing::frame(bytes, None).is_ok_and(|(frame, kind)| wire::check(&frame, kind).is_ok());
+        if is_sound {
+            return read_as(bytes, None);
+        }
+        if let Some(session) = framing::conversation(bytes) {
+            return lab.session.set(Some(session));
+        }
+        let fitting = framing::responses_that_fit(bytes);
+        match fitting[..] {
+            [only] => read_as(bytes, Some(only)),
+            _ if framing::is_request(bytes) => read_as(bytes, None),
+            _ => {}
+        }
+        loose.set(Some((Bytes::copy_from_slice(bytes), fitting)));
+    };
+    let is_tap = expect_context::<Site>().tap.is_some();
     let open = move |contents: Result<Vec<u8>, String>| {
         problem.set(None);
+        remark.set(None);
         loose.set(None);
         lab.frame.set(None);
+        lab.opened.set(None);
+        // A tap's session is live, and would go on all the same.
+        if !is_tap {
+            lab.session.set(None);
+        }
         match contents.and_then(|contents| lab::open(&contents)) {
             Err(reason) => problem.set(Some(reason)),
             Ok(Opened::Session(session)) => lab.session.set(Some(session)),
-            Ok(Opened::Bytes(bytes)) if framing::is_request(&bytes) => read_as(&bytes, None),
-            Ok(Opened::Bytes(bytes)) => {
-                let fitting = framing::responses_that_fit(&bytes);
-                if let [only] = fitting[..] {
-                    read_as(&bytes, Some(only));
-                }
-                loose.set(Some((bytes.into(), fitting)));
-            }
+            Ok(Opened::Bytes(bytes)) => open_bytes(&bytes),
         }
     };
     let paste = move |text: String| {
@@ -87,18 +108,31 @@ pub fn page(lab: Lab) -> AnyView {
             </div>
         </section>
         {move || problem.get().map(|problem| notice("bad", sentence(problem)))}
-        {move || loose.get().map(|(bytes, fitting)| choices(fitting, Callback::new(move |kind| { problem.set(None); read_as(&bytes, kind) })))}
+        {move || remark.get().map(|remark| notice("info", remark))}
+        {move || loose.get().map(|(bytes, fitting)| choices(&bytes.clone(), fitting, Callback::new(move |kind| { problem.set(None); read_as(&bytes, kind) })))}
         {move || lab.frame.get().map(|(frame, kind)| untrack(|| bench(lab, frame, kind)))}
         {move || has_session.get().then(|| untrack(|| session(lab)))}
     }
     .into_any()
 }
 
-fn choices(fitting: Vec<Kind>, read_as: Callback<Option<Kind>>) -> AnyView {
-    let text = match fitting.len() {
-        0 => "This is no sound request, and no response fits it exactly. Say what it should be, to see where it fails.",
-        _ => "A response does not say what it is. These read it with no byte missing or left over:",
+fn choices(bytes: &[u8], fitting: Vec<Kind>, read_as: Callback<Option<Kind>>) -> AnyView {
+    let beginning = if fitting.is_empty() { framing::responses_that_begin(bytes) } else { Vec::new() };
+    let text = match (fitting.len(), framing::missing(bytes), framing::several(bytes)) {
+        (1.., ..) => "A response does not say what it is. These read it with no byte missing or left over:".into(),
+        (_, Some(missing), _) if !beginning.is_empty() => {
+            format!(
+                "The frame is cut short: {} missing. These responses read all that is there:",
+                plural(missing, "byte")
+            )
+        }
+        (.., Some(frames)) => {
+            format!("These are {} frames, and some answer no request among them. Paste one at a time.", frames.len())
+        }
+        _ => "This is no sound request, and no response fits it exactly. Say what it should be, to see where it fails."
+            .into(),
     };
+    let fitting = [fitting, beginning].concat();
     let chip = |kind: Kind| view! { <button class="chip" on:click=move |_| read_as.run(Some(kind))>{format!("{} v{}", kind.api.name, kind.version)}</button> };
     let (api, version) = (RwSignal::new(&APIS[0]), RwSignal::new(0));
     let pick = move |name: String| {
@@ -158,7 +192,7 @@ fn bench(lab: Lab, frame: Bytes, kind: Kind) -> AnyView {
 }
 
 fn session(lab: Lab) -> AnyView {
-    let opened = RwSignal::new(None::<(String, Entry)>);
+    let opened = lab.opened;
     let rows = Signal::derive(move || {
         let session = lab.session.read();
         Some(

@@ -10,7 +10,7 @@ mod tap;
 
 use bytes::Bytes;
 use kwire_shared::{
-    lab::{Session, compare},
+    lab::{Entry, Session, compare},
     schema::{Api, ApiKey},
     wire::{Form, Kind},
 };
@@ -27,6 +27,8 @@ pub struct Lab {
     session: RwSignal<Option<Session>>,
     /// How many entries have left the front of a live session, so that a row's key outlasts its place.
     dropped: RwSignal<usize>,
+    /// The row of the session that is open, by its key.
+    opened: RwSignal<Option<(String, Entry)>>,
     pasted: RwSignal<String>,
     draft: RwSignal<Form>,
 }
@@ -37,6 +39,7 @@ impl Lab {
             frame: RwSignal::default(),
             session: RwSignal::default(),
             dropped: RwSignal::default(),
+            opened: RwSignal::default(),
             pasted: RwSignal::default(),
             draft: RwSignal::new(blank(Api::of(ApiKey::Metadata), 12)),
         };

@@ -4,14 +4,18 @@ use kwire_shared::records::work::{AUTO, FORMATS, Format, REGISTRY};
 use leptos::prelude::*;
 
 use super::Place;
-use crate::{browser, cluster::Cluster, components::select};
+use crate::{
+    cluster::Cluster,
+    components::{notice, select},
+    storage::Slot,
+};
 
-fn storage_key(cluster: Cluster, topic: &str) -> String {
-    format!("kwire.formats.v1/{}/{topic}", cluster.name())
+fn slot(cluster: Cluster, topic: &str) -> Slot {
+    Slot::new(cluster, "kwire.formats.v1", &format!("{}/{topic}", cluster.name()))
 }
 
 pub fn stored(cluster: Cluster, topic: &str) -> [Format; 2] {
-    browser::stored(&storage_key(cluster, topic)).and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
+    slot(cluster, topic).read().and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
 }
 
 pub fn view(place: Place) -> AnyView {
@@ -32,21 +36,21 @@ pub fn view(place: Place) -> AnyView {
             </div>
         }
     };
+    let unstored = RwSignal::new(None);
     let apply =
         move |_| {
             let formats = drafts
                 .map(|draft| draft.map(|it| it.get_untracked()))
                 .map(|[name, schema, message]| Format { name, schema, message });
-            browser::store(
-                &storage_key(place.cluster, &place.topic.read_value()),
-                &serde_json::to_string(&formats).unwrap_or_default(),
-            );
+            let json = serde_json::to_string(&formats).unwrap_or_default();
+            unstored.set(slot(place.cluster, &place.topic.read_value()).write(&json).err());
             place.formats.set(formats);
         };
     view! {
         <section class="panel padded" aria-label="Formats">
             <div class="sides">{side(drafts[0], ["Read keys as", "Key schema", "Key message"])} {side(drafts[1], ["Read values as", "Value schema", "Value message"])}</div>
             <button on:click=apply>"Use for this topic"</button>
+            {move || unstored.get().map(|why| notice("warn", format!("This holds only until the page is left: {why}.")))}
         </section>
     }
     .into_any()

@@ -1,17 +1,17 @@
 //! A topic's records: pages, searches and a live tail.
 
+mod copy;
 mod detail;
 mod formats;
 mod produce;
 mod reading;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use kwire_shared::{
-    admin::produce::Produce,
     client::Topic,
     records::{
-        Codec, Found, NewRecord, Status, files,
+        Decoded, Found, Status, files,
         work::{Format, SEARCHES, Setup},
     },
     schema::{ApiKey, Operation},
@@ -26,7 +26,6 @@ use crate::{
     components::{
         Heading,
         cell::Cell,
-        form::{Form, Input},
         notice, select, sentence,
         table::{Column, Row, Table},
         trouble::{explained, problem},
@@ -86,6 +85,8 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     });
     let (shows_formats, draft) = (RwSignal::new(false), RwSignal::new(None::<Option<Arc<Found>>>));
     let picked = RwSignal::new(None::<Arc<Found>>);
+    // An open record was decoded under the old formats.
+    Effect::watch(move || place.formats.track(), move |(), _, _| picked.set(None), false);
     let resend = move |found| {
         obstacle.read_untracked().is_none().then(|| Callback::new(move |()| draft.set(Some(Some(Arc::clone(&found))))))
     };
@@ -112,10 +113,16 @@ fn controls(wanted: Wanted, reading: Reading) -> AnyView {
     let [from, at, partitions, by, find] =
         [&wanted.from, &wanted.at, &wanted.partitions, &wanted.by, &wanted.find].map(|it| RwSignal::new(it.clone()));
     let [uncommitted, hidden, direct] = [wanted.uncommitted, wanted.hidden, wanted.direct].map(RwSignal::new);
+    let problem = RwSignal::new(None);
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let [from, at, partitions, by, find] = [from, at, partitions, by, find].map(|it| it.get_untracked());
         let [uncommitted, hidden, direct] = [uncommitted, hidden, direct].map(|it| it.get_untracked());
+        // A link's time is UTC unless it says otherwise, but somebody who types one may mean their own.
+        problem.set(browser::parse_time(&at).err().filter(|_| from == "Time"));
+        if problem.read_untracked().is_some() {
+            return;
+        }
         let next = Wanted { from, at, partitions, by, find, uncommitted, hidden, direct };
         if next == wanted { reading.start(next) } else { next.to_url() }
     };
@@ -131,7 +138,7 @@ fn controls(wanted: Wanted, reading: Reading) -> AnyView {
         <form class="panel bar" on:submit=submit>
             {select("From", options(&STARTS), from.into(), move |it| from.set(it))}
             <input aria-label="Offset or time" required=move || is_from("Offset") || is_from("Time") hidden=move || !is_from("Offset") && !is_from("Time")
-                placeholder=move || if is_from("Time") { "2026-01-31 12:00 (UTC)" } else { "Offset" } bind:value=at />
+                placeholder=move || if is_from("Time") { "2026-01-31 12:00 UTC" } else { "Offset" } bind:value=at />
             <input aria-label="Partitions" size="12" placeholder="All partitions" bind:value=partitions />
             {select("Search by", options(&SEARCHES), by.into(), move |it| by.set(it))}
             <input aria-label="Find" class="mono grow" spellcheck="false" placeholder=hint bind:value=find />
@@ -142,17 +149,14 @@ fn controls(wanted: Wanted, reading: Reading) -> AnyView {
                 <label class="tick" hidden=move || *by.read() != "Key"><input type="checkbox" bind:checked=direct />"Only the key's murmur2 partition"</label>
             </span>
         </form>
+        {move || problem.get().map(|problem| notice("bad", sentence(problem)))}
     }
     .into_any()
 }
 
 fn status(reading: Reading) -> AnyView {
     let state = reading.state;
-    let notes = Memo::new(move |_| {
-        state.with(|state| {
-            Vec::from_iter(state.progress.trouble.iter().chain(state.progress.notes.iter().take(5)).cloned())
-        })
-    });
+    let notes = Memo::new(move |_| state.read().notes());
     let failure = Memo::new(move |_| state.read().failure.clone());
     view! {
         {move || failure.get().map(|error| notice("bad", explained(&error)))}
@@ -165,20 +169,32 @@ fn status(reading: Reading) -> AnyView {
             </button>
             <button class="small" hidden=move || !state.read().is_running on:click=move |_| reading.cancel()>"Cancel"</button>
             <progress aria-label="Search" hidden=move || state.read().fraction().is_none() value=move || state.read().fraction()></progress>
-            <span class="muted">{move || state.read().summary()}</span>
+            <span class="muted">{move || state.read().summary(reading.is_paused.get())}</span>
         </p>
     }
     .into_any()
 }
 
+fn key_of(found: &Found) -> String {
+    format!("{}@{}", found.record.partition, found.record.offset)
+}
+
+/// The text of a record's key or value, without a copy of it.
+struct Text(Arc<Found>, fn(&Found) -> &Decoded);
+
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        &self.1(&self.0).text
+    }
+}
+
 fn table(place: Place, reading: Reading, picked: RwSignal<Option<Arc<Found>>>) -> AnyView {
-    let key_of = |found: &Found| format!("{}@{}", found.record.partition, found.record.offset);
     let row = move |found: &Arc<Found>| {
-        let Found { record, key, value } = &**found;
-        let brief = |decoded: &kwire_shared::records::Decoded, is_null: bool| match &decoded.problem {
-            _ if is_null => Cell::text("null").class("muted"),
+        let Found { record, value, .. } = &**found;
+        let brief = |part: fn(&Found) -> &Decoded, is_null: bool| match &part(found).problem {
+            _ if is_null && !found.is_cut() => Cell::text("null").class("muted"),
             Some(problem) => Cell::text(sentence(problem)).class("missing"),
-            None => Cell::mono(format!("{:.300}", decoded.text)),
+            None => Cell::long(Text(found.clone(), part)),
         };
         let note = match record.status {
             Status::Data if record.value.is_none() => Cell::badge("tombstone", ""),
@@ -192,7 +208,7 @@ fn table(place: Place, reading: Reading, picked: RwSignal<Option<Arc<Found>>>) -
             .timestamp
             .and_then(|time| Some(Cell::mono(units::instant(time)?).order(time)))
             .unwrap_or_else(Cell::none);
-        let (key, value) = (brief(key, record.key.is_none()), brief(value, record.value.is_none()));
+        let (key, value) = (brief(|it| &it.key, record.key.is_none()), brief(|it| &it.value, record.value.is_none()));
         Row::new(key_of(found), vec![time, Cell::id(record.partition), Cell::id(record.offset), key, value, note])
     };
     let rows = Signal::derive(move || Some(reading.found.read().as_ref()?.iter().map(row).collect()));
@@ -207,46 +223,29 @@ fn table(place: Place, reading: Reading, picked: RwSignal<Option<Arc<Found>>>) -
     let pick = move |key: String| {
         picked.set(reading.found.read_untracked().iter().flatten().find(|it| key_of(it) == key).cloned())
     };
+    let filtered = RwSignal::new(BTreeSet::new());
+    let chosen = move || {
+        let (found, filtered) = (reading.found.read(), filtered.read());
+        Vec::from_iter(found.iter().flatten().filter(|found| filtered.contains(&key_of(found))).cloned())
+    };
     // In each partition's own order, so that producing them again keeps it.
     let in_order = move || {
-        let mut all = reading.found.get_untracked().unwrap_or_default();
+        let mut all = untrack(chosen);
         all.sort_by_key(|found| (found.record.partition, found.record.offset));
         all
     };
     let save =
         move |ending: &str, text: String| browser::download(&format!("{}.{ending}", place.topic.get_value()), &text);
-    let is_empty = move || reading.found.read().as_ref().is_none_or(Vec::is_empty);
+    let has_cut = Memo::new(move |_| chosen().iter().any(|found| found.is_cut()));
+    let is_blocked = move || has_cut.get() || filtered.read().is_empty();
+    let empty = Signal::derive(move || reading.state.read().why_empty().to_owned());
     view! {
-        <Table noun="record" columns rows empty="There are no such records." pick=pick picked=Signal::derive(move || picked.read().as_deref().map(key_of))>
-            <button class="small" disabled=is_empty on:click=move |_| save("jsonl", files::json_lines(&place.topic.read_value(), in_order().iter().map(|it| &**it)))>"Export JSON Lines"</button>
-            <button class="small" disabled=is_empty on:click=move |_| save("csv", files::csv(in_order().iter().map(|it| &**it)))>"Export CSV"</button>
-            <button class="small" disabled=move || is_empty() || place.cluster.obstacle(ApiKey::Produce, None).is_some() on:click=move |_| place.cluster.dialog.set(Some(copy(in_order())))>"Copy to a topic"</button>
+        <Table noun="record" columns rows empty filtered pick=pick picked=Signal::derive(move || picked.read().as_deref().map(key_of))>
+            <button class="small" disabled=is_blocked on:click=move |_| save("jsonl", files::json_lines(&place.topic.read_value(), in_order().iter().map(|it| &**it)))>"Export JSON Lines"</button>
+            <button class="small" disabled=is_blocked on:click=move |_| save("csv", files::csv(in_order().iter().map(|it| &**it)))>"Export CSV"</button>
+            <button class="small" disabled=move || is_blocked() || place.cluster.obstacle(ApiKey::Produce, None).is_some() on:click=move |_| place.cluster.dialog.set(Some(copy::shown(in_order())))>"Copy to a topic"</button>
+            {move || has_cut.get().then(|| view! { <small>"Records that are too large cannot be exported or copied here. Filter them out."</small> })}
         </Table>
     }
     .into_any()
-}
-
-fn copy(found: Vec<Arc<Found>>) -> Form {
-    let choice = |label, other: &str, hint| Input::one_of(label, vec![other.into(), "As they are".into()], other, hint);
-    let inputs = vec![
-        Input::line(
-            "Topic",
-            "",
-            "Keys, values and headers go byte for byte. Aborted records and markers are left out.",
-        ),
-        choice("Partitions", "By key", ""),
-        choice("Timestamps", "Now", "Records with old timestamps may be deleted by retention at once."),
-    ];
-    Form::new("Copy these records", inputs, move |values| {
-        let keeps = |label| values.text(label) == "As they are";
-        let data = found.iter().map(|found| found.record.clone()).filter(|record| record.status == Status::Data);
-        let records = data.map(|it| NewRecord {
-            partition: keeps("Partitions").then_some(it.partition),
-            timestamp: it.timestamp.filter(|_| keeps("Timestamps")),
-            key: it.key,
-            value: it.value,
-            headers: it.headers,
-        });
-        Ok(Produce::new(values.text("Topic"), records.collect(), Codec::None))
-    })
 }

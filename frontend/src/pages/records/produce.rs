@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use kwire_shared::{
-    admin::produce::Produce,
+    admin::{browse::Decoder, produce::Produce},
     client::Error,
     records::{
-        Codec, Data, Decoded, Found, NewRecord, files,
-        work::{Answer, FORMATS, Format, Task},
+        Chunk, Codec, Data, Decoded, Found, NewRecord, files,
+        work::{Answer, FORMATS, Format, Setup, Task},
+        write_batch,
     },
-    text, units,
 };
 use leptos::{ev::SubmitEvent, prelude::*, task::spawn_local};
 
-use super::Place;
+use super::{Place, copy, detail::laid_out};
 use crate::{
     browser,
     components::{file_button, form::Form, notice, select, trouble::explained},
@@ -26,7 +26,7 @@ struct Part {
     text: RwSignal<String>,
     format: RwSignal<String>,
     is_null: RwSignal<bool>,
-    /// What is being resent. If its text is left alone its bytes go out again, since encoding need not give the same.
+    /// What is being resent. Whatever of it is left alone keeps its bytes.
     original: StoredValue<Option<(Data, Decoded)>>,
 }
 
@@ -63,25 +63,84 @@ impl Part {
         }
     }
 
-    /// The bytes, or the task that makes them.
-    fn read(self, chosen: Format, subject: String) -> Result<Option<Data>, Box<Task>> {
-        let (text, name, original) =
-            (self.text.get_untracked(), self.format.get_untracked(), self.original.get_value());
-        match original {
-            _ if self.is_null.get_untracked() => Ok(None),
-            Some((data, was))
-                if was.text == text && (was.format == name || !FORMATS.contains(&was.format.as_str())) =>
-            {
-                Ok(Some(data))
-            }
-            was => Err(Box::new(Task::Encode {
-                format: Format { name, ..chosen },
-                text,
-                subject,
-                schema_id: was.and_then(|(_, it)| it.schema_id),
-            })),
+    fn is_edited(self) -> bool {
+        let shown = (!self.is_null.get()).then(|| self.text.get());
+        shown != self.original.read_value().as_ref().map(|(_, decoded)| decoded.text.clone())
+    }
+
+    /// Follows the topic's format, unless it holds a record that was read in another.
+    fn follow(self, chosen: &Format) {
+        if FORMATS[1..].contains(&chosen.name.as_str()) && self.original.read_value().is_none() {
+            self.format.set(chosen.name.clone());
         }
     }
+
+    fn encoding(self, chosen: Format, subject: String) -> Encoding {
+        let (text, name) = (self.text.get_untracked(), self.format.get_untracked());
+        let is_same_format = |(_, was): &(Data, Decoded)| was.format == name || !FORMATS.contains(&was.format.as_str());
+        match self.original.get_value().filter(is_same_format) {
+            _ if self.is_null.get_untracked() => Encoding::Known(None),
+            Some((data, was)) if was.text == text => Encoding::Known(Some(data)),
+            was => {
+                let schema_id = was.as_ref().and_then(|(_, decoded)| decoded.schema_id);
+                let task = Task::Encode { format: Format { name, ..chosen }, text, subject, schema_id };
+                Encoding::Due(Box::new(task), was.map(|(data, _)| data).unwrap_or_default())
+            }
+        }
+    }
+}
+
+enum Encoding {
+    Known(Option<Data>),
+    /// The task that makes the bytes, and those that were edited.
+    Due(Box<Task>, Data),
+}
+
+impl Encoding {
+    async fn bytes(self, worker: &Worker) -> Result<Option<Data>, Error> {
+        match self {
+            Self::Known(data) => Ok(data),
+            Self::Due(task, original) => match worker.ask(&task, &original.0).await? {
+                Answer::Encoded(data) => Ok(Some(data)),
+                _ => Err(Error::Missing),
+            },
+        }
+    }
+}
+
+/// The key and the value as this page will show them once they are written.
+async fn read_back(worker: &Worker, record: &NewRecord) -> Result<Vec<(String, String)>, Error> {
+    let batch = write_batch(std::slice::from_ref(record), Codec::None).map_err(|it| Error::Invalid(it.to_string()))?;
+    let scanned = worker.scan(Chunk { partition: 0, offsets: 0..1, aborted: Vec::new() }, batch.into(), 1).await?;
+    let Found { key, value, .. } = scanned.found.first().ok_or(Error::Missing)?;
+    let exhibit = |name: &str, decoded: &Decoded| {
+        let problem = decoded.problem.as_ref().map_or(String::new(), |problem| format!(": {problem}"));
+        (format!("The {name}, as it will be read back ({}{problem})", decoded.format), laid_out(decoded))
+    };
+    Ok(Vec::from_iter(record.key.is_some().then(|| exhibit("key", key)).into_iter().chain([exhibit("value", value)])))
+}
+
+/// What else the form has, as it is typed.
+struct Rest {
+    headers: String,
+    partition: String,
+    time: String,
+    codec: Codec,
+}
+
+async fn one_record(setup: Setup, [key, value]: [Encoding; 2], rest: Rest) -> Result<Form, Error> {
+    let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+    let partition = given(&rest.partition).map(|it| it.parse().map_err(|_| format!("{it:?} is not a partition")));
+    let partition = partition.transpose().map_err(Error::Invalid)?;
+    let timestamp = given(&rest.time).map(|it| browser::parse_time(&it)).transpose().map_err(Error::Invalid)?;
+    let headers = files::read_headers(&rest.headers).map_err(Error::Invalid)?;
+    let (topic, worker) = (setup.topic.clone(), Worker::start(setup).await?);
+    let record =
+        NewRecord { partition, timestamp, key: key.bytes(&worker).await?, value: value.bytes(&worker).await?, headers };
+    let exhibits = read_back(&worker, &record).await?;
+    let mut form = Form::of(Produce::new(topic, vec![record], rest.codec));
+    form.exhibits = exhibits;
+    Ok(form)
 }
 
 pub fn view(place: Place, resent: Option<Arc<Found>>, close: Callback<()>) -> AnyView {
@@ -91,16 +150,26 @@ pub fn view(place: Place, resent: Option<Arc<Found>>, close: Callback<()>) -> An
     let old_headers = resent.as_ref().map_or(&[][..], |it| &it.record.headers);
     let headers =
         RwSignal::new(files::header_lines(old_headers).unwrap_or_else(|| serde_json::json!(old_headers).to_string()));
-    let partition = RwSignal::new(resent.map_or(String::new(), |it| it.record.partition.to_string()));
+    let old_partition = resent.map_or(String::new(), |it| it.record.partition.to_string());
+    let partition = RwSignal::new(old_partition.clone());
     let (time, codec, failure) = (RwSignal::new(String::new()), RwSignal::new("none".to_owned()), RwSignal::new(None));
+    // Another key belongs in its own partition.
+    let has_new_key = Memo::new(move |_| key.is_edited());
+    Effect::new(move || {
+        let (from, to) = if has_new_key.get() { (old_partition.as_str(), "") } else { ("", old_partition.as_str()) };
+        if *partition.read_untracked() == from {
+            partition.set(to.into());
+        }
+    });
+    Effect::new(move || [key, value].iter().zip(&place.formats.get()).for_each(|(part, chosen)| part.follow(chosen)));
 
-    let preview = move |records: futures::future::LocalBoxFuture<'static, Result<Vec<NewRecord>, Error>>| {
-        let codec = Codec::ALL.into_iter().find(|it| *codec.read_untracked() == it.name()).unwrap_or(Codec::None);
-        let topic = place.topic.get_value();
+    let codec_chosen =
+        move || Codec::ALL.into_iter().find(|it| *codec.read_untracked() == it.name()).unwrap_or(Codec::None);
+    let preview = move |form: futures::future::LocalBoxFuture<'static, Result<Form, Error>>| {
         failure.set(None);
         spawn_local(async move {
-            match records.await {
-                Ok(records) => place.cluster.dialog.set(Some(Form::of(Produce::new(topic, records, codec)))),
+            match form.await {
+                Ok(form) => place.cluster.dialog.set(Some(form)),
                 Err(error) => drop(failure.try_set(Some(error))),
             }
         });
@@ -109,44 +178,18 @@ pub fn view(place: Place, resent: Option<Arc<Found>>, close: Callback<()>) -> An
         event.prevent_default();
         let setup = place.setup();
         let parts = [
-            key.read(setup.key.clone(), format!("{}-key", setup.topic)),
-            value.read(setup.value.clone(), format!("{}-value", setup.topic)),
+            key.encoding(setup.key.clone(), format!("{}-key", setup.topic)),
+            value.encoding(setup.value.clone(), format!("{}-value", setup.topic)),
         ];
-        let [headers, partition, time] =
-            [headers, partition, time].map(|it| Some(it.get_untracked()).filter(|text| !text.trim().is_empty()));
-        preview(Box::pin(async move {
-            let partition = partition
-                .map(|it| it.trim().parse().map_err(|_| Error::Invalid(format!("{it:?} is not a partition"))))
-                .transpose()?;
-            let timestamp = time.map(|it| units::parse_instant(&it)).transpose().map_err(Error::Invalid)?;
-            let headers = files::read_headers(&headers.unwrap_or_default()).map_err(Error::Invalid)?;
-            let worker = Worker::start(setup).await?;
-            let encoded = async |part: Result<_, Box<Task>>| match part {
-                Ok(data) => Ok::<_, Error>(data),
-                Err(task) => {
-                    if let Answer::Encoded(data) = worker.ask(&task, &[]).await? {
-                        Ok(Some(data))
-                    } else {
-                        Err(Error::Missing)
-                    }
-                }
-            };
-            let [key, value] = parts;
-            Ok(vec![NewRecord {
-                partition,
-                timestamp,
-                key: encoded(key).await?,
-                value: encoded(value).await?,
-                headers,
-            }])
-        }));
+        let [headers, partition, time] = [headers, partition, time].map(|it| it.get_untracked());
+        preview(Box::pin(one_record(setup, parts, Rest { headers, partition, time, codec: codec_chosen() })));
     };
     let import = move |file| {
-        preview(Box::pin(async {
-            browser::read_file(file)
-                .await
-                .and_then(|it| files::read_json_lines(&text::decode(&it)))
-                .map_err(Error::Invalid)
+        let (topic, codec) = (place.topic.get_value(), codec_chosen());
+        preview(Box::pin(async move {
+            let text = browser::read_text(file).await.map_err(Error::Invalid)?;
+            let records = files::import_records(&text).map_err(Error::Invalid)?;
+            Ok(copy::imported(&*place.cluster.begin("Describe the topic").topic(&topic).await?, records, codec))
         }));
     };
     view! {

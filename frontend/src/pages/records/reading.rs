@@ -1,13 +1,13 @@
 //! One read at a time, and what it has found.
 
-use std::{ops::ControlFlow, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, ops::ControlFlow, sync::Arc, time::Duration};
 
 use futures::future::{AbortHandle, abortable};
 use kwire_shared::{
     admin::browse::{self, MAX_KEPT, MAX_KEPT_BYTES, Progress, Start, View},
     client::{Action, Client, Error},
     records::{
-        Found, Isolation, partition_for,
+        Data, Found, Isolation, partition_for,
         work::{Answer, SEARCHES, Setup, Task},
     },
     units,
@@ -22,6 +22,9 @@ use crate::{
 
 /// Drawing each round of a search would cost more than searching it.
 const REDRAW: Duration = Duration::from_millis(700);
+
+const CANCELLED: &str = "Cancelled.";
+const FINISHED: &str = "Finished.";
 
 pub const STARTS: [&str; 5] = ["Newest", "Oldest", "Offset", "Time", "Live"];
 
@@ -77,8 +80,7 @@ impl Wanted {
                 self.at.trim().parse().map_err(|_| Error::Invalid(format!("{:?} is not an offset", self.at)))?,
             ),
             "Time" => Start::Time(units::parse_instant(&self.at).map_err(Error::Invalid)?),
-            "Live" => Start::Newest,
-            "Newest" if self.find.is_empty() => Start::Newest,
+            "Live" | "Newest" => Start::Newest,
             _ => Start::Oldest,
         })
     }
@@ -96,6 +98,8 @@ pub struct State {
     total: Option<i64>,
     elapsed: Duration,
     ending: &'static str,
+    /// Whether there were more matches than are kept.
+    is_full: bool,
 }
 
 impl State {
@@ -103,15 +107,48 @@ impl State {
         self.total.filter(|_| self.is_running).map(|total| 1.0 - self.progress.remaining as f64 / total.max(1) as f64)
     }
 
-    pub fn summary(&self) -> String {
+    /// What was not read, once for each kind of reason.
+    pub fn notes(&self) -> Vec<String> {
+        const SHOWN: usize = 5;
+        let mut kinds = BTreeSet::new();
+        let notes = self.progress.notes.iter().filter(|note| kinds.insert(note.split(':').next()));
+        let mut notes = Vec::from_iter(self.progress.trouble.iter().chain(notes).cloned());
+        if notes.len() > SHOWN {
+            let more = notes.split_off(SHOWN).len();
+            notes.push(format!("there are at least {more} more such notes"));
+        }
+        notes
+    }
+
+    /// Only a read that ran to its end, and left nothing out, shows that there is no such record.
+    pub fn why_empty(&self) -> &'static str {
+        match self {
+            Self { failure: Some(_), .. } => "The records could not be read.",
+            Self { is_running: true, is_tail: true, .. } => "Nothing has come yet.",
+            Self { is_running: true, .. } => "No match yet.",
+            _ if self.ending == CANCELLED || !self.progress.notes.is_empty() => {
+                "No record was found in the part that was read."
+            }
+            _ if self.has_older || self.has_newer => "There are no records here. Older and Newer lead to others.",
+            _ => "There are no such records.",
+        }
+    }
+
+    pub fn summary(&self, is_paused: bool) -> String {
         let Progress { seen, bytes, .. } = self.progress;
         let rate = units::count((seen as f64 / self.elapsed.as_secs_f64().max(0.001)) as i64);
         let read = format!("{} read, {}, {rate} a second.", units::plural(seen, "record"), units::size(bytes as i64));
         match (self.is_tail, self.total) {
-            (true, _) if self.is_running => format!("Live. {read}"),
+            (true, _) if self.is_running => {
+                let dropped = if self.is_full { " Only the latest 10,000 records or 64 MiB are kept." } else { "" };
+                format!("{}. {read}{dropped}", if is_paused { "Paused" } else { "Live" })
+            }
             (false, None) if self.is_running => "Reading…".into(),
             (false, None) => self.ending.into(),
             _ if self.is_running => read,
+            _ if self.is_full && self.ending == FINISHED => {
+                format!("{read} Stopped at the limit of 10,000 matches or 64 MiB. Narrow the search to see the rest.")
+            }
             _ => format!("{read} {}", self.ending),
         }
     }
@@ -155,30 +192,37 @@ impl Reading {
             let (start, is_tail) = (wanted.start()?, wanted.from == "Live");
             let (crew, topic) = futures::try_join!(Crew::start(setup.clone()), client.topic(&setup.topic))?;
             let mut partitions = browse::parse_partitions(&wanted.partitions, topic.partitions.len())?;
+            let mut notes = Vec::new();
             if wanted.direct && wanted.by == "Key" && setup.search.is_some() {
-                let subject = format!("{}-key", setup.topic);
-                let task =
-                    Task::Encode { format: setup.key.clone(), text: wanted.find.clone(), subject, schema_id: None };
-                if let Answer::Encoded(key) = crew.first().ask(&task, &[]).await? {
-                    partitions = vec![partition_for(&key.0, topic.partitions.len())];
+                let own =
+                    partition_for(&key_bytes(crew.first(), &setup, &wanted.find).await?.0, topic.partitions.len());
+                if !partitions.contains(&own) {
+                    return Err(Error::Invalid(format!("this key belongs in partition {own}, which is not chosen")));
                 }
+                notes.push(format!("only partition {own} is read, where murmur2 puts this key"));
+                partitions = vec![own];
             }
             let isolation = if wanted.uncommitted { Isolation::Uncommitted } else { Isolation::Committed };
-            let view =
-                View::open(&client.retrying_for(Duration::from_secs(3)), &setup.topic, &partitions, start, isolation)
-                    .await?;
-            match is_tail || setup.search.is_some() {
-                true => self.sweep(&client, &crew, &view, is_tail, is_tail || wanted.from == "Newest").await,
-                false => {
-                    self.page(&client, crew.first(), (view, setup, start == Start::Newest), start != Start::Newest)
-                        .await
-                }
+            let glance = client.retrying_for(Duration::from_secs(3));
+            let mut view = View::open(&glance, &setup.topic, &partitions, start, isolation).await?;
+            notes.extend(view.held_back(&glance).await);
+            view.notes.splice(..0, notes);
+            let order = match start {
+                _ if is_tail => Order::Arrival,
+                Start::Newest => Order::NewestFirst,
+                _ => Order::OldestFirst,
+            };
+            if is_tail || setup.search.is_some() {
+                self.sweep(&client, &crew, &view, order).await
+            } else {
+                self.page(&client, crew.first(), (view, setup, start == Start::Newest), start != Start::Newest).await
             }
         });
     }
 
     pub fn turn(self, is_forward: bool) {
         let Some(paging) = self.paging.get_value() else { return };
+        self.found.set(None);
         self.run(async move |client| {
             self.page(&client, &Worker::start(paging.1.clone()).await?, paging, is_forward).await
         });
@@ -187,7 +231,7 @@ impl Reading {
     pub fn cancel(self) {
         self.abort();
         self.found.update(|found| _ = found.get_or_insert_default());
-        self.state.update(|state| (state.is_running, state.ending) = (false, "Cancelled."));
+        self.state.update(|state| (state.is_running, state.ending) = (false, CANCELLED));
     }
 
     fn abort(self) {
@@ -220,6 +264,8 @@ impl Reading {
         is_forward: bool,
     ) -> Result<(), Error> {
         let (mut view, setup, newest_first) = paging;
+        // What the view left out when it was opened holds for every page.
+        let standing = view.notes.clone();
         let mut page = Vec::from_iter(view.turn(client, worker, is_forward).await?.into_iter().map(Arc::new));
         if newest_first {
             page.reverse();
@@ -227,42 +273,33 @@ impl Reading {
         self.found.set(Some(page));
         self.state.update(|state| {
             (state.has_older, state.has_newer, state.progress.notes) =
-                (view.has_older(), view.has_newer(), std::mem::take(&mut view.notes));
+                (view.has_older(), view.has_newer(), std::mem::replace(&mut view.notes, standing));
         });
         self.paging.set_value(Some((view, setup, newest_first)));
         Ok(())
     }
 
-    async fn sweep(
-        self,
-        client: &Client,
-        crew: &Crew,
-        view: &View,
-        is_tail: bool,
-        newest_first: bool,
-    ) -> Result<(), Error> {
-        let (mut ranges, started) = (view.ahead(), client.now());
+    async fn sweep(self, client: &Client, crew: &Crew, view: &View, order: Order) -> Result<(), Error> {
+        let (is_tail, started) = (order == Order::Arrival, client.now());
+        let mut ranges = if order == Order::NewestFirst { view.behind() } else { view.ahead() };
         let total = browse::span(&ranges);
         ranges.values_mut().filter(|_| is_tail).for_each(|range| range.end = i64::MAX);
         self.state.update(|state| {
-            (state.is_tail, state.total, state.ending) =
-                (is_tail, (!is_tail).then_some(total), if is_tail { "" } else { "Finished." });
+            (state.is_tail, state.total) = (is_tail, (!is_tail).then_some(total));
+            state.ending = if is_tail { "" } else { FINISHED };
             state.progress = Progress { remaining: total, notes: view.notes.clone(), ..Progress::default() };
         });
         self.found.set(Some(Vec::new()));
         let show = |more: Vec<Found>, progress: &Progress| {
-            let is_full = !more.is_empty() && self.keep(more, newest_first) && !is_tail;
+            let is_full = !more.is_empty() && self.keep(more, order);
             self.state.update(|state| {
                 (state.progress, state.elapsed) = (progress.clone(), client.now() - started);
-                if is_full {
-                    state.ending =
-                        "Stopped at the limit of 10,000 matches or 64 MiB. Narrow the search to see the rest.";
-                }
+                state.is_full |= is_full;
             });
-            if is_full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let (mut held, mut unshown, mut shown_at) = (Vec::new(), None, None);
-        let report = async |more: Vec<Found>, progress: &Progress| {
+        // Gives whether more was found than is kept.
+        let mut report = async |more: Vec<Found>, progress: &Progress| {
             while self.is_paused.get_untracked() {
                 client.sleep(Duration::from_millis(100)).await;
             }
@@ -270,27 +307,65 @@ impl Reading {
             let is_light = held.len() < browse::PAGE && held.iter().map(Found::weight).sum::<usize>() < 1 << 20;
             if !is_tail && is_light && shown_at.is_some_and(|at| client.now() < at + REDRAW) {
                 unshown = Some(progress.clone());
-                return ControlFlow::Continue(());
+            } else {
+                (unshown, shown_at) = (None, Some(client.now()));
+                show(std::mem::take(&mut held), progress);
             }
-            (unshown, shown_at) = (None, Some(client.now()));
-            show(std::mem::take(&mut held), progress)
+            self.state.read_untracked().is_full
         };
-        let swept = view.sweep(client, crew, ranges, report).await;
+        let swept = if order == Order::NewestFirst {
+            let oldest_kept = || self.found.read_untracked().as_ref()?.last()?.record.timestamp;
+            view.sweep_back(client, crew, async |more, progress| report(more, progress).await.then(oldest_kept)?).await
+        } else {
+            let go_on = async |more, progress: &Progress| match report(more, progress).await && !is_tail {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            };
+            view.sweep(client, crew, ranges, go_on).await
+        };
         if let Some(progress) = unshown {
-            let _ = show(held, &progress);
+            show(held, &progress);
         }
         swept
     }
 
     /// Whether some had to be dropped.
-    fn keep(self, more: Vec<Found>, newest_first: bool) -> bool {
+    fn keep(self, more: Vec<Found>, order: Order) -> bool {
         let mut found = self.found.write();
         let found = found.get_or_insert_default();
-        found.extend(more.into_iter().map(Arc::new));
-        let order = |found: &Found| (found.record.timestamp, found.record.offset);
-        found.sort_by(|a, b| if newest_first { order(b).cmp(&order(a)) } else { order(a).cmp(&order(b)) });
+        let fresh = more.len();
+        found.splice(..0, more.into_iter().map(Arc::new));
+        let time = |found: &Arc<Found>| (found.record.timestamp, found.record.offset);
+        match order {
+            Order::OldestFirst => found.sort_by_key(time),
+            Order::NewestFirst => found.sort_by_key(|found| std::cmp::Reverse(time(found))),
+            Order::Arrival => found[..fresh].reverse(),
+        }
         let weights = found.iter().scan(0, |sum, it| Some(std::mem::replace(sum, *sum + it.weight())));
         let room = weights.take(MAX_KEPT).take_while(|&before| before < MAX_KEPT_BYTES).count();
         found.drain(room..).count() > 0
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    OldestFirst,
+    NewestFirst,
+    /// The latest to come is first, whatever its timestamp, so that a full tail never drops what has just come.
+    Arrival,
+}
+
+/// A key as it is written. Under a schema, a string is JSON, and people type it without its quotes.
+async fn key_bytes(worker: &Worker, setup: &Setup, typed: &str) -> Result<Data, Error> {
+    let encode = async |text: String| {
+        let subject = format!("{}-key", setup.topic);
+        match worker.ask(&Task::Encode { format: setup.key.clone(), text, subject, schema_id: None }, &[]).await? {
+            Answer::Encoded(key) => Ok(key),
+            _ => Err(Error::Missing),
+        }
+    };
+    match encode(typed.into()).await {
+        Err(error) => encode(serde_json::json!(typed).to_string()).await.or(Err(error)),
+        key => key,
     }
 }

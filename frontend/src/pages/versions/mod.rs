@@ -160,8 +160,13 @@ fn matched(brokers: Brokers) -> AnyView {
 }
 
 fn abilities(brokers: Brokers) -> AnyView {
-    let row = |Capability { name, is_available, why }| {
-        let badge = if is_available { Cell::badge("Yes", "good") } else { Cell::badge("No", "") };
+    let row = |capability: Capability| {
+        let badge = match (capability.is_available, capability.is_known()) {
+            (true, _) => Cell::badge("Yes", "good"),
+            (_, true) => Cell::badge("No", ""),
+            (_, false) => Cell::badge("Not known", "warn"),
+        };
+        let Capability { name, why, .. } = capability;
         Row::new(name, vec![Cell::text(name).class("strong"), badge, Cell::text(why)])
     };
     let rows = Signal::derive(move || Some(judged(brokers, capabilities::of).into_iter().map(row).collect()));
@@ -187,7 +192,7 @@ fn abilities(brokers: Brokers) -> AnyView {
     view! {
         <Table noun="check" columns=vec![Column::text("Capability", 21), Column::text("Available", 7), Column::wide("Why")] rows empty="No broker has answered." />
         <h2>"Feature levels, as each connection was told them"</h2>
-        <Table noun="level" prefix="feature-" columns=feature_columns rows=levels empty="These brokers report no feature levels." />
+        <Table noun="level" prefix="feature-" columns=feature_columns rows=levels empty="No feature levels were told. That takes ApiVersions v3, of the broker and under the cap." />
     }
     .into_any()
 }

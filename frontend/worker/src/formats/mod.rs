@@ -2,21 +2,24 @@
 
 pub mod avro;
 pub mod internal;
+pub mod json;
 mod msgpack;
 pub mod protobuf;
+mod text;
 
 use kwire_shared::{
     records::{
         Decoded,
         work::{AUTO, FORMATS, Format, REGISTRY},
     },
+    units::{plural, some_of},
     wire::parse_hex,
 };
 use prost_reflect::MessageDescriptor;
 use uuid::Uuid;
 
 use self::{avro::Avro, protobuf::Proto};
-use crate::registry::{Registry, schema_id};
+use crate::registry::{FRAMING_BYTES, Registry, schema_id};
 
 /// How deep a payload may nest. Parsers recurse, and a worker's stack is small.
 pub const MAX_DEPTH: usize = 64;
@@ -30,7 +33,7 @@ pub struct Reader {
     /// `None` detects the format of each payload.
     name: Option<&'static str>,
     avro: Option<Avro>,
-    message: Option<MessageDescriptor>,
+    message: Option<(Proto, MessageDescriptor)>,
 }
 
 impl Reader {
@@ -41,7 +44,8 @@ impl Reader {
             name,
             avro: (name == Some("Avro")).then(|| Avro::new(schema, [""; 0])).transpose()?,
             message: (name == Some("Protobuf") && has_schema)
-                .then(|| Proto::new(schema, <_>::default())?.named(message))
+                .then(|| Proto::new(schema, <_>::default()).and_then(|proto| Ok((proto.named(message)?, proto))))
+                .map(|found| found.map(|(message, proto)| (proto, message)))
                 .transpose()?,
         })
     }
@@ -79,20 +83,34 @@ impl Reader {
         let size = |due: usize| format!("{name} takes {due} bytes, and this has {}", bytes.len());
         decoded.is_json = !["Text", "UUID", "Hex"].contains(&name);
         decoded.text = match (name, &self.avro, &self.message) {
-            ("Text", ..) => str::from_utf8(bytes).map_err(|error| format!("it is not UTF-8: {error}"))?.into(),
+            ("Text", ..) => {
+                if let odd @ 1.. = text::odd_bytes(bytes) {
+                    decoded.evidence = format!("It is text, but for {} marked as in ‹0xe9›", plural(odd, "byte"));
+                }
+                text::marked(bytes).into()
+            }
             ("JSON", ..) => check_json(bytes)?.into(),
             ("Int32", ..) => i32::from_be_bytes(bytes.try_into().map_err(|_| size(4))?).to_string(),
             ("Int64", ..) => i64::from_be_bytes(bytes.try_into().map_err(|_| size(8))?).to_string(),
             ("UUID", ..) => Uuid::from_slice(bytes).map_err(|_| size(16))?.to_string(),
             ("MessagePack", ..) => msgpack::decode(bytes)?,
-            (_, Some(avro), _) => avro.decode(bytes)?,
-            (_, _, Some(message)) => Proto::decode(message.clone(), bytes)?,
+            (_, Some(avro), _) => {
+                let framing = avro_framing(avro, bytes);
+                decoded.evidence.extend(framing_note(&bytes[..framing]));
+                avro.decode(&bytes[framing..])?
+            }
+            (_, _, Some((proto, message))) => {
+                let (message, payload) = protobuf_framing(proto, message, bytes)?;
+                decoded.evidence.extend(framing_note(&bytes[..bytes.len() - payload.len()]));
+                decoded.evidence.extend(unknown_note(&message, payload));
+                proto.decode(&message, payload)?
+            }
             ("Protobuf", ..) => protobuf::without_schema(bytes, 0)?.to_string(),
             (REGISTRY, ..) => {
-                let (json, kind) = registry.decode(bytes)?;
+                let (json, about) = registry.decode(bytes)?;
                 decoded.schema_id = schema_id(bytes);
                 decoded.evidence = format!(
-                    "It begins with a zero byte and the id {}, which is {kind} in the registry",
+                    "It begins with a zero byte and the id {}, which is {about}",
                     decoded.schema_id.unwrap_or(0)
                 );
                 json
@@ -102,27 +120,63 @@ impl Reader {
         Ok(decoded)
     }
 
-    pub fn encode(&self, text: &str) -> Result<Vec<u8>, String> {
+    /// `original` is what `text` was edited from, if anything. What the edit did not touch keeps its bytes.
+    pub fn encode(&self, text: &str, original: Option<&[u8]>) -> Result<Vec<u8>, String> {
         let unfit = |name: &str| format!("{text:.40?} is not an {name}");
         Ok(match (self.name.unwrap_or("Text"), &self.avro, &self.message) {
-            ("Text", ..) => text.into(),
-            ("JSON", ..) => check_json(text.as_bytes())?.into(),
+            ("Text", ..) => text::edited(text, original.unwrap_or_default()),
+            ("JSON", ..) => edited_json(text, original)?,
             ("Int32", ..) => text.trim().parse::<i32>().map_err(|_| unfit("Int32"))?.to_be_bytes().into(),
             ("Int64", ..) => text.trim().parse::<i64>().map_err(|_| unfit("Int64"))?.to_be_bytes().into(),
             ("UUID", ..) => Uuid::parse_str(text.trim()).map_err(|error| error.to_string())?.into_bytes().into(),
-            ("MessagePack", ..) => msgpack::encode(text)?,
-            (_, Some(avro), _) => avro.encode(text)?,
-            (_, _, Some(message)) => Proto::encode(message.clone(), text)?,
+            ("MessagePack", ..) => msgpack::encode(text, original)?,
+            (_, Some(avro), _) => {
+                let (framing, payload) = original.map(|bytes| bytes.split_at(avro_framing(avro, bytes))).unzip();
+                [framing.unwrap_or_default(), &avro.encode(text, payload)?].concat()
+            }
+            (_, _, Some((proto, message))) => match original.map(|it| (it, protobuf_framing(proto, message, it))) {
+                Some((bytes, Ok((message, payload)))) => {
+                    [&bytes[..bytes.len() - payload.len()], &proto.encode(&message, text, Some(payload))?].concat()
+                }
+                _ => proto.encode(message, text, None)?,
+            },
             ("Protobuf", ..) => return Err("writing Protobuf needs its .proto: give that under Formats".into()),
             _ => parse_hex(text)?,
         })
     }
 }
 
+/// How many bytes of a registry's framing come before the record. A schema that was given by hand reads both kinds.
+fn avro_framing(avro: &Avro, bytes: &[u8]) -> usize {
+    if schema_id(bytes).is_some() && avro.decode(bytes).is_err() { FRAMING_BYTES } else { 0 }
+}
+
+/// The message and its bytes. No message begins with a zero, so that is a registry's framing, which names its own.
+fn protobuf_framing<'a>(
+    proto: &Proto,
+    chosen: &MessageDescriptor,
+    bytes: &'a [u8],
+) -> Result<(MessageDescriptor, &'a [u8]), String> {
+    if schema_id(bytes).is_some() { proto.indexed(&bytes[FRAMING_BYTES..]) } else { Ok((chosen.clone(), bytes)) }
+}
+
+fn framing_note(framing: &[u8]) -> Option<String> {
+    schema_id(framing).map(|id| format!(". It is framed for a schema registry, with the id {id}"))
+}
+
+pub fn unknown_note(message: &MessageDescriptor, bytes: &[u8]) -> Option<String> {
+    let unknown = protobuf::unknown_fields(message, bytes);
+    (!unknown.is_empty()).then(|| format!(". It also has the field {}, which the .proto lacks", some_of(unknown)))
+}
+
 /// From the formats that are hard to fit by chance to those that are easy.
 fn detect(bytes: &[u8], attempt: impl Fn(&'static str, &str) -> Result<Decoded, String>) -> Result<Decoded, String> {
-    let is_text =
-        str::from_utf8(bytes).is_ok_and(|text| !text.contains(|it: char| it.is_control() && !"\t\r\n".contains(it)));
+    let is_control = |it: char| it.is_control() && !"\t\r\n".contains(it);
+    // A few bytes of another encoding leave it text. Binary data has far more, or a control character.
+    let odd = text::odd_bytes(bytes);
+    let is_text = odd * 4 <= bytes.len()
+        && !(odd > 0 && matches!(bytes[0], 0x80..=0x9f | 0xdc..=0xdf) && msgpack::decode(bytes).is_ok())
+        && bytes.utf8_chunks().all(|chunk| !chunk.valid().contains(is_control));
     // A Protobuf message that begins with a string begins with a line feed.
     let is_message = bytes.len() > 2
         && bytes[0] == b'\n'
@@ -188,10 +242,11 @@ pub fn check_json(bytes: &[u8]) -> Result<&str, String> {
     Ok(text)
 }
 
-pub fn parse_json(text: &str) -> Result<serde_json::Value, String> {
-    serde_json::from_str(check_json(text.as_bytes())?).map_err(|error| error.to_string())
+pub fn edited_json(json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, String> {
+    let original = original.filter(|bytes| check_json(bytes).is_ok());
+    Ok(text::edited(check_json(json.as_bytes())?, original.unwrap_or_default()))
 }
 
 pub fn nothing_left(rest: &[u8]) -> Result<(), String> {
-    if rest.is_empty() { Ok(()) } else { Err(format!("{} left over", kwire_shared::units::plural(rest.len(), "byte"))) }
+    if rest.is_empty() { Ok(()) } else { Err(format!("{} left over", plural(rest.len(), "byte"))) }
 }

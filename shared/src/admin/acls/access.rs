@@ -3,7 +3,10 @@
 use std::net::IpAddr;
 
 use super::Binding;
-use crate::schema::{Operation, PatternType, Permission, ResourceType};
+use crate::{
+    client::Supported,
+    schema::{Operation, PatternType, Permission, ResourceType},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {
@@ -25,7 +28,23 @@ pub enum Verdict {
     Unguarded,
 }
 
+/// As [`decide_on`], for brokers that take networks as hosts.
 pub fn decide<'a>(bindings: impl IntoIterator<Item = &'a Binding>, question: &Question) -> Verdict {
+    decide_on(bindings, question, true)
+}
+
+/// Whether a broker reads a host such as `10.0.0.0/8` as a network. Before 4.4 it is text that no address equals.
+pub fn takes_networks(broker: &Supported) -> bool {
+    /// The level of 4.4-IV1.
+    const FIRST_WITH_CIDR: i16 = 32;
+    broker.finalized.get("metadata.version").is_some_and(|&level| level >= FIRST_WITH_CIDR)
+}
+
+pub fn decide_on<'a>(
+    bindings: impl IntoIterator<Item = &'a Binding>,
+    question: &Question,
+    takes_networks: bool,
+) -> Verdict {
     let Question { principal, host, operation, resource_type, resource_name } = question;
     let covers = |it: &&Binding| {
         it.resource_type == *resource_type
@@ -40,7 +59,7 @@ pub fn decide<'a>(bindings: impl IntoIterator<Item = &'a Binding>, question: &Qu
             let is_implied = permission == Permission::ALLOW && implies(it.operation, *operation);
             it.permission == permission
                 && (it.principal == *principal || it.principal == "User:*")
-                && admits(&it.host, *host)
+                && admits(&it.host, *host, takes_networks)
                 && (it.operation == *operation || it.operation == Operation::ALL || is_implied)
         })
     };
@@ -61,10 +80,14 @@ fn implies(granted: Operation, asked: Operation) -> bool {
 }
 
 /// Brokers compare text, and Java writes all eight groups of an IPv6 address.
-fn admits(pattern: &str, host: IpAddr) -> bool {
-    let written = match host {
+pub(super) fn as_java_writes(host: IpAddr) -> String {
+    match host.to_canonical() {
         IpAddr::V4(address) => address.to_string(),
         IpAddr::V6(address) => address.segments().map(|group| format!("{group:x}")).join(":"),
-    };
-    pattern == "*" || pattern == written || pattern.parse::<ipnet::IpNet>().is_ok_and(|network| network.contains(&host))
+    }
+}
+
+fn admits(pattern: &str, host: IpAddr, takes_networks: bool) -> bool {
+    let network = pattern.parse::<ipnet::IpNet>().ok().filter(|_| takes_networks);
+    pattern == "*" || pattern == as_java_writes(host) || network.is_some_and(|network| network.contains(&host))
 }

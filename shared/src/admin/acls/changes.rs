@@ -6,14 +6,14 @@ use kafka_protocol::messages::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Binding, CLUSTER_NAME, Filter, list};
+use super::{Binding, CLUSTER_NAME, Filter, access::as_java_writes, list, slips, takes_networks};
 use crate::{
     admin::{
-        Step,
+        Change, Step,
         command::{self, Command},
-        plan::{Draft, Operation},
+        plan::{Draft, Item, Operation, invalid},
     },
-    client::{Answers, Call, Client, Error, Route, text},
+    client::{Answers, Call, Client, Error, METADATA_RECORDS, Route, Target, text},
     schema::{PatternType, Permission, ResourceType},
     units::plural,
 };
@@ -23,10 +23,11 @@ pub struct CreateAcls {
     bindings: BTreeSet<Binding>,
     #[serde(default)]
     copy: Option<(String, String)>,
+    #[serde(skip)]
+    is_typed: bool,
 }
 
-/// Deletes the bindings that were previewed, each by an exact filter. One that is added after the preview is spared,
-/// even if it matches.
+/// Deletes the bindings that were previewed, each by an exact filter, so that no other can go with them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeleteAcls {
     filter: Option<Filter>,
@@ -34,13 +35,20 @@ pub struct DeleteAcls {
 }
 
 impl CreateAcls {
+    /// Takes them as they are, as a restore or an import must. One that can never match has to be confirmed.
     pub fn new(bindings: impl IntoIterator<Item = Binding>) -> Self {
-        Self { bindings: bindings.into_iter().collect(), copy: None }
+        Self { bindings: bindings.into_iter().collect(), copy: None, is_typed: false }
+    }
+
+    /// For what somebody has just typed: an address is written as brokers write it, and what can never match is refused.
+    pub fn typed(bindings: impl IntoIterator<Item = Binding>) -> Self {
+        let tidy = |it: Binding| Binding { host: it.host.parse().map_or(it.host.clone(), as_java_writes), ..it };
+        Self { is_typed: true, ..Self::new(bindings.into_iter().map(tidy)) }
     }
 
     /// Gives one principal all that another has, denials too.
     pub fn copy(from: impl Into<String>, to: impl Into<String>) -> Self {
-        Self { bindings: BTreeSet::new(), copy: Some((from.into(), to.into())) }
+        Self { copy: Some((from.into(), to.into())), ..Self::new([]) }
     }
 }
 
@@ -66,20 +74,37 @@ impl Operation for CreateAcls {
         let existing = list(client, &Filter::ALL).await?;
         let step =
             |binding| Step::new(binding, if existing.contains(binding) { "present" } else { "absent" }, "present");
-        let mut warnings = Vec::new();
+        let mut draft = Draft::default();
         if self.bindings.iter().any(|binding| binding.permission == Permission::DENY) {
-            warnings.push("A deny outranks every allow, for all but super users.".into());
+            draft.warn("A deny outranks every allow, for all but super users.");
+        }
+        let takes_networks = takes_networks(&client.uncapped().negotiated(Target::Any).await?.supported);
+        for binding in &self.bindings {
+            let slip = match slips::never_matches(binding, takes_networks) {
+                Some(slip) if self.is_typed => return invalid(slip),
+                slip => slip.or_else(|| slips::is_unlikely(binding)),
+            };
+            if let Some(slip) = slip {
+                draft.warn(format!("This may never match: {slip}."));
+                draft.confirmation = Some("as written".into());
+            }
         }
         let added: Vec<_> = self.bindings.difference(&existing).cloned().collect();
         Ok(Draft {
             title: format!("Create {}", plural(self.bindings.len(), "ACL")),
             steps: self.bindings.iter().map(step).collect(),
-            warnings,
-            confirmation: None,
             command: commands(&self.bindings, &["add"]),
             inverse: (!added.is_empty()).then(|| DeleteAcls::exactly(added).into()),
-            ..Draft::default()
+            ..draft
         })
+    }
+
+    fn items(&self) -> Vec<Item> {
+        self.bindings.iter().map(Item::named).collect()
+    }
+
+    fn only(&self, keep: &dyn Fn(&Item) -> bool) -> Option<Change> {
+        Some(Self::new(kept(&self.bindings, keep)).into())
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
@@ -110,6 +135,14 @@ impl Operation for DeleteAcls {
         })
     }
 
+    fn items(&self) -> Vec<Item> {
+        self.bindings.iter().map(Item::named).collect()
+    }
+
+    fn only(&self, keep: &dyn Fn(&Item) -> bool) -> Option<Change> {
+        Some(Self::exactly(kept(&self.bindings, keep)).into())
+    }
+
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
         client.run(self, self.bindings.clone()).await.into_values().collect()
     }
@@ -117,6 +150,10 @@ impl Operation for DeleteAcls {
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
         Ok(presence(client, &self.bindings).await?.into_iter().map(|present| !present).collect())
     }
+}
+
+fn kept(bindings: &BTreeSet<Binding>, keep: &dyn Fn(&Item) -> bool) -> Vec<Binding> {
+    bindings.iter().filter(|binding| keep(&Item::named(binding))).cloned().collect()
 }
 
 async fn presence(client: &Client, bindings: &BTreeSet<Binding>) -> Result<Vec<bool>, Error> {
@@ -173,6 +210,10 @@ impl Call for CreateAcls {
         true
     }
 
+    fn batch_size(&self, _: i16) -> usize {
+        METADATA_RECORDS
+    }
+
     fn route(&self, _: &Binding) -> Route {
         Route::Any
     }
@@ -205,6 +246,10 @@ impl Call for DeleteAcls {
 
     fn is_change(&self) -> bool {
         true
+    }
+
+    fn batch_size(&self, _: i16) -> usize {
+        METADATA_RECORDS
     }
 
     fn route(&self, _: &Binding) -> Route {

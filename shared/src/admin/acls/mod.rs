@@ -2,12 +2,13 @@ mod access;
 mod changes;
 mod file;
 mod presets;
+mod slips;
 
 use std::{collections::BTreeSet, fmt};
 
-pub use access::{Question, Verdict, decide};
+pub use access::{Question, Verdict, decide, decide_on, takes_networks};
 pub use changes::{CreateAcls, DeleteAcls};
-pub use file::{read_bindings, write_bindings};
+pub use file::{import_bindings, read_bindings, write_bindings};
 use kafka_protocol::messages::{DescribeAclsRequest, DescribeAclsResponse};
 pub use presets::Preset;
 use serde::{Deserialize, Serialize};

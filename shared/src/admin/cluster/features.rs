@@ -90,10 +90,18 @@ impl Operation for SetFeature {
                 "No node can return to a Kafka release that lacks this level, unless the level is lowered first.",
             ),
         };
+        let mut warnings = vec![warning.to_owned()];
+        if name == "eligible.leader.replicas.version" && level == 0 {
+            warnings.push(
+                "Turning this on sets min.insync.replicas for the whole cluster, and removes it from each broker that \
+                 has its own. From then on, any change of that setting makes topics forget their eligible leaders."
+                    .into(),
+            );
+        }
         Ok(Draft {
             title: format!("Set {name} to level {}", self.level),
             steps: vec![Step::new(&name, format!("level {level}"), format!("level {}", self.level))],
-            warnings: vec![warning.into()],
+            warnings,
             command: Command::new("kafka-features")
                 .word(verb)
                 .option("feature", format!("{name}={}", self.level))

@@ -1,11 +1,17 @@
+mod edit;
+mod risks;
 mod set;
 mod values;
 
+use std::collections::BTreeMap;
+
+pub use edit::Edit;
 use kafka_protocol::messages::{
     DescribeConfigsRequest, DescribeConfigsResponse, describe_configs_request::DescribeConfigsResource,
 };
+pub(super) use risks::min_isr_warning;
 use serde_json::json;
-pub use set::{Edit, SetConfigs};
+pub use set::SetConfigs;
 pub use values::parse_lines;
 
 use crate::{
@@ -38,6 +44,15 @@ impl Config {
         };
         let is_unlimited = number == i64::MAX || (number == -1 && self.name.contains("retention"));
         if is_unlimited { Some("unlimited".into()) } else { (number >= 1000).then(|| in_unit(number)) }
+    }
+}
+
+/// A setting's value in words: the exact number, and beside it the same in its unit.
+pub(super) fn shown(config: &Config) -> String {
+    match (&config.value, config.readable()) {
+        _ if config.is_sensitive => "hidden".into(),
+        (Some(exact), Some(readable)) => format!("{exact} ({readable})"),
+        (value, _) => value.clone().unwrap_or_else(|| "none".into()),
     }
 }
 
@@ -85,6 +100,16 @@ pub async fn of_many(
 ) -> Answers<Resource, Vec<Config>> {
     let found = client.run(&Describe { is_detailed: false, only }, resources).await.into_iter();
     found.map(|(key, it)| (key, it.map(|all| all.into_iter().map(|it| it.config).collect()))).collect()
+}
+
+/// Some of a topic's settings. It is empty where they may not be read, and then the broker has the last word.
+pub(super) async fn of_topic(client: &Client, topic: &str, keys: &[&str]) -> Result<BTreeMap<String, String>, Error> {
+    let resource = (ConfigResource::TOPIC, topic.to_owned());
+    match client.run_one(&Describe { is_detailed: false, only: Some(keys) }, resource).await {
+        Ok(found) => Ok(found.into_iter().filter_map(|it| Some((it.config.name, it.config.value?))).collect()),
+        Err(Error::Kafka { .. } | Error::Unsupported { .. } | Error::Missing) => Ok(BTreeMap::new()),
+        Err(error) => Err(error),
+    }
 }
 
 /// The names of the client-metrics subscriptions.

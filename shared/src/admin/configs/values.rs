@@ -1,4 +1,4 @@
-//! What people type as a config's value, and what they should know before they set it.
+//! What people type as a config's value.
 
 use std::collections::BTreeMap;
 
@@ -36,33 +36,4 @@ pub(super) fn same(a: &str, b: &str) -> bool {
     let tidy = |text: &str| text.replace(' ', "").to_lowercase();
     let as_fraction = |text: &str| text.trim().parse::<f64>().ok().filter(|number| number.abs() < 1e15);
     tidy(a) == tidy(b) || as_fraction(a).is_some_and(|a| Some(a) == as_fraction(b))
-}
-
-/// A warning, and whether it is about losing data. `None` is a value that is not known.
-pub(super) fn risk(key: &str, before: Option<&str>, after: Option<&str>) -> Option<(&'static str, bool)> {
-    let limit = |text: Option<&str>| text?.parse::<i64>().ok().map(|number| if number < 0 { i64::MAX } else { number });
-    let gains = |word: &str| after.is_some_and(|it| it.contains(word)) && !before.is_some_and(|it| it.contains(word));
-    Some(match key.trim_start_matches("log.") {
-        "retention.ms" | "retention.bytes"
-            if limit(after).is_none_or(|after| after < limit(before).unwrap_or(i64::MAX)) =>
-        {
-            ("Retention that is shorter deletes the records beyond it for good. Undo does not bring them back.", true)
-        }
-        "cleanup.policy" if gains("delete") => {
-            ("With this policy, records beyond the retention are deleted for good.", true)
-        }
-        "cleanup.policy" if gains("compact") => {
-            ("Compaction deletes all but the last record of each key, and refuses records with no key.", true)
-        }
-        "compression.type" if gains("zstd") => {
-            ("Clients older than Kafka 2.1 cannot read zstd, and will be shut out.", false)
-        }
-        "unclean.leader.election.enable" if gains("true") => {
-            ("A replica that is behind may then lead, which loses the records that it lacks.", false)
-        }
-        "min.insync.replicas" if limit(after) > limit(before) => {
-            ("Producers with acks=all are refused whenever fewer replicas than this are in sync.", false)
-        }
-        _ => return None,
-    })
 }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     admin::{
-        Step, command, lag,
-        plan::{Draft, Operation},
+        Change, Step, command, lag,
+        plan::{Draft, Item, Operation},
     },
     client::{Answers, Call, Client, Error, Route, text},
     schema::ErrorCode,
@@ -37,7 +37,14 @@ impl Operation for DeleteGroups {
         for ((id, group), commits) in
             super::describe(client, self.ids.clone()).await.into_iter().zip(commits.into_values())
         {
-            let group = group?;
+            let group = match group {
+                Ok(group) => group,
+                Err(error) => {
+                    self.ids.remove(&id);
+                    draft.left_out.push((id, error));
+                    continue;
+                }
+            };
             if !group.members.is_empty() {
                 let members = plural(group.members.len(), "member");
                 draft
@@ -53,6 +60,14 @@ impl Operation for DeleteGroups {
             .warnings
             .push("Committed offsets go too. A consumer that returns starts from its auto.offset.reset.".into());
         Ok(Draft { command: command::lines(commands), ..draft })
+    }
+
+    fn items(&self) -> Vec<Item> {
+        self.ids.iter().map(Item::named).collect()
+    }
+
+    fn only(&self, keep: &dyn Fn(&Item) -> bool) -> Option<Change> {
+        Some(Self::new(self.ids.iter().filter(|id| keep(&Item::named(id)))).into())
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

@@ -4,8 +4,8 @@ use serde_json::json;
 use super::{ResetOffsets, ResetTo, describe::describe_one, scope};
 use crate::{
     admin::{
-        Step, lag,
-        plan::{Draft, Operation, invalid, sent},
+        Change, Step, lag,
+        plan::{self, Draft, Operation, invalid, sent},
     },
     client::{
         Client, Error, Partition, Route,
@@ -76,6 +76,16 @@ impl Operation for DeleteOffsets {
             inverse: Some(ResetOffsets::new(&self.group, "", ResetTo::Exactly(doomed)).into()),
             ..Draft::default()
         })
+    }
+
+    fn items(&self) -> Vec<plan::Item> {
+        self.partitions.iter().map(plan::Item::partition).collect()
+    }
+
+    fn only(&self, keep: &dyn Fn(&plan::Item) -> bool) -> Option<Change> {
+        let mut kept = self.clone();
+        kept.partitions.retain(|key| keep(&plan::Item::partition(key)));
+        Some(kept.into())
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

@@ -1,5 +1,6 @@
 mod delete;
 mod describe;
+mod file;
 mod forget;
 mod members;
 mod newer;
@@ -11,12 +12,12 @@ use std::collections::BTreeMap;
 pub use delete::DeleteGroups;
 pub(super) use describe::{DescribeClassic, DescribeConsumer};
 pub use describe::{Group, Member, describe, describe_listed};
+pub use file::{import_offsets, read_offsets, write_offsets};
 pub use forget::DeleteOffsets;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
 pub use members::RemoveMembers;
 pub(super) use newer::{share_positions, share_starts};
 pub use reset::{ResetOffsets, ResetTo};
-pub use scope::{read_offsets, write_offsets};
 
 use super::command::Command;
 use crate::client::{Answers, Call, Client, Error, Route, dynamic::Use};

@@ -9,14 +9,14 @@ use crate::{
         Batch, Change, Step,
         lag::{self, Commits},
         offsets,
-        plan::{Draft, Operation, invalid, sent},
+        plan::{self, Draft, Fact, Operation, invalid, sent},
     },
     client::{
         Client, Error, Partition, Route,
         dynamic::{Item, Use, by_topic},
     },
     schema::ErrorCode,
-    units::{count, plural, some_of},
+    units::{count, instant, plural, some_of},
 };
 
 const NEEDS: &str = "Read on the group and on the topic";
@@ -109,6 +109,7 @@ impl Operation for ResetOffsets {
             return invalid("there are no offsets to go by, so name a topic");
         }
         let (mut clamped, mut skipped, mut repeated) = (Vec::new(), 0i64, 0i64);
+        let (mut facts, mut at_end) = (Vec::from_iter(draft.warnings.iter().map(Fact::warning)), Vec::new());
         self.offsets.clear();
         for ((key, extent), &wanted) in
             offsets::extents(client, wanted.keys().cloned()).await.into_iter().zip(wanted.values())
@@ -121,6 +122,10 @@ impl Operation for ResetOffsets {
             let moved = new.saturating_sub(old.unwrap_or(new));
             (skipped, repeated) = (skipped.saturating_add(moved.max(0)), repeated.saturating_sub(moved.min(0)));
             let shown = |at: i64| format!("{}, lag {}", count(at), count(lag::lag(at, extent.end)));
+            // The ends of a log move with traffic. The offset that was shown is the one that is sent.
+            let target = if new == wanted { count(new) } else { "an end of the log".into() };
+            facts.push(Fact::new(&key, format!("{} → {target}", old.map_or("no commit".into(), count))));
+            at_end.extend((wanted == i64::MAX).then(|| key.clone()));
             draft.steps.push(Step::new(&key, old.map_or("no commit".into(), shown), shown(new)));
             self.offsets.push((key, new));
         }
@@ -134,6 +139,13 @@ impl Operation for ResetOffsets {
         draft
             .warnings
             .extend((repeated > 0).then(|| format!("Up to {} will be read again.", plural(repeated, "record"))));
+        let mut title = format!("Reset {} of {id}", plural(self.offsets.len(), "offset"));
+        if let ResetTo::Time(time) = self.to {
+            title = format!("{title} to {}", instant(time).unwrap_or_default());
+            if !at_end.is_empty() {
+                draft.warn(format!("No record is that new in {}, so the offset goes to the end.", some_of(at_end)));
+            }
+        }
         let keys = || self.offsets.iter().map(|(key, _)| key.clone());
         let old = Vec::from_iter(keys().filter_map(|key| Some((key.clone(), *now.get(&key)?))));
         let fresh = Vec::from_iter(keys().filter(|key| !now.contains_key(key)));
@@ -149,7 +161,8 @@ impl Operation for ResetOffsets {
             command = command.flag("all-input-topics");
         }
         Ok(Draft {
-            title: format!("Reset {} of {id}", plural(self.offsets.len(), "offset")),
+            title,
+            facts: Some(facts),
             command: command.reading("offsets.csv", &file).to_string(),
             inverse: match (restore, forget) {
                 // A share group forgets only whole topics.
@@ -162,6 +175,24 @@ impl Operation for ResetOffsets {
             file: Some(("offsets.csv".into(), file)),
             ..draft
         })
+    }
+
+    fn items(&self) -> Vec<plan::Item> {
+        let offsets = match &self.to {
+            ResetTo::Exactly(given) if self.offsets.is_empty() => given,
+            _ => &self.offsets,
+        };
+        offsets.iter().map(|(key, _)| plan::Item::partition(key)).collect()
+    }
+
+    fn only(&self, keep: &dyn Fn(&plan::Item) -> bool) -> Option<Change> {
+        let mut kept = self.clone();
+        let is_kept = |(key, _): &(Partition, i64)| keep(&plan::Item::partition(key));
+        kept.offsets.retain(is_kept);
+        if let ResetTo::Exactly(given) = &mut kept.to {
+            given.retain(is_kept);
+        }
+        Some(kept.into())
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

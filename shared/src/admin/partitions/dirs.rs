@@ -4,10 +4,10 @@ use serde_json::json;
 use super::{metadata_of, state};
 use crate::{
     admin::{
-        Step,
+        Change, Standing, Step,
         command::Command,
         log_dirs::{self, LogDir},
-        plan::{Draft, Operation, invalid, sent},
+        plan::{self, Draft, Fact, Operation, invalid, sent},
     },
     client::{
         Client, Error, Partition, Route,
@@ -72,6 +72,7 @@ impl Operation for MoveReplicas {
         if let Some(free) = target.usable_bytes.filter(|&free| free < bytes) {
             return invalid(format!("{} has {} free, and the replicas take {}", self.path, size(free), size(bytes)));
         }
+        let facts = steps.iter().map(|step| Fact::new(&step.subject, format!("in {}", step.before))).collect();
         origins.dedup();
         let file = json!({"version": 1, "partitions": entries}).to_string();
         let command =
@@ -79,6 +80,7 @@ impl Operation for MoveReplicas {
         Ok(Draft {
             title: format!("Move {} within broker {}", plural(steps.len(), "replica"), self.broker),
             steps,
+            facts: Some(facts),
             command: command.reading("dirs.json", &file).to_string(),
             inverse: (origins.len() == 1).then(|| Self::new(self.broker, origins[0], self.partitions.clone()).into()),
             ..Draft::default()
@@ -93,11 +95,30 @@ impl Operation for MoveReplicas {
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
+        Ok(self.standing(client).await?.iter().map(|(_, standing)| *standing != Standing::Abandoned).collect())
+    }
+
+    fn items(&self) -> Vec<plan::Item> {
+        self.partitions.iter().map(plan::Item::partition).collect()
+    }
+
+    fn only(&self, keep: &dyn Fn(&plan::Item) -> bool) -> Option<Change> {
+        let mut kept = self.clone();
+        kept.partitions.retain(|key| keep(&plan::Item::partition(key)));
+        Some(kept.into())
+    }
+
+    fn goes_on(&self) -> bool {
+        true
+    }
+
+    async fn standing(&self, client: &Client) -> Result<Vec<(String, Standing)>, Error> {
         let target = self.dirs(client).await?.into_iter().find(|dir| dir.path == self.path).ok_or(Error::Missing)?;
-        Ok(self
-            .partitions
-            .iter()
-            .map(|key| target.replicas.contains_key(key) || target.arriving.contains_key(key))
-            .collect())
+        let standing = |key: &Partition| match key {
+            _ if target.replicas.contains_key(key) => Standing::Ended,
+            _ if target.arriving.contains_key(key) => Standing::UnderWay,
+            _ => Standing::Abandoned,
+        };
+        Ok(self.partitions.iter().map(|key| (key.to_string(), standing(key))).collect())
     }
 }

@@ -4,12 +4,12 @@ use serde_json::json;
 use super::{metadata_of, state, states};
 use crate::{
     admin::{
-        Step,
+        Change, Step,
         command::Command,
-        plan::{Draft, Operation},
+        plan::{self, Draft, Operation},
     },
     client::{
-        Client, Error, Partition, PartitionState, Route,
+        Client, Error, Metadata, Partition, PartitionState, Route,
         dynamic::{Item, Use, by_topic},
     },
     schema::{ErrorCode, OPEN},
@@ -18,6 +18,7 @@ use crate::{
 
 pub(super) const ELECT: Use = Use::change("ElectLeaders", "Alter on the cluster")
     .versions(1, OPEN)
+    .writing(1)
     .by(&[("replicaElectionResults", "topic"), ("partitionResult", "partitionId")]);
 
 /// Holds an election wherever it would change the leader.
@@ -44,6 +45,19 @@ impl Elect {
         Self { partitions, ..self }
     }
 
+    /// Why the controller would refuse.
+    fn obstacle(&self, state: &PartitionState, metadata: &Metadata) -> Option<String> {
+        let is_live = |id: &i32| metadata.brokers.iter().any(|broker| broker.id == *id);
+        let first = state.replicas.first()?;
+        match self.is_unclean {
+            true => (!state.replicas.iter().any(is_live)).then(|| "none of its replicas is on a live broker".into()),
+            false if !is_live(first) => Some(format!("its preferred leader, broker {first}, is down")),
+            false => {
+                (!state.isr.contains(first)).then(|| format!("its preferred leader, broker {first}, is not in sync"))
+            }
+        }
+    }
+
     fn is_settled(&self, state: &PartitionState) -> bool {
         if self.is_unclean { state.leader.is_some() } else { state.leader.as_ref() == state.replicas.first() }
     }
@@ -57,10 +71,19 @@ impl Operation for Elect {
             return Err(error.clone());
         }
         let is_chosen = |key: &Partition| self.partitions.is_empty() || self.partitions.contains(key);
-        let due = Vec::from_iter(states(&metadata).filter(|(key, state)| is_chosen(key) && !self.is_settled(state)));
+        let (mut due, mut left_out) = (Vec::new(), Vec::new());
+        for (key, state) in states(&metadata).filter(|(key, state)| is_chosen(key) && !self.is_settled(state)) {
+            match self.obstacle(state, &metadata) {
+                Some(reason) => left_out.push((key.to_string(), Error::Invalid(reason))),
+                None => due.push((key, state)),
+            }
+        }
         let kind = if self.is_unclean { "unclean" } else { "preferred" };
         if due.is_empty() {
-            return Ok(Draft::nothing(format!("no partition needs an election of the {kind} kind")));
+            return Ok(Draft {
+                left_out,
+                ..Draft::nothing(format!("no partition needs an election of the {kind} kind"))
+            });
         }
         self.partitions = due.iter().map(|(key, _)| key.clone()).collect();
         let led_by = |id: Option<&i32>| id.map_or("no leader".into(), |id| format!("led by {id}"));
@@ -76,6 +99,7 @@ impl Operation for Elect {
         Ok(Draft {
             title: format!("Elect {kind} leaders for {}", plural(due.len(), "partition")),
             steps: due.iter().map(step).collect(),
+            left_out,
             warnings: Vec::from_iter(
                 self.is_unclean
                     .then(|| "Records that the new leader lacks are lost for good, even acknowledged ones.".into()),
@@ -84,6 +108,16 @@ impl Operation for Elect {
             command: command.reading("election.json", &json!({"partitions": file}).to_string()).to_string(),
             ..Draft::default()
         })
+    }
+
+    fn items(&self) -> Vec<plan::Item> {
+        self.partitions.iter().map(plan::Item::partition).collect()
+    }
+
+    fn only(&self, keep: &dyn Fn(&plan::Item) -> bool) -> Option<Change> {
+        let mut kept = self.clone();
+        kept.partitions.retain(|key| keep(&plan::Item::partition(key)));
+        Some(kept.into())
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

@@ -11,7 +11,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 pub use dirs::MoveReplicas;
 pub use elect::Elect;
-pub use file::{read_assignment, write_assignment};
+pub use file::{Choice, import_assignment, read_assignment, write_assignment};
 pub use reassign::{CancelReassignments, Goal, Reassign};
 use serde_json::json;
 pub use throttles::{ClearThrottles, RATES, THROTTLED_REPLICAS};
@@ -22,7 +22,8 @@ use crate::client::{
 };
 
 const LIST: Use = Use::read("ListPartitionReassignments", "Describe on the cluster");
-pub(super) const USES: &[Use] = &[LIST, reassign::ALTER, elect::ELECT, dirs::MOVE];
+const DESCRIBE: Use = Use::read("DescribeTopicPartitions", "Describe on the topic");
+pub(super) const USES: &[Use] = &[LIST, DESCRIBE, reassign::ALTER, elect::ELECT, dirs::MOVE];
 
 /// The brokers of each partition, the preferred leader first.
 pub type Assignment = Vec<(Partition, Vec<i32>)>;
@@ -59,6 +60,30 @@ pub async fn moving(client: &Client) -> Result<BTreeMap<Partition, Moving>, Erro
         })
     });
     Ok(partitions.collect())
+}
+
+/// The partitions of these topics, or of all, that have eligible leader replicas: ones that are out of sync and still
+/// known to hold every committed record (KIP-966).
+pub(super) async fn with_eligible_leaders(
+    client: &Client,
+    topics: Option<&[Arc<str>]>,
+) -> Result<Vec<Partition>, Error> {
+    let named = Vec::from_iter(topics.into_iter().flatten().map(|name| json!({"name": &**name})));
+    let (mut found, mut cursor) = (Vec::new(), serde_json::Value::Null);
+    loop {
+        let reply = match client.one(DESCRIBE, Route::Any, json!({"topics": named, "cursor": cursor})).await {
+            Err(Error::Unsupported { .. }) => return Ok(found),
+            reply => reply?,
+        };
+        for topic in reply.list("topics") {
+            let exposed = topic.list("partitions").iter().filter(|it| !it.ids("eligibleLeaderReplicas").is_empty());
+            found.extend(exposed.map(|it| Partition::new(topic.text("name"), it.id("partitionIndex"))));
+        }
+        if reply["nextCursor"].is_null() || reply["nextCursor"] == cursor {
+            return Ok(found);
+        }
+        cursor = reply["nextCursor"].clone();
+    }
 }
 
 pub fn states(metadata: &Metadata) -> impl Iterator<Item = (Partition, &PartitionState)> {

@@ -1,29 +1,34 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Assignment, ClearThrottles, Moving, listed, metadata_of, moving,
+    Assignment, Moving, listed, metadata_of, moving,
     placement::{Placed, Placer},
     state, states, throttles, without, write_assignment,
 };
 use crate::{
     admin::{
-        Step,
+        Change, Standing, Step, cluster,
         command::Command,
         configs::SetConfigs,
         log_dirs::{self, Disks},
-        plan::{Draft, Operation, invalid, sent},
+        plan::{self, Draft, Fact, Operation, invalid, sent},
     },
     client::{
         Client, Error, Metadata, Partition, Route,
         dynamic::{Item, Use, by_topic},
     },
+    schema::ErrorCode,
     units::{plural, size},
 };
 
 pub(super) const ALTER: Use = Use::change("AlterPartitionReassignments", "Alter on the cluster")
+    .writing(1)
     .by(&[("responses", "name"), ("partitions", "partitionIndex")]);
 const FILE: &str = "reassignment.json";
 
@@ -80,6 +85,10 @@ impl Reassign {
                 }
             }
             Goal::Drain(broker) => {
+                if cluster::load(metadata, broker).1 == 0 && metadata.brokers.iter().all(|it| it.id != broker) {
+                    let ids = Vec::from_iter(metadata.brokers.iter().map(|it| it.id));
+                    return invalid(format!("there is no broker {broker}. The live ones are {}", listed(&ids)));
+                }
                 for (key, partition) in &mut placed {
                     let stuck = || {
                         Error::Invalid(format!(
@@ -96,6 +105,34 @@ impl Reassign {
             }
         }
         Ok(placed.into_iter().map(|(key, placed)| (key, placed.replicas)).collect())
+    }
+
+    /// Sizes grow with traffic, and balancing picks by size, so its outcome is compared only through its starting point.
+    fn facts(&self, before: &Assignment, metadata: &Metadata) -> Vec<Fact> {
+        let live = Vec::from_iter(metadata.brokers.iter().map(|broker| broker.id));
+        let mut facts = vec![Fact::new("the list of live brokers", listed(&live))];
+        if self.goal == Goal::Balance {
+            let is_chosen = |key: &Partition| self.topics.is_empty() || self.topics.iter().any(|it| **it == *key.topic);
+            let chosen = states(metadata).filter(|(key, _)| is_chosen(key));
+            facts.extend(chosen.map(|(key, state)| Fact::new(key, format!("on {}", listed(&state.replicas)))));
+        } else {
+            let moves = before.iter().zip(&self.moves);
+            facts.extend(
+                moves.map(|((key, old), (_, new))| Fact::new(key, format!("{} → {}", listed(old), listed(new)))),
+            );
+        }
+        facts
+    }
+
+    async fn glance(&self, client: &Client) -> Result<Vec<(String, Standing)>, Error> {
+        let running = moving(client).await?;
+        let metadata = metadata_of(client, self.moves.iter().map(|(key, _)| key)).await?;
+        let standing = |key: &Partition, ids: &Vec<i32>| match (running.get(key), state(&metadata, key)) {
+            (Some(moving), _) if moving.target() == *ids => Standing::UnderWay,
+            (None, Some(state)) if state.replicas == *ids => Standing::Ended,
+            _ => Standing::Abandoned,
+        };
+        Ok(self.moves.iter().map(|(key, ids)| (key.to_string(), standing(key, ids))).collect())
     }
 }
 
@@ -165,13 +202,16 @@ impl Operation for Reassign {
         if !running.is_empty() {
             command = command.flag("additional");
         }
+        let mut facts = self.facts(&before, &metadata);
         self.throttle = None;
         match self.bytes_per_second {
             Some(..1024) => return invalid("a throttle is at least 1 KiB each second"),
             Some(rate) => {
-                let (mut throttle, clear) = throttles::covering(client, Vec::from_iter(pairs()), rate).await?;
-                self.throttle = (!throttle.draft(client).await?.steps.is_empty()).then_some(throttle);
-                draft.afterwards = Some(clear.into());
+                let throttle = throttles::covering(client, Vec::from_iter(pairs()), rate).await?;
+                facts.extend(throttle.warnings.iter().map(Fact::warning));
+                draft.warnings.extend(throttle.warnings);
+                draft.afterwards = Some(throttle.lifting.into());
+                self.throttle = throttle.setting;
                 draft.warnings.push(format!(
                     "Each broker copies at most {}/s. A partition that is written faster than that never catches up.",
                     size(rate)
@@ -189,6 +229,7 @@ impl Operation for Reassign {
             command: command.to_string(),
             inverse: Some(Self::new(Goal::Exactly(before), Vec::new(), self.bytes_per_second).into()),
             file: Some((FILE.into(), file)),
+            facts: Some(facts),
             ..draft
         })
     }
@@ -198,21 +239,49 @@ impl Operation for Reassign {
             && let Some(error) =
                 throttle.send(client).await.into_iter().filter_map(Result::err).find(|it| *it != Client::not_sent())
         {
-            return vec![
-                invalid(format!("the throttle could not be set, so nothing was moved: {error}"));
-                self.moves.len()
-            ];
+            // Not `Invalid`, which would say that no throttle needs lifting: some brokers may have taken it.
+            let code = error.code().filter(|_| !error.leaves_doubt()).unwrap_or(ErrorCode::INVALID_CONFIG);
+            let message = Some(format!("the throttle could not be set, so nothing was moved: {error}"));
+            return vec![Err(Error::Kafka { code, message, needs: None }); self.moves.len()];
         }
         alter(client, self.moves.iter().map(|(key, ids)| (key, Some(ids)))).await
     }
 
     /// True once the controller has taken it on. The copying may go on for long after.
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
-        let (running, metadata) =
-            (moving(client).await?, metadata_of(client, self.moves.iter().map(|(key, _)| key)).await?);
-        let heading =
-            |key| running.get(key).map(Moving::target).or_else(|| Some(state(&metadata, key)?.replicas.clone()));
-        Ok(self.moves.iter().map(|(key, ids)| heading(key).as_ref() == Some(ids)).collect())
+        Ok(self.glance(client).await?.iter().map(|(_, standing)| *standing != Standing::Abandoned).collect())
+    }
+
+    fn items(&self) -> Vec<plan::Item> {
+        let moves = match &self.goal {
+            Goal::Exactly(given) if self.moves.is_empty() => given,
+            _ => &self.moves,
+        };
+        moves.iter().map(|(key, _)| plan::Item::partition(key)).collect()
+    }
+
+    fn only(&self, keep: &dyn Fn(&plan::Item) -> bool) -> Option<Change> {
+        let mut kept = self.clone();
+        let is_kept = |(key, _): &(Partition, Vec<i32>)| keep(&plan::Item::partition(key));
+        kept.moves.retain(is_kept);
+        if let Goal::Exactly(given) = &mut kept.goal {
+            given.retain(is_kept);
+        }
+        Some(kept.into())
+    }
+
+    fn goes_on(&self) -> bool {
+        true
+    }
+
+    async fn standing(&self, client: &Client) -> Result<Vec<(String, Standing)>, Error> {
+        let first = self.glance(client).await?;
+        if first.iter().all(|(_, standing)| *standing != Standing::Abandoned) {
+            return Ok(first);
+        }
+        // A broker hears of the end a moment after the controller, and until then it looks the same as a cancel.
+        client.sleep(Duration::from_secs(2)).await;
+        self.glance(client).await
     }
 }
 
@@ -235,12 +304,15 @@ impl Operation for CancelReassignments {
             Step::new(key, format!("moving to {}", listed(&it.target())), listed(&it.origin()))
         };
         let file = write_assignment(&running.iter().map(|(key, it)| (key.clone(), it.target())).collect());
-        let brokers = running.values().flat_map(|it| it.replicas.clone());
+        let lifting = throttles::of_moves(client, &running).await?;
+        let warning = "Once nothing is being reassigned, the throttles of these topics and their brokers are lifted. \
+            Where this browser set them, what was there before is put back.";
         Ok(Draft {
             title: format!("Cancel {}", plural(running.len(), "reassignment")),
             steps: running.iter().map(step).collect(),
             command: command("cancel", &file).to_string(),
-            afterwards: Some(ClearThrottles::of(running.keys(), brokers).into()),
+            warnings: Vec::from_iter(lifting.is_some().then(|| warning.into())),
+            afterwards: lifting.map(Change::from),
             ..Draft::default()
         })
     }
@@ -252,6 +324,16 @@ impl Operation for CancelReassignments {
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
         let running = moving(client).await?;
         Ok(self.partitions.iter().map(|key| !running.contains_key(key)).collect())
+    }
+
+    fn items(&self) -> Vec<plan::Item> {
+        self.partitions.iter().map(plan::Item::partition).collect()
+    }
+
+    fn only(&self, keep: &dyn Fn(&plan::Item) -> bool) -> Option<Change> {
+        Some(
+            Self::new(self.partitions.iter().filter(|key| keep(&plan::Item::partition(key))).cloned().collect()).into(),
+        )
     }
 
     /// A reassignment that has ended looks the same.

@@ -1,17 +1,19 @@
 //! A throttle is a rate on each broker, and a list on each topic of the replicas that the rate holds for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{moving, without};
+use super::{Moving, moving, without};
 use crate::{
     admin::{
+        Change, cluster,
         configs::{self, Edit, SetConfigs},
-        plan::{Draft, Operation},
+        plan::{Draft, Item, Operation, why_nothing},
     },
     client::{Client, Error, Partition},
     schema::{ConfigResource, ErrorCode},
+    units::size,
 };
 
 pub const RATES: [&str; 2] = ["leader.replication.throttled.rate", "follower.replication.throttled.rate"];
@@ -24,6 +26,9 @@ pub struct ClearThrottles {
     /// Topics and brokers. `None` is the whole cluster.
     scope: Option<(BTreeSet<String>, BTreeSet<i32>)>,
     removal: SetConfigs,
+    /// The overrides that were there before, which are put back where the others are removed.
+    #[serde(default)]
+    earlier: Vec<Edit>,
 }
 
 impl ClearThrottles {
@@ -39,18 +44,38 @@ impl ClearThrottles {
     }
 }
 
-/// The throttle for moves from old replicas to new ones, and its removal. Other moves' entries are kept.
+/// The throttle of one reassignment.
+pub(super) struct Throttle {
+    /// `None` if it is in place already.
+    pub setting: Option<SetConfigs>,
+    pub lifting: ClearThrottles,
+    pub warnings: Vec<String>,
+}
+
+/// What lifts the throttle of these running moves, if they have one.
+pub(super) async fn of_moves(
+    client: &Client,
+    running: &BTreeMap<Partition, Moving>,
+) -> Result<Option<ClearThrottles>, Error> {
+    let topics = running.keys().map(|key| (ConfigResource::TOPIC, key.topic.to_string()));
+    let lists = configs::of_many(client, topics.collect(), Some(&THROTTLED_REPLICAS)).await;
+    let is_throttled = lists.values().flatten().flatten().any(|it| it.value.as_ref().is_some_and(|it| !it.is_empty()));
+    Ok(is_throttled.then(|| ClearThrottles::of(running.keys(), running.values().flat_map(|it| it.replicas.clone()))))
+}
+
+/// The throttle for moves from old replicas to new ones. Other moves' entries are kept.
 pub(super) async fn covering(
     client: &Client,
     moves: Vec<(&Partition, &Vec<i32>, &Vec<i32>)>,
     rate: i64,
-) -> Result<(SetConfigs, ClearThrottles), Error> {
+) -> Result<Throttle, Error> {
     let resource = |key: &Partition| (ConfigResource::TOPIC, key.topic.to_string());
     let mut present =
         configs::of_many(client, moves.iter().map(|it| resource(it.0)).collect(), Some(&THROTTLED_REPLICAS)).await;
-    let mut edits = Vec::new();
+    let (mut edits, mut earlier, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     for run in moves.chunk_by(|a, b| a.0.topic == b.0.topic) {
         let present = present.remove(&resource(run[0].0)).unwrap_or(Err(Error::Missing))?;
+        earlier.extend(overrides(ConfigResource::TOPIC, &run[0].0.topic, &present));
         for (name, is_source) in THROTTLED_REPLICAS.into_iter().zip([true, false]) {
             let kept = present
                 .iter()
@@ -81,7 +106,32 @@ pub(super) async fn covering(
             .iter()
             .flat_map(|id| RATES.map(|name| Edit::new(ConfigResource::BROKER, id, name, Some(rate.to_string())))),
     );
-    Ok((SetConfigs::new(edits), ClearThrottles::of(moves.iter().map(|it| it.0), brokers.into_iter())))
+    let resources = brokers.iter().map(|id| (ConfigResource::BROKER, id.to_string()));
+    for ((kind, id), present) in configs::of_many(client, resources.collect(), Some(&RATES)).await {
+        let rates = overrides(kind, &id, &present?);
+        let Some(old) = rates.first() else { continue };
+        warnings.push(match old.value.as_ref().and_then(|rate| rate.parse().ok()) {
+            Some(rate) => {
+                format!("Broker {id} has a throttle of {}/s. It is replaced, and put back afterwards.", size(rate))
+            }
+            None => {
+                format!("Broker {id} has a throttle whose rate it withholds. It is replaced, and cannot be put back.")
+            }
+        });
+        earlier.extend(rates);
+    }
+    let mut setting = SetConfigs::new(edits);
+    let draft = setting.draft(client).await?;
+    if !draft.left_out.is_empty() {
+        return Err(why_nothing(draft));
+    }
+    let lifting = ClearThrottles { earlier, ..ClearThrottles::of(moves.iter().map(|it| it.0), brokers.into_iter()) };
+    Ok(Throttle { setting: (!draft.steps.is_empty()).then_some(setting), lifting, warnings })
+}
+
+fn overrides(kind: ConfigResource, name: &str, present: &[configs::Config]) -> Vec<Edit> {
+    let own = present.iter().filter(|it| it.source == configs::own_source(kind, name));
+    own.map(|it| Edit::new(kind, name, &it.name, it.value.clone())).collect()
 }
 
 impl Operation for ClearThrottles {
@@ -99,10 +149,29 @@ impl Operation for ClearThrottles {
             .flat_map(|topic| THROTTLED_REPLICAS.map(|name| Edit::new(ConfigResource::TOPIC, &topic.name, name, None)));
         let rates =
             brokers.flat_map(|broker| RATES.map(|name| Edit::new(ConfigResource::BROKER, broker.id, name, None)));
-        self.removal = SetConfigs::new(lists.chain(rates));
-        let draft = self.removal.draft(client).await?;
+        let earlier = BTreeMap::from_iter(self.earlier.iter().map(|it| ((it.kind, &it.name, &it.key), &it.value)));
+        let restored = lists.chain(rates).map(|edit| {
+            let value = earlier.get(&(edit.kind, &edit.name, &edit.key)).and_then(|&value| value.clone());
+            Edit { value, ..edit }
+        });
+        self.removal = SetConfigs::new(restored);
+        let mut draft = self.removal.draft(client).await?;
+
+        let mut down = cluster::absent_brokers(&metadata);
+        down.extend(cluster::fenced(client).await.into_iter().flatten().map(|broker| broker.id));
+        down.retain(|id| scope.is_none_or(|(_, brokers)| brokers.contains(id)));
+        let unchecked = Error::Invalid("it is down, so a throttle on it can be neither seen nor lifted".into());
+        draft.left_out.extend(down.iter().map(|id| (format!("broker {id}"), unchecked.clone())));
         let title = if draft.steps.is_empty() { "no throttle is left" } else { "Lift replication throttles" };
         Ok(Draft { title: title.into(), ..draft })
+    }
+
+    fn items(&self) -> Vec<Item> {
+        self.removal.items()
+    }
+
+    fn only(&self, keep: &dyn Fn(&Item) -> bool) -> Option<Change> {
+        self.removal.only(keep)
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

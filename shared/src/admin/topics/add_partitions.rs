@@ -7,9 +7,10 @@ use crate::{
     admin::{
         Step,
         command::Command,
-        plan::{Draft, Operation},
+        plan::{Draft, Item, Operation},
     },
-    client::{Answers, Call, Client, Error, Route, text},
+    client::{Answers, Call, Client, Error, Route, Target, text},
+    schema::ApiKey,
     units::plural,
 };
 
@@ -28,7 +29,18 @@ impl AddPartitions {
     }
 }
 
+/// The controller of KRaft 3.0 and 3.1 adds the partitions all the same. DescribeLogDirs v3 came with 3.2.
+async fn heeds_validate_only(client: &Client) -> Result<bool, Error> {
+    let broker = client.negotiated(Target::Any).await?.supported;
+    const LEADER_AND_ISR: i16 = 4;
+    let has_zookeeper = broker.apis.contains_key(&LEADER_AND_ISR);
+    Ok(has_zookeeper || broker.range(ApiKey::DescribeLogDirs as i16).max >= 3)
+}
+
 impl Operation for AddPartitions {
+    fn items(&self) -> Vec<Item> {
+        vec![Item::topic(&self.topic)]
+    }
     async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
         let topic = client.topic(&self.topic).await?;
         let now = topic.partitions.len() as i32;
@@ -36,7 +48,7 @@ impl Operation for AddPartitions {
             let has = plural(now, "partition");
             return Err(Error::Invalid(format!("{} has {has}, and the number can only grow", self.topic)));
         }
-        if super::can_validate(client).await? {
+        if super::can_validate(client).await? && heeds_validate_only(client).await? {
             client.run_one(&Self { validate_only: true, ..self.clone() }, ()).await?;
         }
         let mut warnings =

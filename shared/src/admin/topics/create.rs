@@ -10,8 +10,8 @@ use crate::{
     admin::{
         Step,
         command::Command,
-        configs,
-        plan::{Draft, Operation, invalid},
+        configs::{self, Config},
+        plan::{Draft, Item, Operation, invalid},
     },
     client::{Answers, Call, Client, Error, Route, Speaks, text},
     schema::{ConfigResource, ConfigSource},
@@ -120,16 +120,30 @@ impl Operation for CreateTopic {
             after.push(format!("on brokers {assignment}"));
             command = command.option("replica-assignment", assignment);
         }
-        for setting in self.configs.iter().map(|(key, value)| format!("{key}={value}")) {
-            command = command.option("config", &setting);
-            after.push(setting);
+        for (key, value) in &self.configs {
+            command = command.option("config", format!("{key}={value}"));
+            let is_sensitive = crate::wire::is_secret_config(key);
+            let config =
+                Config { name: key.clone(), value: Some(value.clone()), source: ConfigSource::TOPIC, is_sensitive };
+            after.push(format!("{key}={}", configs::shown(&config)));
+        }
+        let replicas = i64::from(self.replication_factor.unwrap_or(replicas));
+        let least = self.configs.get("min.insync.replicas").and_then(|it| it.parse().ok()).filter(|_| replicas > 0);
+        let mut warnings = Vec::from_iter(least.and_then(|least| configs::min_isr_warning(least, replicas)));
+        if replicas == 1 && client.metadata(Some(&[])).await?.brokers.len() > 1 {
+            warnings.push("With one replica, a restart takes a partition offline, and a lost disk loses it.".into());
         }
         Ok(Draft {
             title: format!("Create {}", self.name),
             steps: vec![Step::new(&self.name, "does not exist", after.join(", "))],
+            warnings,
             command: command.to_string(),
             ..Draft::default()
         })
+    }
+
+    fn items(&self) -> Vec<Item> {
+        vec![Item::named(&self.name)]
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

@@ -6,7 +6,7 @@ use crate::{
         Step, acls,
         command::Command,
         offsets,
-        plan::{Draft, Operation},
+        plan::{Draft, Fact, Item, Operation, invalid},
     },
     client::{Answers, Call, Client, Error, Route, text},
     schema::{ErrorCode, ResourceType},
@@ -29,6 +29,10 @@ impl DeleteTopic {
 impl Operation for DeleteTopic {
     async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
         let topic = client.topic(&self.name).await?;
+        // The rest of a batch that was cut short knows which topic it was about.
+        if self.id.is_some_and(|id| Some(id) != topic.id) {
+            return invalid("it was deleted already, and this is another topic of its name");
+        }
         self.id = topic.id;
         // A partition without a leader must not hold up the preview.
         let glance = client.retrying_for(std::time::Duration::from_secs(2));
@@ -38,7 +42,12 @@ impl Operation for DeleteTopic {
             offsets::Total { sum: Some(sum), error: None } => format!("up to {}", plural(sum, "record")),
             _ => "an unknown number of records".into(),
         };
-        let mut warnings = vec!["Its records are deleted for good.".into(), readers];
+        let facts = vec![
+            Fact::new(&self.name, plural(topic.partitions.len(), "partition")),
+            Fact::drifting(format!("the content of {}", self.name), &records),
+            readers.fact(&self.name),
+        ];
+        let mut warnings = vec!["Its records are deleted for good.".into(), readers.sentence];
         let bindings = acls::covering(&glance, ResourceType::TOPIC, &self.name).await.unwrap_or_default();
         if !bindings.is_empty() {
             warnings
@@ -52,10 +61,15 @@ impl Operation for DeleteTopic {
             title: format!("Delete {}", self.name),
             steps: vec![Step::new(&self.name, before, "deleted")],
             warnings,
+            facts: Some(facts),
             confirmation: Some(self.name.clone()),
             command: Command::new("kafka-topics").flag("delete").exactly_topic(&self.name).to_string(),
             ..Draft::default()
         })
+    }
+
+    fn items(&self) -> Vec<Item> {
+        vec![Item::topic(&self.name)]
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

@@ -11,8 +11,9 @@ use crate::{
     admin::{
         Step,
         command::Command,
+        configs,
         offsets::{self, Extent},
-        plan::{Draft, Operation},
+        plan::{Draft, Fact, Item, Operation, invalid},
     },
     client::{Answers, Call, Client, Error, Partition, Route, text},
     units::{count, plural},
@@ -44,6 +45,12 @@ impl Operation for DeleteRecords {
         if let Some(index) = self.partition.filter(|&index| topic.partition(index).is_none()) {
             return Err(Error::Invalid(format!("{} has no partition {index}", self.topic)));
         }
+        let policy = configs::of_topic(client, &self.topic, &["cleanup.policy"]).await?.into_values().next();
+        if let Some(policy) = policy.filter(|policy| !policy.is_empty() && !policy.contains("delete")) {
+            return invalid(format!(
+                "its cleanup.policy is {policy}, and Kafka deletes records only where that includes delete"
+            ));
+        }
         let chosen = topic.keys().filter(|key| self.partition.is_none_or(|index| index == key.index));
         let shown = |it: Extent| format!("starts at {}, up to {}", count(it.start), plural(it.records(), "record"));
         let (mut steps, mut doomed) = (Vec::new(), 0i64);
@@ -70,14 +77,23 @@ impl Operation for DeleteRecords {
             self.starts.iter().map(|(index, start)| json!({"topic": self.topic, "partition": index, "offset": start}));
         let file = json!({"version": 1, "partitions": Vec::from_iter(offsets)}).to_string();
         let command = Command::new("kafka-delete-records").option("offset-json-file", "delete-records.json");
+        let readers = super::readers(client, &self.topic).await;
+        // Records that came since the preview are spared, unless the person is shown them and agrees.
+        let ends = self.partitions().zip(self.starts.values());
+        let facts = ends.map(|(key, start)| Fact::drifting(key, format!("deleted before offset {}", count(*start))));
         Ok(Draft {
             title: format!("Delete up to {} from {}", plural(doomed, "record"), self.topic),
             steps,
-            warnings: vec!["The records are deleted for good.".into(), super::readers(client, &self.topic).await],
+            facts: Some(facts.chain([readers.fact(&self.topic)]).collect()),
+            warnings: vec!["The records are deleted for good.".into(), readers.sentence],
             confirmation: Some(self.topic.clone()),
             command: command.reading("delete-records.json", &file).to_string(),
             ..Draft::default()
         })
+    }
+
+    fn items(&self) -> Vec<Item> {
+        vec![Item::topic(&self.topic)]
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {

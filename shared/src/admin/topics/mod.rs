@@ -10,7 +10,7 @@ pub use create::CreateTopic;
 pub use delete::DeleteTopic;
 pub use delete_records::DeleteRecords;
 
-use super::{cluster, groups, lag};
+use super::{cluster, groups, lag, partitions::Moving, plan::Fact};
 use crate::{
     client::{Client, Error, PartitionState, Target, Topic},
     schema::{ApiKey, Operation},
@@ -23,6 +23,13 @@ pub struct Replication {
     pub offline: i64,
     /// Partitions that have a leader, and replicas that are not in sync with it.
     pub under_replicated: i64,
+}
+
+/// A partition without the replicas that a reassignment is still filling, which are not missing from anywhere.
+pub fn settled(state: &PartitionState, moving: Option<&Moving>) -> PartitionState {
+    let mut settled = state.clone();
+    settled.replicas.retain(|id| state.isr.contains(id) || moving.is_none_or(|moving| !moving.adding.contains(id)));
+    settled
 }
 
 impl<'a> FromIterator<&'a PartitionState> for Replication {
@@ -60,11 +67,28 @@ pub(super) async fn can_validate(client: &Client) -> Result<bool, Error> {
     Ok(!broker.range(ApiKey::AlterReplicaLogDirs as i16).is_empty())
 }
 
-/// A sentence on who reads a topic, which claims no more than could be seen.
-async fn readers(client: &Client, topic: &str) -> String {
+/// Who reads a topic.
+struct Readers {
+    ids: Vec<String>,
+    /// It claims no more than could be seen.
+    sentence: String,
+}
+
+impl Readers {
+    /// Without their lags, which move with traffic.
+    fn fact(&self, topic: &str) -> Fact {
+        let ids = if self.ids.is_empty() { "none".into() } else { self.ids.join(", ") };
+        Fact::new(format!("the list of groups seen to read {topic}"), ids)
+    }
+}
+
+async fn readers(client: &Client, topic: &str) -> Readers {
     let listing = match groups::list(client).await {
         Ok(listing) => listing,
-        Err(error) => return format!("Groups may be reading it: they could not be listed ({error})."),
+        Err(error) => {
+            let sentence = format!("Groups may be reading it: they could not be listed ({error}).");
+            return Readers { ids: Vec::new(), sentence };
+        }
     };
     let (commits, described, rights) = futures::join!(
         lag::commits_listed(client, &listing),
@@ -80,7 +104,8 @@ async fn readers(client: &Client, topic: &str) -> String {
     let with_lag = |id: &String| {
         lags.get(id).and_then(|lag| lag.sum).map_or(id.clone(), |lag| format!("{id} (lag {})", count(lag)))
     };
-    let readers: Vec<_> = listing.groups.keys().filter(reads).map(with_lag).collect();
+    let ids: Vec<_> = listing.groups.keys().filter(reads).cloned().collect();
+    let readers: Vec<_> = ids.iter().map(with_lag).collect();
     let failure = listing.failed.values().chain(commits.values().filter_map(|it| it.as_ref().err())).next();
     let blind_spot = match (failure, rights.allow(Operation::DESCRIBE)) {
         (Some(error), _) => Some(format!("some could not be checked ({error})")),
@@ -89,10 +114,11 @@ async fn readers(client: &Client, topic: &str) -> String {
 
         _ => None,
     };
-    match (readers.as_slice(), blind_spot) {
+    let sentence = match (readers.as_slice(), blind_spot) {
         ([], None) => "No group has commits or assignments on it.".into(),
         ([], Some(why)) => format!("Groups may be reading it: none was seen, but {why}."),
         (_, None) => format!("It is read by {}.", some_of(readers)),
         (_, Some(why)) => format!("It is read by {}, and maybe by other groups: {why}.", some_of(readers)),
-    }
+    };
+    Readers { ids, sentence }
 }

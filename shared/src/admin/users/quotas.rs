@@ -121,7 +121,9 @@ impl Operation for SetQuotas {
             steps: self
                 .values
                 .iter()
-                .map(|(key, value)| Step::new(key, shown(present.get(key)), shown(value.as_ref())))
+                .map(|(key, value)| {
+                    Step::new(format!("{key} of {}", self.entity), shown(present.get(key)), shown(value.as_ref()))
+                })
                 .collect(),
             warnings: Vec::from_iter(
                 is_default

@@ -26,7 +26,8 @@ pub struct Credential {
 }
 
 pub async fn credentials(client: &Client) -> Result<Vec<Credential>, Error> {
-    let reply = client.one(DESCRIBE, Route::Any, json!({"users": null})).await?;
+    // Null means all users too, but a broker that refuses that request never answers it.
+    let reply = client.one(DESCRIBE, Route::Any, json!({"users": []})).await?;
     let all = reply.list("results").iter().flat_map(|user| {
         user.list("credentialInfos").iter().map(|it| Credential {
             user: user.text("user"),

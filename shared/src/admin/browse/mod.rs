@@ -1,11 +1,15 @@
 //! Pages, searches and tails of a topic. Decoding is left to a [`Decoder`], which in the browser is a worker.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    ops::ControlFlow,
-};
+mod page;
+mod stock;
+mod window;
+
+use std::{cell::Cell, ops::ControlFlow};
 
 use bytes::Bytes;
+use futures::{StreamExt, stream};
+
+use self::page::Direction;
 
 use super::{
     fetch::{Ranges, Sweep},
@@ -14,6 +18,7 @@ use super::{
 use crate::{
     client::{Client, Error, Partition},
     records::{Chunk, Found, Isolation, Scanned},
+    units::{plural, some_of},
 };
 
 pub const PAGE: usize = 100;
@@ -21,8 +26,10 @@ pub const PAGE: usize = 100;
 pub const MAX_KEPT: usize = 10_000;
 pub const MAX_KEPT_BYTES: usize = 64 << 20;
 
-/// Enough to keep every worker busy. Each can bring back 8 MiB.
-const SCANNED_TOGETHER: usize = 8;
+/// Enough to keep every worker busy. Each can bring back 8 MiB and one more record.
+const SCANNED_TOGETHER: usize = 4;
+/// A search from the newest reads back in steps of this many offsets at first, and of at most 64 times as many.
+const FIRST_STEP_BACK: i64 = 10_000;
 
 pub trait Decoder {
     /// Stops early after `limit` matches, or when they have grown heavy.
@@ -118,98 +125,61 @@ impl View {
         self.shown.iter().map(|(&partition, shown)| (partition, shown.end..self.extents[&partition].end)).collect()
     }
 
-    /// Turns the page, and gives it oldest first. Partitions are merged by time, and each keeps its own order.
-    pub async fn turn(
-        &mut self,
-        client: &Client,
-        decoder: &impl Decoder,
-        is_forward: bool,
-    ) -> Result<Vec<Found>, Error> {
-        let mut queues = BTreeMap::<i32, VecDeque<Found>>::new();
-        // How far each partition has been read, away from the page.
-        let mut reached = BTreeMap::from_iter(
-            self.shown.iter().map(|(&it, shown)| (it, if is_forward { shown.end } else { shown.start })),
-        );
-        let edges = reached.clone();
-        // Going back is reading forward from a guess, which grows until it is past compaction's gaps.
-        for span in (0..31).map(|round| (PAGE as i64).saturating_mul(1 << (2 * round))) {
-            let lacking = reached.iter().filter(|(partition, _)| queues.get(partition).map_or(0, VecDeque::len) < PAGE);
-            let window = |(&partition, &at): (&i32, &i64)| {
-                let extent = self.extents.get(&partition).cloned().unwrap_or(at..at);
-                (partition, if is_forward { at..extent.end } else { at.saturating_sub(span).max(extent.start)..at })
-            };
-            let windows = Ranges::from_iter(lacking.map(window).filter(|(_, window)| !window.is_empty()));
-            for (partition, mut found) in self.gather(client, decoder, windows.clone(), is_forward).await? {
-                let queue = queues.entry(partition).or_default();
-                found.append(queue);
-                *queue = found;
-            }
-            for (partition, window) in windows {
-                let full = queues.get(&partition).filter(|queue| queue.len() >= PAGE);
-                reached.insert(
-                    partition,
-                    match is_forward {
-                        true => full.and_then(VecDeque::back).map_or(window.end, |last| last.record.offset + 1),
-                        false => full.and_then(VecDeque::front).map_or(window.start, |first| first.record.offset),
-                    },
-                );
-            }
-        }
-        let mut page = Vec::new();
-        while page.len() < PAGE {
-            let waiting = queues.values_mut().filter(|queue| !queue.is_empty());
-            page.push(match is_forward {
-                true => waiting.min_by_key(|queue| queue[0].record.timestamp).and_then(VecDeque::pop_front),
-                false => {
-                    waiting.max_by_key(|queue| queue[queue.len() - 1].record.timestamp).and_then(VecDeque::pop_back)
-                }
-            });
-        }
-        for (partition, edge) in edges {
-            let left = queues.get(&partition);
-            self.shown.insert(
-                partition,
-                match is_forward {
-                    true => edge..left.and_then(VecDeque::front).map_or(reached[&partition], |next| next.record.offset),
-                    false => {
-                        left.and_then(VecDeque::back).map_or(reached[&partition], |next| next.record.offset + 1)..edge
-                    }
-                },
-            );
-        }
-        self.shown.retain(|partition, _| self.extents.contains_key(partition));
-        if !is_forward {
-            page.reverse();
-        }
-        Ok(page.into_iter().flatten().collect())
+    /// From the start of each partition to the start of the page.
+    pub fn behind(&self) -> Ranges {
+        self.shown.iter().map(|(&partition, shown)| (partition, self.extents[&partition].start..shown.start)).collect()
     }
 
-    /// The first page's worth of each window, or the last.
-    async fn gather(
-        &mut self,
+    /// A note on the offsets that an open transaction keeps from this view, if there are any.
+    pub async fn held_back(&self, client: &Client) -> Option<String> {
+        if self.isolation == Isolation::Uncommitted {
+            return None;
+        }
+        // Both are read anew and the ends first, so that what was written in between does not look held back.
+        let ends = offsets::ends(client, self.extents.keys().map(|&index| Partition::new(&*self.topic, index))).await;
+        let held = offsets::held_back(client, &ends).await.ok().filter(|held| !held.is_empty())?;
+        let unseen = held.iter().filter_map(|key| Some(ends[key].as_ref().ok()? - self.extents.get(&key.index)?.end));
+        Some(format!(
+            "an open transaction hides up to {} of partition {}. Choose read_uncommitted to see them",
+            plural(unseen.sum::<i64>(), "record"),
+            some_of(held.iter().map(|key| key.index))
+        ))
+    }
+
+    /// As [`Self::sweep`] over all that is behind the page, in steps from the newest. Once the caller has as many matches
+    /// as it can keep, `report` gives the time of the oldest, and nothing older is read.
+    pub async fn sweep_back(
+        &self,
         client: &Client,
         decoder: &impl Decoder,
-        windows: Ranges,
-        first: bool,
-    ) -> Result<BTreeMap<i32, VecDeque<Found>>, Error> {
-        let mut sweep = Sweep::new(client, &self.topic, windows, self.isolation, 256 << 10);
-        let mut queues = BTreeMap::<i32, VecDeque<Found>>::new();
-        while let Some(chunks) = sweep.next().await {
-            for (chunk, records) in chunks {
-                let (partition, end) = (chunk.partition, chunk.offsets.end);
-                let queue = queues.entry(partition).or_default();
-                let scanned = decoder.scan(chunk, records, if first { PAGE - queue.len() } else { MAX_KEPT }).await?;
-                queue.extend(scanned.found);
-                queue.drain(..queue.len().saturating_sub(PAGE));
-                self.notes.extend(scanned.problems);
-                let resume = if first && queue.len() == PAGE { Some(end) } else { scanned.stopped_at };
-                resume.into_iter().for_each(|offset| sweep.set(partition, offset..end));
+        mut report: impl AsyncFnMut(Vec<Found>, &Progress) -> Option<i64>,
+    ) -> Result<(), Error> {
+        let (mut unread, mut step) = (self.behind(), FIRST_STEP_BACK);
+        let mut progress = Progress { notes: self.notes.clone(), ..Progress::default() };
+        let mut oldest_wanted = None;
+        while span(&unread) > 0 {
+            unread.retain(|_, range| !range.is_empty());
+            let windows = window::of_each(&unread, Direction::Older, (step / unread.len() as i64).max(PAGE as i64));
+            Direction::Older.advance(&mut unread, &windows);
+            let (later, before) = (span(&unread), oldest_wanted);
+            let relay = async |found: Vec<Found>, progress: &Progress| {
+                oldest_wanted =
+                    report(found, &Progress { remaining: progress.remaining + later, ..progress.clone() }).await;
+                ControlFlow::Continue(())
+            };
+            let abandoned = self.sweep_on(client, decoder, windows, &mut progress, relay).await?;
+            unread.retain(|partition, _| !abandoned.contains(partition));
+            if let Some(time) = oldest_wanted.filter(|_| oldest_wanted != before) {
+                let keys = Vec::from_iter(unread.keys().map(|&index| Partition::new(&*self.topic, index)));
+                // A record of the very same time would not take the place of one that is kept.
+                for (key, first) in offsets::at_time(&client.within(Client::TIMEOUT), keys, time + 1).await {
+                    let Ok(first) = first else { continue };
+                    unread.entry(key.index).and_modify(|it| it.start = it.start.max(first.unwrap_or(it.end)));
+                }
             }
+            step = (step * 4).min(FIRST_STEP_BACK * 64);
         }
-        self.notes.append(&mut sweep.notes);
-        // Later windows and pages would only fail in the same way.
-        self.extents.retain(|partition, _| !sweep.abandoned.contains(partition));
-        Ok(queues)
+        Ok(())
     }
 
     /// Reads `ranges` to their ends, and hands over the matches of each round. At most one more is read while `report` waits.
@@ -218,17 +188,30 @@ impl View {
         client: &Client,
         decoder: &impl Decoder,
         ranges: Ranges,
-        mut report: impl AsyncFnMut(Vec<Found>, &Progress) -> ControlFlow<()>,
+        report: impl AsyncFnMut(Vec<Found>, &Progress) -> ControlFlow<()>,
     ) -> Result<(), Error> {
+        let mut progress = Progress { notes: self.notes.clone(), ..Progress::default() };
+        self.sweep_on(client, decoder, ranges, &mut progress, report).await.map(drop)
+    }
+
+    /// Gives the partitions that had to be given up.
+    async fn sweep_on(
+        &self,
+        client: &Client,
+        decoder: &impl Decoder,
+        ranges: Ranges,
+        progress: &mut Progress,
+        mut report: impl AsyncFnMut(Vec<Found>, &Progress) -> ControlFlow<()>,
+    ) -> Result<Vec<i32>, Error> {
         // A tail would sit on what it has while the next Fetch waits.
         let reads_ahead = ranges.values().all(|range| range.end < i64::MAX);
         let mut sweep = Sweep::new(client, &self.topic, ranges, self.isolation, 1 << 20);
-        let (mut progress, mut ahead) = (Progress { notes: self.notes.clone(), ..Progress::default() }, Vec::new());
+        let mut ahead = Vec::new();
         loop {
             let chunks = if ahead.is_empty() { sweep.next().await } else { Some(ahead) };
             let Some(chunks) = chunks else { break };
             let fetching = async { if reads_ahead { sweep.next().await } else { None } };
-            let (next, scanned) = futures::join!(fetching, scan_round(decoder, chunks, &mut progress));
+            let (next, scanned) = futures::join!(fetching, scan_round(decoder, chunks, progress));
             let (found, unread) = scanned?;
             ahead = next.unwrap_or_default();
             ahead.retain(|(chunk, _)| !unread.contains_key(&chunk.partition));
@@ -239,11 +222,16 @@ impl View {
             remaining.extend(ahead.iter().map(|(chunk, _)| (chunk.partition, chunk.offsets.clone())));
             progress.remaining = span(&remaining);
             progress.trouble = sweep.trouble();
-            if report(found, &progress).await.is_break() {
-                break;
+            if report(found, progress).await.is_break() {
+                return Ok(sweep.abandoned);
             }
         }
-        Ok(())
+        // The round that was read ahead may have given a partition up.
+        if !sweep.notes.is_empty() {
+            progress.notes.append(&mut sweep.notes);
+            let _ = report(Vec::new(), progress).await;
+        }
+        Ok(sweep.abandoned)
     }
 }
 
@@ -254,20 +242,26 @@ async fn scan_round(
     progress: &mut Progress,
 ) -> Result<(Vec<Found>, Ranges), Error> {
     let (mut found, mut unread) = (Vec::new(), Ranges::new());
-    for wave in chunks.chunks(SCANNED_TOGETHER) {
-        if found.len() >= MAX_KEPT || found.iter().map(Found::weight).sum::<usize>() > MAX_KEPT_BYTES {
-            unread.extend(wave.iter().map(|(chunk, _)| (chunk.partition, chunk.offsets.clone())));
+    let is_full = Cell::new(false);
+    let scan = async |(chunk, records): (Chunk, Bytes)| {
+        let scanned =
+            if is_full.get() { None } else { Some(decoder.scan(chunk.clone(), records.clone(), MAX_KEPT).await) };
+        (chunk, records.len(), scanned)
+    };
+    let mut scans = stream::iter(chunks).map(&scan).buffered(SCANNED_TOGETHER);
+    let mut weight = 0;
+    while let Some((chunk, bytes, scanned)) = scans.next().await {
+        let Some(scanned) = scanned.transpose()? else {
+            unread.insert(chunk.partition, chunk.offsets);
             continue;
-        }
-        let scans = wave.iter().map(|(chunk, records)| decoder.scan(chunk.clone(), records.clone(), MAX_KEPT));
-        for ((chunk, records), scanned) in wave.iter().zip(futures::future::join_all(scans).await) {
-            let scanned = scanned?;
-            unread.extend(scanned.stopped_at.map(|offset| (chunk.partition, offset..chunk.offsets.end)));
-            progress.bytes += records.len() as u64;
-            progress.seen += scanned.seen;
-            progress.notes.extend(scanned.problems);
-            found.extend(scanned.found);
-        }
+        };
+        unread.extend(scanned.stopped_at.map(|offset| (chunk.partition, offset..chunk.offsets.end)));
+        progress.bytes += bytes as u64;
+        progress.seen += scanned.seen;
+        progress.notes.extend(scanned.problems);
+        weight += scanned.found.iter().map(Found::weight).sum::<usize>();
+        found.extend(scanned.found);
+        is_full.set(found.len() >= MAX_KEPT || weight > MAX_KEPT_BYTES / 2);
     }
     Ok((found, unread))
 }

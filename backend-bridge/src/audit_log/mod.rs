@@ -1,4 +1,6 @@
-//! Who changed what, in JSON Lines. Only names are taken from a frame, and never values, keys or records.
+//! Who changed what, in JSON Lines. No record and no secret is ever taken from a frame.
+
+mod change;
 
 use std::{
     collections::BTreeSet,
@@ -81,6 +83,7 @@ impl Scribe {
         }
         let (id, scribe, mut details) = (auth::random()?[..22].to_owned(), self.clone(), named.details(kind));
         details["id"] = id.as_str().into();
+        details["change"] = change::describe(request, kind);
         let written = tokio::task::spawn_blocking(move || scribe.append("intent", details, true)).await;
         written
             .unwrap_or_else(|error| Err(error.into()))

@@ -1,0 +1,35 @@
+//! A decimal is a big-endian integer in two's complement, with its point given by the schema.
+
+use num_bigint::{BigInt, Sign};
+
+/// Longer ones are shown as bytes. The time to find their digits grows with the square of their length.
+pub const MAX_BYTES: usize = 1024;
+
+pub fn show(bytes: &[u8], scale: usize) -> String {
+    let number = BigInt::from_signed_bytes_be(bytes);
+    let digits = number.magnitude().to_string();
+    let digits = "0".repeat((scale + 1).saturating_sub(digits.len())) + &digits;
+    let (whole, fraction) = digits.split_at(digits.len() - scale);
+    let sign = if number.sign() == Sign::Minus { "-" } else { "" };
+    if scale == 0 { format!("{sign}{whole}") } else { format!("{sign}{whole}.{fraction}") }
+}
+
+/// Refuses what would have to be rounded.
+pub fn parse(text: &str, precision: usize, scale: usize, size: Option<usize>) -> Result<Vec<u8>, String> {
+    let (sign, digits) = text.strip_prefix('-').map_or(("", text), |digits| ("-", digits));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    if whole.is_empty() || !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
+        return Err(format!("{text:.40} is not a decimal such as 12.34"));
+    }
+    let fraction = fraction.trim_end_matches('0');
+    let padding =
+        scale.checked_sub(fraction.len()).ok_or(format!("{text:.40} has more than {scale} decimal places"))?;
+    let unscaled = format!("{whole}{fraction}{}", "0".repeat(padding));
+    if unscaled.trim_start_matches('0').len() > precision.min(2 * MAX_BYTES) {
+        return Err(format!("{text:.40} has more than {precision} digits"));
+    }
+    let number: BigInt = format!("{sign}{unscaled}").parse().map_err(|_| format!("{text:.40} is not a decimal"))?;
+    let bytes = number.to_signed_bytes_be();
+    let missing = size.unwrap_or(bytes.len()).checked_sub(bytes.len()).ok_or(format!("{text:.40} is too large"))?;
+    Ok([vec![if number.sign() == Sign::Minus { 0xff } else { 0 }; missing], bytes].concat())
+}
