@@ -240,3 +240,65 @@ fn the_matrix_in_the_docs_is_current() {
     }
     assert!(text == current, "docs/protocol.md is stale: run this test with KWIRE_UPDATE_DOCS=1");
 }
+
+fn pasted(name: &str) -> Vec<u8> {
+    input::read(&fs::read(in_repository("shared/tests/files").join(name)).unwrap()).unwrap()
+}
+
+#[test]
+fn a_cut_reply_is_not_taken_for_a_request() {
+    let cut = pasted("cut-metadata-reply.hex");
+    assert_eq!((framing::is_request(&cut), framing::missing(&cut)), (false, Some(10)));
+    assert!(framing::responses_that_begin(&cut).contains(&Kind::response(Api::of(ApiKey::Metadata), 4)));
+    for lesson in ["frame", "groups", "leaders", "compact", "batches"] {
+        for entry in Session::read(&lesson_file(&format!("{lesson}.jsonl"))).unwrap().entries {
+            let ((request, _), (reply, kind)) = (entry.request(), entry.reply().unwrap());
+            let (request, reply) = (&request[..request.len() - 3], &reply[..reply.len() - 3]);
+            assert!(!framing::is_request(reply), "{lesson}: {kind}");
+            // A cut request can be a whole response with no length prefix, and then the reader is asked.
+            assert!(framing::is_request(request) || !framing::responses_that_fit(request).is_empty());
+            assert!(framing::responses_that_begin(reply).contains(&kind), "{lesson}: {kind}");
+        }
+    }
+}
+
+#[test]
+fn a_whole_packet_and_frames_in_a_row_are_taken_apart() {
+    let packet = pasted("whole-packet.txt");
+    let (frame, kind) = framing::frame(framing::within_packet(&packet).unwrap(), None).unwrap();
+    assert_eq!((kind.to_string(), wire::check(&frame, kind)), ("Produce v7 request".into(), Ok(())));
+    let session = framing::conversation(&pasted("two-frames.hex")).unwrap();
+    assert_eq!(Vec::from_iter(session.entries.iter().map(|it| it.kind.api.name)), ["ApiVersions", "Metadata"]);
+
+    let mut flipped = frame.to_vec();
+    *flipped.last_mut().unwrap() ^= 1;
+    let damage = |bytes: &[u8]| nested::bad_checksums(&wire::dissect(bytes.to_vec().into(), kind));
+    assert_eq!((damage(&frame).len(), damage(&flipped).len()), (0, 1));
+}
+
+#[test]
+fn a_draft_keeps_what_an_older_version_lacks_and_says_that_it_is_not_sent() {
+    let api = Api::of(ApiKey::CreateAcls);
+    let draft = Form::new(Kind::request(api, 3), 1, json!({"creations": [{"resourcePatternType": 4}]}));
+    let oldest = compare::slide(&draft, api, 0);
+    let (sent, unsaid) = compare::as_sent(&oldest, api);
+    assert!(wire::encode(&sent).is_ok() && unsaid == ["creations.resourcePatternType"], "{unsaid:?}");
+    let (again, unsaid) = compare::as_sent(&compare::slide(&oldest, api, 3), api);
+    assert_eq!((&again.body["creations"][0]["resourcePatternType"], unsaid.len()), (&json!(4), 0));
+}
+
+#[test]
+fn no_exercise_is_passed_with_any_one_field_wrong() {
+    for name in serde_json::from_str::<Vec<String>>(&lesson_file("index.json")).unwrap() {
+        let lesson = Lesson::read(&lesson_file(&format!("{name}.json"))).unwrap();
+        for exercise in lesson.steps.iter().filter_map(|step| step.exercise.as_ref()) {
+            let (tree, _) = exercise.dissect(&exercise.solution.join("\n")).unwrap();
+            let is_free = |at: usize| ["correlationId", "clientId"].contains(&tree.item(tree.at(at).unwrap()).name());
+            for at in (0..tree.bytes.len()).filter(|&at| !is_free(at)) {
+                let mut wrong = tree.bytes.to_vec();
+                wrong[at] ^= 1;
+                assert!(exercise.mark(&hex::encode(wrong)).is_err(), "{name}: {}", tree.path(tree.at(at).unwrap()));
+            }
+        }
+    }
+}

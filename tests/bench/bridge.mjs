@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { connect } from "node:net";
-import { address, freePort, needed, output, port, serve, start, topics } from "../support/processes.mjs";
+import { address, file, freePort, needed, output, port, serve, start, topics } from "../support/processes.mjs";
 import { request, socket } from "../support/sockets.mjs";
 import { inTurn, report, timed } from "./measure.mjs";
 
@@ -33,7 +33,8 @@ export async function bridge() {
     return took;
   });
   report("Bridge, from start to serving", starting, "ms");
-  const server = await serve(["--bootstrap", address()]);
+  const config = `[limits]\nsockets_per_user = 2000\n[clusters.default]\nbootstrap = "${address()}"`;
+  const server = await serve(["--config", file("kwire.toml", config)]);
   report("Bridge, idle", await resident(server), "MB");
 
   const { leader } = (await topics()).get("search-lz4").find((it) => it.partition === 0);

@@ -51,7 +51,7 @@ test("partitions: a throttled move is watched, outlives a reload, and has its th
   await page.getByLabel("Open a file").setInputFiles(file("moves.json", Buffer.from(`\ufeff${JSON.stringify(moves)}`, "utf16le")));
   await eventually(async () => assert.match(await page.getByLabel("Reassignment", { exact: true }).inputValue(), /ui-ledger/));
   await fill(page, "Throttle", "1 KiB");
-  assert.match(await apply(page), /copying 9.5 MiB.*Done/s);
+  assert.match(await apply(page), /copying 9.5 MiB.*Under way/s);
   await click(page, "Close");
   await sees(row(page, "ui-ledger-0"), /\d+%: .* of 9.5 MiB/);
   await page.reload();
@@ -61,13 +61,17 @@ test("partitions: a throttled move is watched, outlives a reload, and has its th
   await change(page, "Cancel", {}, { scope: row(page, "ui-ledger-0") });
   await eventually(async () => assert.doesNotMatch((await overrides("--broker", "1")) + (await overrides("--topic", "ui-ledger")), /throttled/));
 
-  await follow(page, "Brokers");
+  await follow(page, "History");
+  await sees(main(page), /Cancel 1 reassignment.*Cancelled/s);
+
+await follow(page, "Brokers");
   await follow(page, "Broker 1");
   await click(page, "Log dirs");
   await fill(page, "Filter replicas", "ui-ledger");
   await shot(page, "log dirs");
   await click(row(page, "ui-ledger"), "Move");
-  assert.match(await apply(page), /within broker 1.*Done/s);
+  await apply(page);
+  await sees(page.getByRole("dialog"), /within broker 1.*Done/s);
 });
 
 test("groups: offsets are set, exported, shifted and imported, and a bad file changes nothing", async (t) => {

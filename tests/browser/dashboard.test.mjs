@@ -1,5 +1,6 @@
 // The dashboard, the metrics and `kwire health`. These need a cluster that nothing else has touched yet.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { apply, change, click, follow, main, open, row, sees, shot } from "../support/browser.mjs";
 import { address, eventually, file, freePort, java, kafka, kcat, kwire, output, root, serve, signedIn, start, tool, topics } from "../support/processes.mjs";
@@ -24,6 +25,9 @@ test("a stalled consumer and a forgotten throttle raise their findings, which cl
   await shows(page, /^Healthy\s+Nothing was found.*19 of 19 checks/s);
   const healthy = await health();
   assert.deepEqual([healthy.status, healthy.findings], [0, []]);
+  const released = JSON.parse(readFileSync(`${root}/tests/released/health.json`));
+  const shape = (report) => [...Object.keys(report), ...report.checks.flatMap((check) => Object.keys(check).map((key) => `${check.rule}.${key}`))];
+  assert.deepEqual(shape(released).filter((key) => !shape(healthy).includes(key)), []);
 
   consumer.child.kill("SIGSTOP");
   await produce(1234);
@@ -51,7 +55,9 @@ test("Prometheus scrapes the same lag as Kafka's tool prints, and promtool accep
   const scrapes = await Promise.all(Array.from({ length: 8 }, async () => (await fetch(`${bridge.url}/metrics`)).text()));
   assert(scrapes.every((text) => text.includes('kwire_collections_total{cluster="default"} 1\n')));
   assert.match(scrapes[0], /^kwire_findings\{cluster="default",rule="throttle-left",severity="warning"\} 1$/m);
-  await output("promtool", ["check", "metrics"], { input: scrapes[0] });
+  const declared = (text) => text.match(/^# TYPE .*/gm);
+  assert.deepEqual(declared(readFileSync(`${root}/tests/released/metrics.txt`, "utf8")).filter((it) => !declared(scrapes[0]).includes(it)), []);
+await output("promtool", ["check", "metrics"], { input: scrapes[0] });
   await output("promtool", ["check", "rules", `${root}/deploy/alerts.yml`]);
 
   const config = { rule_files: [`${root}/deploy/alerts.yml`], scrape_configs: [{ job_name: "kwire", scrape_interval: "3s", static_configs: [{ targets: [bridge.url.slice(7)] }] }] };

@@ -92,3 +92,27 @@ test("the audit runs in the page, after its warning, and a finding opens its fra
   await page.locator(".session tbody tr", { hasText: "trailing bytes" }).click();
   await sees(page.locator(".exchange"), /ListGroups v2 response.*found 3 more bytes/s);
 });
+
+test("under a cap, the audit finds nothing false and capabilities are not denied", async (t) => {
+  const bridge = await serve(["--bootstrap", address()]);
+  const page = await open(t, `${bridge.url}/c/default/versions`, { tolerated: /WebSocket|ERR_CONNECTION/ });
+  await page.getByLabel("Cap versions").selectOption("As a 2.1 client");
+  await click(page, "Capabilities");
+  await sees(row(page, "KIP-848"), /Not known/);
+  await click(page, "Audit");
+  await page.getByRole("checkbox").check();
+  await click(page, "Start the audit");
+  await eventually(async () => assert.match(await main(page).innerText(), /: 0 findings, \d{3} conform/), 120);
+
+  await click(page, "Start the audit");
+  await page.getByRole("progressbar").waitFor();
+  await bridge.stop();
+  await sees(main(page), /audit (was )?stopped.*bridge/is);
+});
+
+test("a chip leads to every exchange behind it", async (t) => {
+  const page = await open(t, `${url}/c/default/topics/watched`);
+  await page.locator(".sources").getByRole("button", { name: /ListOffsets/ }).first().click();
+  await sees(page.getByRole("complementary"), /1: broker \d\s+2: broker \d/);
+  await shot(page, "chip");
+});

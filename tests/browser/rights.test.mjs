@@ -98,3 +98,43 @@ test("every page, for a user with one prefixed grant", async (t) => {
   await page.goto(`${bridge.url}/c/default/topics/not-carols`);
   await sees(main(page), /needs the ACL Describe on the topic/);
 });
+
+test("every page and tab tells a principal with no rights at once which ACL it needs", async (t) => {
+  await addScramUser("nobody", "nobody-secret", "SCRAM-SHA-512");
+  const bridge = await serve(["--bootstrap", address("sasl"), "--command-config", signedIn("nobody", "nobody-secret", "SCRAM-SHA-512")]);
+  const page = await open(t, bridge.url);
+  const tabs = (path, ...names) => [path, ...names.map((name) => `${path}?tab=${name}`)];
+  const paths = [
+    ...["", "brokers", "topics", "topics/carol-notes", "topics/carol-notes/records", "groups", "groups/hidden-readers"],
+    ...tabs("brokers/1", "log-dirs", "loggers"),
+    ...tabs("cluster", "features", "default-configs", "client-metrics"),
+    ...tabs("partitions", "reassignments"),
+    ...tabs("transactions", "hanging"),
+    ...tabs("users", "quotas", "tokens"),
+    ...tabs("acls", "by-principal", "by-resource", "check-access"),
+  ];
+  // A request that a broker never answers is the way to hang, so "at once" is that each one has its reply.
+  let unanswered = 0;
+  page.on("websocket", (socket) => {
+    socket.on("framesent", () => unanswered++);
+    socket.on("framereceived", ({ payload }) => typeof payload !== "string" && unanswered--);
+  });
+  const silent = [];
+  for (const path of paths) {
+    await page.goto("about:blank");
+    unanswered = 0;
+    await page.goto(`${bridge.url}/c/default/${path}`);
+    await eventually(async () => assert.match(await main(page).innerText(), /the ACL [A-Z]\w+ on/), 8).catch(() => silent.push(path));
+    await eventually(() => assert(unanswered <= 0, `${path} waits for a reply`), 8);
+    assert.doesNotMatch(await main(page).innerText(), /cannot be reached/, path);
+    await shot(page, `no rights ${path}`);
+  }
+  assert.deepEqual(silent, []);
+
+  const changes = { "users": "Set password", "users?tab=quotas": "Set quota", "partitions": "Elect leaders", "partitions?tab=reassignments": "Reassign", "cluster?tab=client-metrics": "Add subscription" };
+  for (const [path, name] of Object.entries(changes)) {
+    await page.goto(`${bridge.url}/c/default/${path}`);
+    await sees(main(page), /Needs the ACL Alter/);
+    assert(await page.getByRole("button", { name, exact: true }).isDisabled(), name);
+  }
+});

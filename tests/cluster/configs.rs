@@ -219,8 +219,9 @@ fn a_feature_level_is_lowered_and_raised() {
         done(&client, SetFeature::new(NAME, 0)).await;
         assert!(theirs(NAME, "0"));
         let up = plan(&client, SetFeature::new(NAME, 1)).await;
-        assert!(up.warnings[0].contains("No node can return"));
+        assert!(up.warnings[0].contains("No node can return") && up.warnings[1].contains("min.insync.replicas"));
         run_command(&up);
+        assert!(is_stale(&client, &up).await.contains("at level 1 already"));
         assert!(theirs(NAME, "1"));
     });
 }

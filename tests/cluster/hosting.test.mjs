@@ -130,6 +130,45 @@ test("the audit log names who changed what, links the outcome, and holds no secr
   assert.doesNotMatch(readFileSync(log, "utf8"), /hunter2|68756e74|correct horse/);
 });
 
+test("the audit log says what a change did, and keeps the keys of the release", async () => {
+  const ws = await opened(await signIn("admin"));
+  const acl = { resourceType: 2, resourceName: "told-apart", resourcePatternType: 3, principal: "User:x", host: "*" };
+  for (const [operation, permissionType] of [[3, 3], [2, 2]]) {
+    ws.send(await request("CreateAcls", 3, 1, { creations: [{ ...acl, operation, permissionType }] }));
+    await ws.next();
+  }
+  const configs = [{ name: "retention.ms", value: "5000" }, { name: "s3.secret.access.key", value: "hunter2" }];
+  ws.send(await request("IncrementalAlterConfigs", 1, 1, { resources: [{ resourceType: 2, resourceName: "told-apart", configs }] }));
+  await ws.next();
+  const [allow, deny, configured] = entries().filter((it) => it.resources?.includes("topic:told-apart"));
+  assert.match(JSON.stringify([allow.change, deny.change]), /"Read".*"Allow".*"All".*"Deny"/i);
+  assert.deepEqual(configured.change.resources[0].configs.map((it) => it.value), ["5000", "[hidden]"]);
+
+  const keys = (all, event) => Object.keys(all.findLast((it) => it.event === event));
+  for (const event of ["intent", "outcome"]) {
+    assert.deepEqual(keys(entries(`${root}/tests/released/audit-log.jsonl`), event).filter((key) => !keys(entries(), event).includes(key)), []);
+  }
+});
+
+test("the client id that opens internal topics is refused, even to an admin", async () => {
+  const ws = await opened(await signIn("admin"));
+  ws.send(await request("Produce", 9, 1, { acks: 1, topicData: [{ name: "__consumer_offsets" }] }, "__admin_client"));
+  assert.match((await ws.next()).reason, /__admin_client/);
+});
+
+test("without a sign-in, sockets are limited by address, which a proxy may give with a port", async () => {
+  const path = file("audit.jsonl");
+  const config = `trusted_proxies = ["127.0.0.1"]\naudit_log = "${path}"\n[limits]\nsockets_per_user = 1\n[clusters.default]\nbootstrap = "${address()}"`;
+  const { url } = await serve(["--config", file("kwire.toml", config)]);
+  const from = (hop) => ({ "x-forwarded-for": hop });
+  await opened(from("192.0.2.7:50000"), url);
+  assert.match((await socket(url, "any", { headers: from("192.0.2.7:50001") }).next()).message, /1 sockets? open/);
+  const other = await opened(from("[2001:db8::1]:50000"), url);
+  other.send(await creation("forwarded"));
+  await other.next();
+  assert.equal(entries(path)[0].address, "2001:db8::1");
+});
+
 test("a change is on record before it is sent, and is refused if it cannot be", async () => {
   const path = `${file("logs")}/audit.jsonl`;
   mkdirSync(dirname(path));
@@ -215,13 +254,16 @@ test("settings that would leave it open by mistake stop it from starting", async
 
 test("the archive has all its parts, and administers a cluster from outside the checkout", async () => {
   const folder = file("dist");
-  const archive = (await output(`${root}/scripts/dist`, [folder])).trim();
-  assert.match(await output("tar", ["-xvf", archive, "-C", folder]), /^(?=.*completions\/_kwire)(?=.*deploy\/kwire\.service)/s);
+  const stray = `${root}/deploy/test.secrets.env`;
+  writeFileSync(stray, "KWIRE_KEY=hunter2");
+  const archive = (await output(`${root}/scripts/dist`, [folder]).finally(() => rmSync(stray))).trim();
+  assert.match(await output("tar", ["-xvf", archive, "-C", folder]), /^(?=.*completions\/_kwire)(?=.*deploy\/kwire\.service)(?!.*secrets\.env)/s);
   const unpacked = archive.replace(".tar.gz", "");
-  const example = `${unpacked}/deploy/kwire.toml`;
-  writeFileSync(example, readFileSync(example, "utf8").replace("/var/log/kwire", folder).replace(/(?<=\[clusters.prod\]\n).*/s, `bootstrap = "${address()}"`));
   const env = { KWIRE_KEY: "k".repeat(32), KWIRE_METRICS_TOKEN: TOKEN, KWIRE_OIDC_SECRET: "s" };
-  assert.equal((await start(`${unpacked}/kwire`, ["doctor", "--config", example], { env }).ended).status, 0);
+  for (const example of [`${unpacked}/deploy/kwire.toml`, `${root}/tests/released/kwire.toml`]) {
+    const local = readFileSync(example, "utf8").replace("/var/log/kwire", folder).replace(/(?<=\[clusters.prod\]\n).*/s, `bootstrap = "${address()}"`);
+    assert.equal((await start(`${unpacked}/kwire`, ["doctor", "--config", file("kwire.toml", local)], { env }).ended).status, 0);
+  }
   const ws = await opened({}, (await serve(["--bootstrap", address()], { binary: `${unpacked}/kwire` })).url);
   ws.send(await creation("from-the-archive"));
   await eventually(async () => assert((await topics()).has("from-the-archive")));

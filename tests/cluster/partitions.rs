@@ -22,6 +22,7 @@ async fn settled(client: &Client) {
 #[test]
 fn replicas_are_moved_throttled_and_led() {
     with_client(async |client| {
+        let _turn = only_mover().await;
         topic(&client, "moved", "1,1,1").await;
         let towards = |goal, rate| Reassign::new(goal, vec!["moved".into()], rate);
         if is_oldest() {
@@ -60,7 +61,9 @@ fn replicas_are_moved_throttled_and_led() {
             eventually(async || Plan::new(&client, Elect::preferred(vec!["moved".into()])).await.is_ok()).await;
             let elect = Elect::preferred(vec!["moved".into()]);
             if by_command {
-                run_command(&plan(&client, elect).await)
+                let shown = plan(&client, elect).await;
+                run_command(&shown);
+                is_stale(&client, &shown).await;
             } else {
                 drop(done(&client, elect).await)
             }
@@ -101,6 +104,7 @@ fn replicas_are_moved_throttled_and_led() {
 #[test]
 fn a_replica_moves_between_log_dirs_on_older_brokers_too() {
     with_client(async |client| {
+        let _turn = only_mover().await;
         if !is_newest() {
             moves_between_dirs(&client).await
         } else {
@@ -125,7 +129,9 @@ async fn moves_between_dirs(client: &Client) {
         theirs["brokers"][0]["logDirs"].as_array().unwrap().iter().find(|it| it["partitions"][0].is_object()).unwrap();
     assert_eq!(holder["logDir"], to);
     if is_newest() {
-        run_command(&plan(client, undo.unwrap()).await);
+        let back = plan(client, undo.unwrap()).await;
+        run_command(&back);
         eventually(async || dir(true).await == from).await;
+        is_stale(client, &back).await;
     }
 }

@@ -8,10 +8,11 @@ use kwire_shared::{
         history::{Entry, History},
         topics::CreateTopic,
     },
-    client::{Client, Error},
+    client::{Client, Error, Exchange},
+    wire::Form,
 };
 
-use crate::{KAFKA, bootstrap, kcat, output, tool};
+use crate::{KAFKA, bootstrap, eventually, kcat, output, tool};
 
 /// Runs a plan's own command, with Kafka's tools standing in for their launchers.
 pub fn run_command(plan: &Plan) {
@@ -73,6 +74,34 @@ pub async fn done(client: &Client, change: impl Into<Change>) -> (Plan, Option<C
     assert_eq!(outcomes, vec![Outcome::Done { read_back: true }; plan.steps.len()], "{}", plan.title);
     let stored = History { entries: vec![Entry::new(0, &plan, &outcomes)] }.write();
     (plan, History::read(&stored).unwrap().entries.remove(0).undo)
+}
+
+/// Holds that a plan whose cluster has changed says so, and sends nothing. Gives what it said.
+pub async fn is_stale(client: &Client, shown: &Plan) -> String {
+    let mut told = String::new();
+    eventually(async || {
+        told = match shown.look_again(&client.begin("Look again")).await {
+            Ok((_, differences)) => Vec::from_iter(differences.iter().map(ToString::to_string)).join("\n"),
+            Err(error) => error.to_string(),
+        };
+        !told.is_empty()
+    })
+    .await;
+    let applying = client.begin("Apply");
+    let outcomes = shown.apply(&applying).await;
+    assert!(outcomes.iter().all(|it| matches!(it, Outcome::Refused(_))), "{}: {outcomes:?}", shown.title);
+    let is_real = |it: &Exchange| {
+        let is_change = it.kind.api == shown.requests[0].kind.api;
+        is_change && Form::decode(&it.request, it.kind).unwrap().body["validateOnly"] != true
+    };
+    assert!(!applying.action().exchanges().iter().any(|it| is_real(it)), "{}", shown.title);
+    told
+}
+
+/// Held by a test that reassigns or throttles, since both are the whole cluster's affair.
+pub async fn only_mover() -> tokio::sync::MutexGuard<'static, ()> {
+    static MOVER: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    MOVER.lock().await
 }
 
 /// A topic on these brokers, with ten records in partition 0.

@@ -25,10 +25,10 @@ use crate::{KAFKA, bootstrap, eventually, is_oldest, kcat, output, with_client};
 
 const CODECS: [&str; 5] = ["none", "gzip", "snappy", "lz4", "zstd"];
 
-struct InProcess(RefCell<Engine>);
+pub struct InProcess(RefCell<Engine>);
 
 impl InProcess {
-    fn new(topic: &str, shows_hidden: bool) -> Self {
+    pub fn new(topic: &str, shows_hidden: bool) -> Self {
         let own = Self(RefCell::default());
         own.ask(Task::Configure(Box::new(Setup { topic: topic.into(), shows_hidden, ..Setup::default() })), &[]);
         own
@@ -56,7 +56,7 @@ async fn create(client: &Client, topic: &str, partitions: i32, configs: &str) {
     change(client, CreateTopic::new(topic, Some(partitions), Some(1)).with_configs(configs).unwrap()).await;
 }
 
-async fn view(client: &Client, topic: &str, start: Start, isolation: Isolation) -> View {
+pub async fn view(client: &Client, topic: &str, start: Start, isolation: Isolation) -> View {
     let partitions = Vec::from_iter(client.topic(topic).await.unwrap().keys().map(|key| key.index));
     View::open(client, topic, &partitions, start, isolation).await.unwrap()
 }
@@ -122,7 +122,7 @@ async fn is_located(client: &Client, topic: &str, record: &Record) {
     assert_eq!(tree.contents(tree.child(id, "value").unwrap()), record.value.clone().unwrap_or_default().0);
 }
 
-fn values(found: &[Found]) -> Vec<&str> {
+pub fn values(found: &[Found]) -> Vec<&str> {
     found.iter().map(|it| it.value.text.as_str()).collect()
 }
 

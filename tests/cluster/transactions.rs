@@ -2,15 +2,19 @@ use kwire_shared::{
     admin::{
         configs::{Edit, SetConfigs},
         transactions::{self, AbortTransaction},
+        users::SetPassword,
     },
-    client::{Client, Partition, Target},
+    client::{
+        Client, Partition, Target,
+        sasl::{Mechanism, Secret},
+    },
     records::{Codec, NewRecord, write_batch},
     schema::{Api, ApiKey, ConfigResource},
     wire::{self, Form, Kind},
 };
 use serde_json::json;
 
-use crate::{KAFKA, bootstrap, eventually, is_oldest, kcat, output, plans::*, with_client};
+use crate::{KAFKA, bootstrap, eventually, is_oldest, kcat, output, plans::*, signed_in, with_client};
 
 /// Writes, an hour ago, a transactional batch that no coordinator has heard of.
 async fn hang(client: &Client, producer: i64) -> bool {
@@ -54,8 +58,18 @@ fn a_hanging_transaction_is_found_and_aborted_and_a_live_one_is_not() {
         };
         assert_eq!(hanging().await.iter().sum::<i64>(), 10 + 11);
         assert!(apache("transactions", "find-hanging --topic hung --partition 0").contains("hung 0 900001"));
+        // Somebody who may alter the cluster, and may not describe transactional ids.
+        done(&client, SetPassword::new("aborter", Mechanism::ScramSha256, 4096, Secret::new("secret"))).await;
+        apache("acls", "--add --allow-principal User:aborter --operation All --cluster --topic hung");
+        let blind = signed_in("SCRAM-SHA-256", "aborter", "secret");
+        eventually(async || {
+            refusal(&blind, AbortTransaction::new(key.clone(), 10)).await.contains("Describe on every transactional id")
+        })
+        .await;
         done(&client, AbortTransaction::new(key.clone(), 10)).await;
-        run_command(&plan(&client, AbortTransaction::new(key.clone(), 11)).await);
+        let shown = plan(&client, AbortTransaction::new(key.clone(), 11)).await;
+        run_command(&shown);
+        assert!(is_stale(&client, &shown).await.contains("no open transaction"));
         assert_eq!(hanging().await, [0; 0]);
         kcat(&["-P", "-t", "hung"], "after\n");
         assert!(
@@ -73,6 +87,7 @@ fn a_hanging_transaction_is_found_and_aborted_and_a_live_one_is_not() {
         );
         let producers = transactions::producers(&client, vec![key.clone()]).await.remove(&key).unwrap().unwrap();
         let start = producers.iter().find_map(|it| it.open_since).unwrap();
+        assert!(refusal(&blind, AbortTransaction::new(key.clone(), start)).await.contains("it may be live"));
         assert!(refusal(&client, AbortTransaction::new(key, start)).await.contains("not hanging"));
     });
 }

@@ -1,5 +1,7 @@
 //! The client under faults that a real broker cannot be made to show on demand.
 
+mod plans;
+mod reads;
 mod script;
 
 use std::time::Duration;

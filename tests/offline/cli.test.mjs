@@ -48,3 +48,9 @@ test("bad usage is status 2, and bad data is status 1", async () => {
     assert.deepEqual([ended.status, message.test(ended.err)], [status, true], ended.err);
   }
 });
+
+test("a cut reply is not taken for a request, and a whole packet is opened", async () => {
+  const cut = await kwire(["decode", `${root}/shared/tests/files/cut-metadata-reply.hex`]);
+  assert.match(cut.err, /10 bytes.*Metadata:/s);
+  assert.match((await kwire(["decode", `${root}/shared/tests/files/whole-packet.txt`])).out, /^Produce v7 request/);
+});

@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { extname } from "node:path";
 import { test } from "node:test";
 import { click, field, fill, follow, main, open, sees, shot } from "../support/browser.mjs";
-import { file, kwire, listening, root } from "../support/processes.mjs";
+import { eventually, file, kwire, listening, root } from "../support/processes.mjs";
 
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
 const server = createServer(async (request, response) => {
@@ -144,4 +144,31 @@ test("every lesson can be finished, and a wrong answer is told why", async (t) =
   }
   await page.reload();
   await sees(main(page), new RegExp(`(2 of 2 exercises solved.*){${names.length}}`, "s"));
+});
+
+test("a cut reply, a whole packet and frames in a row are taken for what they are", async (t) => {
+  const page = await open(t, `${site}?at=lab`);
+  const paste = (name) => fill(page, "Bytes to inspect", readFileSync(`${root}/shared/tests/files/${name}`, "utf8"));
+  await paste("cut-metadata-reply.hex");
+  await sees(main(page), /cut short: 10 bytes missing.*Metadata v/s);
+  await shot(page, "cut reply");
+  await paste("whole-packet.txt");
+  await sees(main(page), /whole packet.*Produce v7 request/s);
+  assert.doesNotMatch(await main(page).innerText(), /CRC does not match/);
+  await page.locator(".tree").evaluate((it) => it.scrollTo(0, it.scrollHeight));
+  await page.locator('[data-path$=".value"]').first().click();
+  await page.locator(".digits .selected").last().click();
+  await page.keyboard.type("00");
+  await sees(main(page), /The CRC does not match/);
+  await paste("two-frames.hex");
+  await eventually(async () => assert.equal(await page.locator(".session tbody tr[tabindex]").count(), 2));
+
+  await page.locator(".session tbody tr[tabindex]").first().click();
+  await page.locator(".exchange").waitFor();
+  await upload(page, lessonFile("batches.jsonl"));
+  await sees(page.locator(".session"), /Produce/);
+  assert.equal(await page.locator(".exchange").count(), 0);
+  await upload(page, file("broken.jsonl", '{"kwire":"session","version":1}\n{'));
+  await page.getByRole("alert").waitFor();
+  assert.equal(await page.locator(".session").count(), 0);
 });

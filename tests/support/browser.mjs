@@ -58,18 +58,32 @@ export const choose = (scope, label, option) => scope.getByLabel(label, { exact:
 
 /** Opens a change's dialog by its button, fills it in, applies it and closes it. Gives the text of the outcome. */
 export async function change(page, button, fields = {}, { scope = page, confirm } = {}) {
-  const dialog = page.getByRole("dialog");
-  await click(scope, button);
-  for (const [label, value] of Object.entries(fields)) {
-    await (value.option ? choose(dialog, label, value.option) : fill(dialog, label, value));
-  }
-  const outcome = await apply(page, { confirm, preview: Object.keys(fields).length > 0 });
+  const dialog = await preview(page, button, fields, scope);
+  const outcome = await apply(page, { confirm, preview: false });
   assert.match(outcome, /Done/);
   await click(dialog, "Close");
   return outcome;
 }
 
+/** Opens a change's dialog by its button, fills it in and asks for the preview. Gives the dialog. */
+export async function preview(page, button, fields = {}, scope = page) {
+  const dialog = page.getByRole("dialog");
+  await click(scope, button);
+  for (const [label, value] of Object.entries(fields)) {
+    await (value.option ? choose(dialog, label, value.option) : fill(dialog, label, value));
+  }
+  if (Object.keys(fields).length > 0) await click(dialog, "Preview");
+  return dialog;
+}
+
 export async function downloaded(page, button) {
   const [download] = await Promise.all([page.waitForEvent("download"), click(page, button)]);
   return readFileSync(await download.path(), "utf8");
+}
+
+/** The most memory that an open page's process has had, with its workers, in bytes. */
+export async function rendererPeak() {
+  const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
+  const peak = ({ id }) => 1024 * readFileSync(`/proc/${id}/status`, "utf8").match(/VmHWM:\s+(\d+)/)[1];
+  return Math.max(...processInfo.filter((it) => it.type === "renderer").map(peak));
 }

@@ -4,8 +4,8 @@ import { on } from "node:events";
 import WebSocket from "ws";
 import { kwire } from "./processes.mjs";
 
-export async function request(api, version, correlationId, body = {}) {
-  const form = { api, version, direction: "request", header: { correlationId, clientId: "test" }, body };
+export async function request(api, version, correlationId, body = {}, clientId = "test") {
+  const form = { api, version, direction: "request", header: { correlationId, clientId }, body };
   const { out, err } = await kwire(["encode", "-"], { input: JSON.stringify(form) });
   assert.equal(err, "");
   return Buffer.from(out.trim(), "hex");

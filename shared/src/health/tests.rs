@@ -275,3 +275,36 @@ fn a_name_cannot_break_out_of_its_label() {
         )
     );
 }
+
+#[test]
+fn a_steady_lag_has_no_trend() {
+    let (_, series) = watch(25, |it| position(it, it.unix_ms, it.unix_ms + 5 + it.unix_ms / 5000 % 5));
+    assert_eq!((series.outlook(GROUP).is_growing, series.outlook(GROUP).catches_up_ms), (false, None));
+}
+
+#[test]
+fn a_replication_factor_below_min_isr_is_critical_where_brokers_refuse_writes() {
+    for (newest_fetch, is_refused) in [(15, true), (16, false)] {
+        let (report, _) = watch(1, |it| {
+            set(it, "min.insync.replicas", "3");
+            let broker = Arc::new(Supported { apis: [(1, Versions::new(0, newest_fetch))].into(), ..<_>::default() });
+            it.versions.values_mut().for_each(|versions| *versions = Ok(broker.clone()));
+        });
+        assert_eq!(report.findings.iter().any(|it| it.rule == "under-min-isr"), is_refused);
+    }
+}
+
+#[test]
+fn a_service_without_log_dirs_is_not_critical() {
+    let lacking = Error::Unsupported { api: "DescribeLogDirs", offered: Versions::NONE, needed: Versions::ALL };
+    let (report, _) = watch(1, |it| it.dirs.values_mut().for_each(|dirs| *dirs = Err(lacking.clone())));
+    assert!(!report.is_critical() && report.checks.iter().filter(|check| !check.applies()).count() == 3);
+}
+
+#[test]
+fn draining_is_offered_only_where_a_broker_can_take_the_replicas() {
+    for (replicas, fix) in [(vec![1, 4], "Drain it"), (vec![1, 2, 3, 4], "See the brokers")] {
+        let (report, _) = watch(1, |it| states(it)[0].replicas = replicas.clone());
+        assert_eq!(report.findings[0].fix.label, fix);
+    }
+}

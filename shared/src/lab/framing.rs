@@ -62,15 +62,20 @@ pub fn is_request(bytes: &[u8]) -> bool {
             Ok(()) => true,
             // The first bytes of a reply read as the header of some request, but that has no client id.
             Err(_) if missing(&frame).is_some() && responses_that_fit(bytes).is_empty() => {
-                let has_client_id = frame::int16(&frame, 12).is_none_or(|length| length != 0);
                 let could_be = |whole: &Vec<u8>| is_sound_up_to(whole, kind, frame.len());
-                (has_client_id && completed(&frame).as_ref().is_none_or(could_be))
+                (has_client_id(&frame) && completed(&frame).as_ref().is_none_or(could_be))
                     || responses_that_begin(bytes).is_empty()
             }
             Err(fault) => fault.path.starts_with("body") && responses_that_fit(bytes).is_empty(),
         },
         Err(_) => false,
     }
+}
+
+/// Whether a request's client id, as far as it is there, is null or one that a client might have.
+fn has_client_id(frame: &[u8]) -> bool {
+    let Some(Ok(length)) = frame::int16(frame, 12).map(usize::try_from) else { return true };
+    length > 0 && !frame.iter().skip(14).take(length).any(u8::is_ascii_control)
 }
 
 /// How many bytes the length prefix announces beyond those that are there.

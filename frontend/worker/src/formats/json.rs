@@ -53,6 +53,19 @@ impl Json {
         members.iter().find(|(other, _)| other == name).map(|(_, value)| value)
     }
 
+    /// With the members of every object in the order of their names.
+    pub fn sorted(self) -> Self {
+        match self {
+            Self::List(items) => Self::List(items.into_iter().map(Self::sorted).collect()),
+            Self::Object(members) => {
+                let mut members = Vec::from_iter(members.into_iter().map(|(name, value)| (name, value.sorted())));
+                members.sort_by(|one, other| one.0.cmp(&other.0));
+                Self::Object(members)
+            }
+            plain => plain,
+        }
+    }
+
     /// A number, or one of the three values that JSON has no number for.
     pub fn as_float(&self) -> Option<&str> {
         match self {

@@ -110,18 +110,20 @@ impl Proto {
 
     /// `original` is what `json` was edited from, if anything.
     pub fn encode(&self, kind: &MessageDescriptor, json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, String> {
-        let typed = Json::parse(json)?;
+        // A map's entries are shown in another order each time, and that is no edit.
+        let comparable = |json: &str| Json::parse(json).map(Json::sorted);
+        let typed = comparable(json)?;
         let read =
             original.and_then(|bytes| self.readings(kind).find_map(|it| Some((shown(&it, bytes).ok()?, it, bytes))));
         let Some((was, reading, original)) = read else {
             return first_that_works(self.readings(kind).map(|kind| encoded(&kind, json)));
         };
-        let was = Json::parse(&was)?;
+        let was = comparable(&was)?;
         if was == typed {
             return Ok(original.into());
         }
         let fresh = encoded(&reading, json)?;
-        let is = Json::parse(&shown(&reading, &fresh)?)?;
+        let is = comparable(&shown(&reading, &fresh)?)?;
         Ok(edit::merged(&reading, Side { bytes: original, shown: &was }, Side { bytes: &fresh, shown: &is }))
     }
 }
