@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::client::Cause;
+pub use crate::effect::Role;
 
 /// A text message on a broker socket.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,27 +48,6 @@ pub struct ClusterInfo {
     pub tls: bool,
     /// Whether `/api/clusters/{cluster}/registry/` leads to a schema registry.
     pub registry: bool,
-}
-
-/// What somebody may do on a cluster. Each role has all that those before it have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    Viewer,
-    Reader,
-    Operator,
-    Admin,
-}
-
-impl Role {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Viewer => "viewer",
-            Self::Reader => "reader",
-            Self::Operator => "operator",
-            Self::Admin => "admin",
-        }
-    }
 }
 
 /// The reply to `GET /api/clusters` in full: [`Clusters`], and who is asking where the bridge has a sign-in.

@@ -1,6 +1,6 @@
 //! Kafka's wire protocol and an admin client. It has no sockets, clock or DOM, and builds for native and wasm32.
 //!
-//! Imports run one way: `schema ← wire ← records ← client ← admin`, with `health`, `lab` and `audit` on top.
+//! Imports run one way: `schema ← wire ← records, effect ← client ← admin ← plans`, with `health`, `lab` and `audit` on top.
 
 pub mod admin;
 pub mod audit;
@@ -9,6 +9,7 @@ pub mod client;
 pub mod effect;
 pub mod health;
 pub mod lab;
+pub mod plans;
 pub mod records;
 pub mod schema;
 pub mod sheet;

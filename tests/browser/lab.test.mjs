@@ -107,7 +107,7 @@ test("under a cap, the audit finds nothing false and capabilities are not denied
   await click(page, "Start the audit");
   await page.getByRole("progressbar").waitFor();
   await bridge.stop();
-  await sees(main(page), /audit (was )?stopped.*bridge/is);
+  await sees(main(page), /The audit could not go on: the kwire bridge cannot be reached/);
 });
 
 test("a chip leads to every exchange behind it", async (t) => {

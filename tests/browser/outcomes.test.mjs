@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { apply, change, choose, click, fill, follow, main, open, preview, row, sees, shot } from "../support/browser.mjs";
-import { PASSWORD, address, createTopic, eventually, kafka, kcat, port, root, serve, teamConfig, tool, topics } from "../support/processes.mjs";
+import { PASSWORD, address, createTopic, eventually, java, kafka, kcat, port, root, serve, teamConfig, tool, topics } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
 
 const { url } = await serve(["--bootstrap", address()]);
@@ -119,7 +119,7 @@ test("what is typed is used as it was meant, or refused", async (t) => {
   }
   await fill(dialog, "Value", "2026-12-01 09:00 +09:00");
   await click(dialog, "Preview");
-  await sees(dialog, /2026-12-01 00:00/);
+  await sees(dialog, /2026-12-01T00:00:00.000Z/);
   await click(dialog, "Cancel");
 
   await page.keyboard.press("Control+k");
@@ -138,7 +138,9 @@ test("what is typed is used as it was meant, or refused", async (t) => {
 test("a person's history is theirs, and what the release stored still opens", async (t) => {
   const bridge = await serve(["--config", await teamConfig()]);
   const page = await open(t, `${bridge.url}/c/default/history`, { tolerated: /401|WebSocket/ });
-  const released = JSON.parse(readFileSync(`${root}/tests/released/browser-storage.json`));
+  const { out } = await java("org.apache.kafka.tools.ClusterTool", ["cluster-id", "--bootstrap-server", address()]).ended;
+  const stored = readFileSync(`${root}/tests/released/browser-storage.json`, "utf8");
+  const released = JSON.parse(stored.replaceAll("bGFiLWNsdXN0ZXItMDAwMQ", out.match(/Cluster ID: (\S+)/)[1]));
   await page.evaluate((stored) => Object.entries(stored).forEach(([key, value]) => localStorage.setItem(key, value)), released);
   await signIn(page, "admin");
   await sees(main(page), /6 plans.*Create 3 ACLs/s);
@@ -177,7 +179,7 @@ test("what a dead broker hides is named, and nothing is promised of it", async (
   await sees(dialog, /its preferred leader, broker 3, is down/);
   await click(dialog, "Cancel");
   await preview(page, "Lift throttles");
-  await sees(dialog, /broker 3.*is down, so a throttle on it can be neither seen nor lifted/s);
+  await sees(dialog, /Broker 3: it is down, so a throttle on it can be neither seen nor lifted/);
   await click(dialog, "Cancel");
 
   await page.goto(`${url}/c/default/topics/eligible?tab=configs&q=min.insync`);

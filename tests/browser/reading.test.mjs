@@ -20,7 +20,7 @@ test("an edited Avro record keeps its union's branch, and the preview shows it a
   const page = await at(t, "events");
   await click(page, "Formats");
   await choose(page, "Read values as", "Avro");
-  await page.locator("textarea").fill(JSON.stringify(record("R", [{ name: "id", type: "long" }, { name: "event", type: branches }])));
+  await fill(page, "Value schema",JSON.stringify(record("R", [{ name: "id", type: "long" }, { name: "event", type: branches }])));
   await click(page, "Use for this topic");
   await rows(page).filter({ hasText: "Cancelled" }).click();
   await click(page, "Edit and resend");
@@ -72,7 +72,7 @@ test("an empty result says why: an open transaction, a filter that fails, a paus
   await createTopic("unfit");
   await kcat(["-P", "-t", "unfit"], "words\n");
   await page.goto(`${url}/c/default/topics/unfit/records?by=jq&find=.value.n`);
-  await sees(main(page), /filter fail.*No record was found in the part that was read/s);
+  await sees(main(page), /jq expression fails.*No record was found in the part that was read/s);
   await page.goto(`${url}/c/default/topics/unfit/records?from=live`);
   await sees(main(page), /Live\. 0 records/);
   await click(page, "Pause");

@@ -165,7 +165,7 @@ test("a leader killed during a search and a tail loses no record and repeats non
     await kafka("resume", "3");
     await eventually(async () => assert([...(await topics()).values()].flat().every((it) => it.isrs.length === it.replicas.length && it.leader > 0)), 90);
   });
-  await sees(main(tail), /Live\. 100 records/);
+  await sees(main(tail), /Paused\. 100 records/);
   await click(tail, "Resume");
   await produce(4200, 100);
 

@@ -166,7 +166,7 @@ test("without a sign-in, sockets are limited by address, which a proxy may give 
   const other = await opened(from("[2001:db8::1]:50000"), url);
   other.send(await creation("forwarded"));
   await other.next();
-  assert.equal(entries(path)[0].address, "2001:db8::1");
+  assert.equal(entries(path).at(-1).address, "2001:db8::1");
 });
 
 test("a change is on record before it is sent, and is refused if it cannot be", async () => {

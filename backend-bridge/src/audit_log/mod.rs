@@ -12,9 +12,10 @@ use std::{
 
 use kwire_shared::{
     client::Error,
-    schema::{ConfigResource, Entity, ErrorCode, ResourceType},
+    effect::{self, MAX_RESOURCES, Resource, Touched},
+    schema::ErrorCode,
     units,
-    wire::{self, Encoding, Kind},
+    wire::{self, Kind},
 };
 use serde_json::{Value, json};
 
@@ -26,7 +27,6 @@ use crate::{
 };
 
 const VERSION: u32 = 1;
-const MAX_RESOURCES: usize = 10_000;
 
 /// Writes as one caller. Without a file it writes nothing.
 #[derive(Clone)]
@@ -62,7 +62,7 @@ impl Scribe {
             return;
         }
         let mut details =
-            Kind::of_request(request).map_or(json!({}), |kind| Named::in_request(request, kind).details(kind));
+            Kind::of_request(request).map_or(json!({}), |kind| details(&effect::touched(request, kind), kind));
         details["reason"] = reason.into();
         self.note("refused", details);
     }
@@ -72,16 +72,19 @@ impl Scribe {
         if self.path.is_none() {
             return Ok(None);
         }
-        let mut named = Named::in_request(request, kind);
-        if named.resources.len() > MAX_RESOURCES {
+        let mut touched = effect::touched(request, kind);
+        if touched.resources.len() > MAX_RESOURCES {
             return Err(format!(
                 "it names over {MAX_RESOURCES} things, which the audit log does not take in one entry"
             ));
         }
-        for (id, name) in cluster.topic_names(std::mem::take(&mut named.topic_ids)).await {
-            named.add(name.map_or_else(|| format!("topicId:{}", wire::uuid_text(&id)), |name| format!("topic:{name}")));
+        for (id, name) in cluster.topic_names(std::mem::take(&mut touched.topic_ids)).await {
+            match name {
+                Some(name) => drop(touched.resources.insert(Resource::topic(&*name))),
+                None => touched.topic_ids.push(id),
+            }
         }
-        let (id, scribe, mut details) = (auth::random()?[..22].to_owned(), self.clone(), named.details(kind));
+        let (id, scribe, mut details) = (auth::random()?[..22].to_owned(), self.clone(), details(&touched, kind));
         details["id"] = id.as_str().into();
         details["change"] = change::describe(request, kind);
         let written = tokio::task::spawn_blocking(move || scribe.append("intent", details, true)).await;
@@ -138,62 +141,8 @@ impl Drop for Intent {
     }
 }
 
-#[derive(Default)]
-struct Named {
-    resources: BTreeSet<String>,
-    topic_ids: Vec<[u8; 16]>,
-    is_dry: bool,
-}
-
-impl Named {
-    fn in_request(frame: &[u8], kind: Kind) -> Self {
-        let (mut named, mut resource_type, mut entity_type) = (Self::default(), 0, String::new());
-        let (api, is_config) = (kind.api.name, kind.api.name.ends_with("Configs"));
-        let _ = wire::visit(frame, kind, |item| {
-            if matches!(item.encoding, Encoding::Array | Encoding::Struct)
-                || (item.is_null() && item.encoding == Encoding::String)
-            {
-                return;
-            }
-            let label: String = match (item.field().and_then(|field| field.entity), item.name()) {
-                (_, "validateOnly") => return named.is_dry = item.number != 0,
-                (_, "resourceType" | "resourceTypeFilter") => return resource_type = item.number as i8,
-                (_, "entityType") => {
-                    entity_type = format!("{:.20}", item.text(frame));
-                    "quota".into()
-                }
-                (_, "topicId") if named.topic_ids.len() <= MAX_RESOURCES => {
-                    return named
-                        .topic_ids
-                        .extend(<[u8; 16]>::try_from(&frame[item.contents()]).ok().filter(|id| *id != [0; 16]));
-                }
-                (_, "resourceName") if is_config => ConfigResource(resource_type).to_string().to_lowercase(),
-                (_, "resourceName" | "resourceNameFilter") => ResourceType(resource_type).to_string().to_lowercase(),
-                (_, "entityName") => entity_type.clone(),
-                (_, "principal" | "principalFilter" | "principalName" | "ownerPrincipalName") => "principal".into(),
-                (_, "feature") => "feature".into(),
-                (_, "voterId" | "controllerId") => "node".into(),
-                (Some(Entity::Topic), _) => "topic".into(),
-                (Some(Entity::Group), _) => "group".into(),
-                (Some(Entity::Transaction), _) => "transactionalid".into(),
-                (Some(Entity::Broker), _) => "broker".into(),
-                (None, "name") if api == "AlterUserScramCredentials" => "user".into(),
-                (None, "name") if is_config || api == "CreateTopics" => "config".into(),
-                _ => return,
-            };
-            named.add(format!("{label}:{:.300}", item.text(frame)));
-        });
-        named
-    }
-
-    fn add(&mut self, resource: String) {
-        if self.resources.len() <= MAX_RESOURCES {
-            self.resources.insert(resource);
-        }
-    }
-
-    fn details(mut self, kind: Kind) -> Value {
-        std::mem::take(&mut self.topic_ids).iter().for_each(|id| self.add(format!("topicId:{}", wire::uuid_text(id))));
-        json!({"api": kind.api.name, "apiVersion": kind.version, "resources": self.resources, "validateOnly": self.is_dry})
-    }
+fn details(touched: &Touched, kind: Kind) -> Value {
+    let unnamed = touched.topic_ids.iter().map(|id| format!("topicId:{}", wire::uuid_text(id)));
+    let resources = BTreeSet::from_iter(touched.resources.iter().map(ToString::to_string).chain(unnamed));
+    json!({"api": kind.api.name, "apiVersion": kind.version, "resources": resources, "validateOnly": touched.is_dry_run})
 }

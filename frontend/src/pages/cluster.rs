@@ -121,7 +121,11 @@ fn features(cluster: Cluster) -> AnyView {
             vec![Cell::mono(name), Cell::id(*level), Cell::id(supported.min), Cell::id(supported.max), action],
         )
     };
-    view! { {warning} {listing(features, "feature", "The brokers have no features.", columns, move |all| all.iter().map(row).collect())} }.into_any()
+    let unchangeable = move || {
+        let obstacle = cluster.obstacle(ApiKey::UpdateFeatures, cluster.missing_acl(Operation::ALTER))?;
+        Some(notice("info", format!("Levels cannot be set from here. {obstacle}.")))
+    };
+    view! { {warning} {unchangeable} {listing(features, "feature", "The brokers have no features.", columns, move |all| all.iter().map(row).collect())} }.into_any()
 }
 
 fn subscriptions(cluster: Cluster) -> AnyView {

@@ -53,9 +53,14 @@ fn all(cluster: Cluster) -> AnyView {
         Column::number("Epoch", 5),
         Column::number("Coordinator", 7),
     ];
-    listing(all, "transaction", "There is no transactional id that you may see.", columns, move |all| {
-        all.iter().map(row).collect()
-    })
+    let sight = Query::new(cluster, "Check for hidden ids", async |client| sight::all_transactions(&client).await);
+    let hidden = move || sight.state.error.get().filter(|error| error.is_denied());
+    let empty = "There is no transactional id that you may see.";
+    view! {
+        {gap("Some transactional ids may be hidden from you.", hidden)}
+        {listing(all, "transaction", empty, columns, move |all| all.iter().map(row).collect())}
+    }
+    .into_any()
 }
 
 fn hanging(cluster: Cluster) -> AnyView {

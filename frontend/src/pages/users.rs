@@ -242,5 +242,6 @@ fn tokens(cluster: Cluster) -> AnyView {
         <Table noun="token" columns rows empty="There is no token that you may see." from=vec![all.state] pick=move |key| picked.set(Some(key)) picked>
             {copy_button("Copy its secret", secret)}
         </Table>
+        {footnote("Kafka lists the tokens that you own or may renew. Any other needs the ACL Describe on that token.")}
     }.into_any()
 }

@@ -13,6 +13,7 @@ pub mod groups;
 pub mod history;
 pub mod lag;
 pub mod log_dirs;
+mod needs;
 pub mod offsets;
 pub mod partitions;
 mod plan;
@@ -26,6 +27,7 @@ pub mod users;
 pub use batch::Batch;
 pub use follow_up::FollowUp;
 use kafka_protocol::messages::{ApiVersionsRequest, FindCoordinatorRequest, MetadataRequest, SaslAuthenticateRequest};
+pub use needs::Needs;
 pub use plan::{Change, Difference, Outcome, Plan, Standing, Step};
 pub use undo::Undo;
 
@@ -57,8 +59,9 @@ pub fn spoken() -> Vec<Speaks> {
         Speaks::call::<topics::DeleteTopic>(),
         Speaks::call::<topics::DeleteRecords>(),
     ];
-    let uses = [configs::USES, cluster::USES, groups::USES, partitions::USES, transactions::USES, users::USES];
-    spoken.extend(uses.into_iter().flatten().map(|it| it.speaks()));
+    let others =
+        [configs::spoken, cluster::spoken, groups::spoken, partitions::spoken, transactions::spoken, users::spoken];
+    spoken.extend(others.into_iter().flat_map(|area| area()));
     spoken.sort_by_key(|speaks| speaks.api.key);
     spoken
 }

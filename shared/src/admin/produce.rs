@@ -8,7 +8,7 @@ use kafka_protocol::messages::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Step,
+    Needs, Step,
     command::Command,
     configs, offsets,
     plan::{Draft, Fact, Item, Operation, invalid},
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     client::{Answers, Call, Client, Error, Partition, Route, Speaks, Target, text},
     records::{Codec, Data, NewRecord, partition_for, write_batch},
-    schema::ErrorCode,
+    schema::{ApiKey, ErrorCode, Operation as Acl, ResourceType},
     units::{EARLIEST_LIKELY_MS, count, duration, instant, plural, size},
 };
 
@@ -46,6 +46,11 @@ pub struct Produce {
 }
 
 impl Produce {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::Produce).with_acl(Acl::WRITE, ResourceType::TOPIC)
+    }
+
     pub fn new(topic: impl Into<String>, records: Vec<NewRecord>, codec: Codec) -> Self {
         Self { topic: topic.into(), records, codec, ends: BTreeMap::new(), max_batch_bytes: None }
     }
@@ -266,10 +271,6 @@ impl Call for Round<'_> {
     const NEEDS: &'static str = "Write on the topic";
     // The last version with topic names.
     const UNTIL: i16 = 12;
-
-    fn is_change(&self) -> bool {
-        true
-    }
 
     fn speaks(&self) -> Speaks {
         Speaks::call::<Self>().since(if self.codec == Codec::Zstd { 7 } else { 0 })

@@ -1,35 +1,38 @@
 //! Transactions as coordinators see them and as partitions see them, and the hanging ones between (KIP-664).
 
+use std::collections::BTreeMap;
+
+use kafka_protocol::messages::{
+    DescribeProducersRequest, DescribeProducersResponse, DescribeTransactionsRequest, DescribeTransactionsResponse,
+    ListTransactionsRequest, ListTransactionsResponse, WriteTxnMarkersRequest, WriteTxnMarkersResponse,
+    describe_producers_request::TopicRequest,
+    describe_producers_response::ProducerState,
+    describe_transactions_response::TransactionState,
+    write_txn_markers_request::{WritableTxnMarker, WritableTxnMarkerTopic},
+};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::{
-    Step, cluster,
+    Needs, Step, cluster,
     command::Command,
     plan::{self, Draft, Operation, invalid},
     sight,
 };
 use crate::{
-    client::{
-        Answers, Client, Error, Partition, Route, Target,
-        dynamic::{Fields, Item, Use, by_topic, values},
-    },
-    schema::ErrorCode,
+    client::{Answers, Client, Error, Partition, Route, Speaks, Target, Use, known, text},
+    schema::{ApiKey, ErrorCode, Operation as Acl, ResourceType},
     units::{count, duration},
 };
 
-const LIST: Use = Use::read("ListTransactions", "Describe on the transactional id");
-const DESCRIBE: Use = Use::read("DescribeTransactions", "Describe on the transactional id")
-    .by(&[("transactionStates", "transactionalId")]);
-const PRODUCERS: Use =
-    Use::read("DescribeProducers", "Read on the topic").by(&[("topics", "name"), ("partitions", "partitionIndex")]);
+const LIST: Use<ListTransactionsRequest> = Use::new("Describe on the transactional id");
+const DESCRIBE: Use<DescribeTransactionsRequest> = Use::new("Describe on the transactional id");
+const PRODUCERS: Use<DescribeProducersRequest> = Use::new("Read on the topic");
 // The last version without a transaction version, which the producer's state does not tell.
-const MARK: Use = Use::change("WriteTxnMarkers", "Alter on the cluster").versions(0, 1).by(&[
-    ("markers", ""),
-    ("topics", ""),
-    ("partitions", ""),
-]);
-pub(super) const USES: &[Use] = &[LIST, DESCRIBE, PRODUCERS, MARK];
+const MARK: Use<WriteTxnMarkersRequest> = Use::new("Alter on the cluster").versions(1, 1);
+
+pub(super) fn spoken() -> Vec<Speaks> {
+    vec![LIST.speaks(), DESCRIBE.speaks(), PRODUCERS.speaks(), MARK.speaks()]
+}
 
 /// The default of `transaction.max.timeout.ms`. A coordinator ends every transaction that it knows of before this.
 pub const MAX_TIMEOUT_MS: i64 = 15 * 60_000;
@@ -67,9 +70,23 @@ impl Producer {
 
 /// Why one broker does not describe these transactional ids.
 pub(super) async fn describe_failures(client: &Client, ids: impl IntoIterator<Item = String>) -> Vec<Error> {
-    let items = ids.into_iter().map(|id| Item::new(&id, Route::Any, id.as_str().into()));
-    let replies = client.each(DESCRIBE, items.collect(), &|items| json!({"transactionalIds": values(items)})).await;
-    replies.into_iter().filter_map(Result::err).collect()
+    describe(client, ids, &|_| Route::Any).await.into_values().filter_map(Result::err).collect()
+}
+
+async fn describe(
+    client: &Client,
+    ids: impl IntoIterator<Item = String>,
+    route: &dyn Fn(&String) -> Route,
+) -> Answers<String, TransactionState> {
+    let request = |ids: &[String], _| {
+        DescribeTransactionsRequest::default().with_transactional_ids(ids.iter().map(|id| text(id)).collect())
+    };
+    let read = |_: &[String], reply: DescribeTransactionsResponse| {
+        let answer =
+            |it: TransactionState| (it.transactional_id.to_string(), Error::check_code(it.error_code).and(Ok(it)));
+        Ok(reply.transaction_states.into_iter().map(answer).collect())
+    };
+    client.each(DESCRIBE, ids, route, request, read).await
 }
 
 /// "No coordinator knows it" is true only if every coordinator answered, and would have told this principal.
@@ -94,53 +111,69 @@ pub async fn list(client: &Client) -> Result<Vec<Transaction>, Error> {
 
 async fn of_producers(client: &Client, ids: &[i64]) -> Result<Vec<Transaction>, Error> {
     let brokers = Vec::from_iter(client.metadata(Some(&[])).await?.brokers.iter().map(|broker| broker.id));
-    let mut listed = Vec::new();
-    for (broker, reply) in client.all(LIST, &brokers, json!({"producerIdFilters": ids})).await {
-        listed.extend(reply?.list("transactionStates").iter().map(|it| (it.text("transactionalId"), broker)));
-    }
-    listed.sort();
-    let items = listed.iter().map(|(id, broker)| Item::new(id, Route::Node(*broker), id.as_str().into()));
-    let described = client.each(DESCRIBE, items.collect(), &|items| json!({"transactionalIds": values(items)})).await;
-    let read = |((id, coordinator), reply): ((String, i32), Result<Value, Error>)| {
-        reply.map(|it| {
-            let topics = it.list("topics").iter();
-            let partitions = topics.flat_map(|topic| {
-                topic.ids("partitions").into_iter().map(|index| Partition::new(topic.text("topic"), index))
-            });
-            Transaction {
-                id,
-                coordinator,
-                state: it.text("transactionState"),
-                producer_id: it.int("producerId"),
-                producer_epoch: it.int("producerEpoch"),
-                timeout_ms: it.int("transactionTimeoutMs"),
-                started_ms: it.known("transactionStartTimeMs"),
-                partitions: partitions.collect(),
-            }
-        })
+    let request = |_: &[i32], _| {
+        ListTransactionsRequest::default().with_producer_id_filters(ids.iter().map(|&id| id.into()).collect())
     };
-    let has_expired = |error: &Error| error.code() == Some(ErrorCode::TRANSACTIONAL_ID_NOT_FOUND);
-    listed.into_iter().zip(described).map(read).filter(|it| !it.as_ref().is_err_and(has_expired)).collect()
+    let read = |broker: &[i32], reply: ListTransactionsResponse| {
+        Error::check_code(reply.error_code)?;
+        Ok(Answers::from([(broker[0], Ok(reply.transaction_states))]))
+    };
+    let mut coordinators = BTreeMap::new();
+    for (broker, listed) in client.each(LIST, brokers, |&broker| Route::Node(broker), request, read).await {
+        coordinators.extend(listed?.iter().map(|it| (it.transactional_id.to_string(), broker)));
+    }
+    let mut transactions = Vec::new();
+    for (id, state) in describe(client, coordinators.keys().cloned(), &|id| Route::Node(coordinators[id])).await {
+        let has_expired = |error: &Error| error.code() == Some(ErrorCode::TRANSACTIONAL_ID_NOT_FOUND);
+        if !state.as_ref().is_err_and(has_expired) {
+            transactions.push(transaction(state?, coordinators[&id]));
+        }
+    }
+    Ok(transactions)
 }
 
-pub async fn producers(client: &Client, mut partitions: Vec<Partition>) -> Answers<Partition, Vec<Producer>> {
-    partitions.sort();
-    let items = partitions.iter().map(|key| Item::partition(key, Route::Leader(key.clone()), key.index.into()));
-    let replies = client
-        .each(PRODUCERS, items.collect(), &|items| json!({"topics": by_topic(items, "name", "partitionIndexes")}))
-        .await;
-    let producer = |it: &Value| Producer {
-        id: it.int("producerId"),
-        epoch: it.int("producerEpoch"),
-        last_sequence: it.int("lastSequence"),
-        last_write_ms: it.known("lastTimestamp"),
-        coordinator_epoch: it.int("coordinatorEpoch"),
-        open_since: it.known("currentTxnStartOffset"),
+fn transaction(state: TransactionState, coordinator: i32) -> Transaction {
+    let partitions =
+        state.topics.iter().flat_map(|it| it.partitions.iter().map(|&index| Partition::new(it.topic.as_str(), index)));
+    Transaction {
+        id: state.transactional_id.to_string(),
+        coordinator,
+        state: state.transaction_state.to_string(),
+        producer_id: state.producer_id.0,
+        producer_epoch: state.producer_epoch.into(),
+        timeout_ms: state.transaction_timeout_ms.into(),
+        started_ms: known(state.transaction_start_time_ms),
+        partitions: partitions.collect(),
+    }
+}
+
+/// What each partition's leader remembers of its producers.
+pub async fn producers(client: &Client, partitions: Vec<Partition>) -> Answers<Partition, Vec<Producer>> {
+    let request = |keys: &[Partition], _| {
+        let topic =
+            |(name, run)| TopicRequest::default().with_name(text(name)).with_partition_indexes(Partition::indexes(run));
+        DescribeProducersRequest::default().with_topics(Partition::by_topic(keys).map(topic).collect())
     };
-    partitions
-        .into_iter()
-        .zip(replies.into_iter().map(|reply| Ok(reply?.list("activeProducers").iter().map(producer).collect())))
-        .collect()
+    let producer = |it: &ProducerState| Producer {
+        id: it.producer_id.0,
+        epoch: it.producer_epoch.into(),
+        last_sequence: it.last_sequence.into(),
+        last_write_ms: known(it.last_timestamp),
+        coordinator_epoch: it.coordinator_epoch.into(),
+        open_since: known(it.current_txn_start_offset),
+    };
+    let read = |_: &[Partition], reply: DescribeProducersResponse| {
+        let mut answers = Answers::new();
+        for topic in reply.topics {
+            for it in topic.partitions {
+                let producers = it.active_producers.iter().map(producer).collect();
+                let answer = Error::check(it.error_code, it.error_message.as_deref()).and(Ok(producers));
+                answers.insert(Partition::new(topic.name.as_str(), it.partition_index), answer);
+            }
+        }
+        Ok(answers)
+    };
+    client.each(PRODUCERS, partitions, |key| Route::Leader(key.clone()), request, read).await
 }
 
 /// Transactions that are open in one of these partitions, have been idle for too long, and no coordinator will end.
@@ -172,6 +205,11 @@ pub struct AbortTransaction {
 }
 
 impl AbortTransaction {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::WriteTxnMarkers).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     pub fn new(partition: Partition, start_offset: i64) -> Self {
         Self { partition, start_offset, producer: None }
     }
@@ -238,9 +276,21 @@ impl Operation for AbortTransaction {
         let (Some(producer), Ok(Some(_))) = (&self.producer, self.find(client).await) else {
             return vec![invalid("the transaction is no longer seen to be open")];
         };
-        let topics = json!([{"name": &*self.partition.topic, "partitionIndexes": [self.partition.index]}]);
-        let marker = json!({"producerId": producer.id, "producerEpoch": producer.epoch, "transactionResult": false, "topics": topics, "coordinatorEpoch": producer.coordinator_epoch.max(0)});
-        vec![client.one(MARK, Route::Leader(self.partition.clone()), json!({"markers": [marker]})).await.map(drop)]
+        let topic = WritableTxnMarkerTopic::default()
+            .with_name(text(&self.partition.topic))
+            .with_partition_indexes(vec![self.partition.index]);
+        let marker = WritableTxnMarker::default()
+            .with_producer_id(producer.id.into())
+            .with_producer_epoch(producer.epoch as i16)
+            .with_transaction_result(false)
+            .with_topics(vec![topic])
+            .with_coordinator_epoch(producer.coordinator_epoch.max(0) as i32);
+        let request = |_| WriteTxnMarkersRequest::default().with_markers(vec![marker.clone()]);
+        let read = |reply: WriteTxnMarkersResponse| {
+            let mut results = reply.markers.iter().flat_map(|it| &it.topics).flat_map(|it| &it.partitions);
+            Error::check_code(results.next().ok_or(Error::Missing)?.error_code)
+        };
+        vec![client.one(MARK, Route::Leader(self.partition.clone()), request, read).await]
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {

@@ -1,20 +1,24 @@
-//! The one mechanism that splits a call by broker, retries the parts that failed and merges the answers.
+//! The two ways to ask a cluster something: a [`Call`], which is a type, and a [`Use`] with closures, for the rest.
 
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
-    rc::Rc,
+    marker::PhantomData,
     time::Duration,
 };
 
 use bytes::Bytes;
-use futures::future::join_all;
 use kafka_protocol::protocol::{Request, StrBytes};
 
-use super::{Cause, Client, Error, Partition, Target, handshake, pool::Ready};
+use super::{
+    Client, Error, Route, Speaks,
+    message::Message,
+    pursue::{Question, Terms, Verdicts},
+};
 use crate::{
-    schema::{APIS, Api, ErrorCode, OPEN, Versions},
-    wire::{self, Kind},
+    effect,
+    schema::{OPEN, Versions},
+    wire::Kind,
 };
 
 /// What was learnt of each item that was asked about: one failure never hides the rest.
@@ -22,27 +26,33 @@ pub type Answers<K, V> = BTreeMap<K, Result<V, Error>>;
 
 /// A request about any number of items, its route, and how to read its reply.
 pub trait Call {
+    /// What tells one item from another.
     type Key: Clone + Ord;
+    /// What is learnt of one item.
     type Output;
+    /// What is sent.
     type Request: Request;
 
     /// The ACL that a broker checks, to be named when it refuses.
     const NEEDS: &'static str;
     /// The oldest version that can say it.
     const SINCE: i16 = 0;
+    /// The newest version that can say it.
     const UNTIL: i16 = OPEN;
     /// A broker answers in order, so a request that it may sit on gets a connection apart from the others.
     const WAITS: bool = false;
 
-    /// A change is never sent again once it may have been applied.
+    /// Whether its API is one that writes. The client does not go by this: it asks [`effect::writes`] of each frame.
     fn is_change(&self) -> bool {
-        false
+        effect::is_for_writing(self.speaks().api)
     }
 
+    /// The versions in which this very call can be said.
     fn speaks(&self) -> Speaks {
         Speaks::call::<Self>()
     }
 
+    /// Who has to be asked about this item.
     fn route(&self, key: &Self::Key) -> Route;
 
     /// How many items one request can hold.
@@ -62,263 +72,169 @@ pub trait Call {
     ) -> Result<Answers<Self::Key, Self::Output>, Error>;
 }
 
-/// What [`Client::run`] needs of a call, whether it is typed or follows the schema's tables.
-pub(super) trait Asking {
-    type Key: Clone + Ord;
-    type Output;
-
-    fn terms(&self) -> Terms;
-    fn route_of(&self, key: &Self::Key) -> Route;
-    fn keys_per_request(&self, version: i16) -> usize;
-    fn frame(&self, keys: &[Self::Key], version: i16, correlation_id: i32, client: &Client) -> Result<Bytes, Error>;
-    fn answers(
-        &self,
-        keys: &[Self::Key],
-        reply: Bytes,
-        kind: Kind,
-        throttled: impl FnOnce(Duration),
-    ) -> Result<Answers<Self::Key, Self::Output>, Error>;
-}
-
-pub(super) struct Terms {
-    pub speaks: Speaks,
-    pub needs: &'static str,
-    pub waits: bool,
-    pub is_change: bool,
-}
-
-impl<C: Call> Asking for C {
-    type Key = C::Key;
-    type Output = C::Output;
-
-    fn terms(&self) -> Terms {
-        Terms { speaks: self.speaks(), needs: C::NEEDS, waits: C::WAITS, is_change: self.is_change() }
-    }
-
-    fn route_of(&self, key: &C::Key) -> Route {
-        self.route(key)
-    }
-
-    fn keys_per_request(&self, version: i16) -> usize {
-        self.batch_size(version)
-    }
-
-    fn frame(&self, keys: &[C::Key], version: i16, correlation_id: i32, client: &Client) -> Result<Bytes, Error> {
-        handshake::encode(&self.request(keys, version, client), version, correlation_id)
-    }
-
-    fn answers(
-        &self,
-        keys: &[C::Key],
-        reply: Bytes,
-        kind: Kind,
-        throttled: impl FnOnce(Duration),
-    ) -> Result<Answers<C::Key, C::Output>, Error> {
-        let (reply, throttle) = handshake::decode::<C::Request>(reply, kind)?;
-        throttled(throttle);
-        self.read(keys, reply, kind.version)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Route {
-    Any,
-    Node(i32),
-    Controller,
-    Leader(Partition),
-    Coordinator(String),
-}
-
-/// An API, and the versions of it that we can speak.
-#[derive(Clone, Copy, Debug)]
-pub struct Speaks {
-    pub api: &'static Api,
-    pub versions: Versions,
-}
-
 impl Speaks {
-    pub fn of<R: Request>() -> Self {
-        Self { api: &APIS[R::KEY as usize], versions: Versions::new(R::VERSIONS.min, R::VERSIONS.max) }
-    }
-
+    /// The versions in which a call of this type can be said.
     pub fn call<C: Call + ?Sized>() -> Self {
-        let all = Self::of::<C::Request>();
-        Self { versions: all.versions.within(Versions::new(C::SINCE, C::UNTIL)), ..all }
-    }
-
-    pub fn since(self, version: i16) -> Self {
-        Self { versions: self.versions.within(Versions::since(version)), ..self }
+        Self::of::<C::Request>().within(Versions::new(C::SINCE, C::UNTIL))
     }
 }
 
-/// A request that a change would send, with secrets masked.
-#[derive(Clone, Debug)]
-pub struct Rehearsed {
-    pub broker: Target,
-    pub kind: Kind,
-    pub frame: Bytes,
-}
-
+/// Text as `kafka-protocol` holds it, such as a topic's name.
 pub fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.to_owned()).into()
 }
 
-/// A read may try another broker after this long, so that one which never answers does not use up the deadline.
-const READ_ATTEMPT: Duration = Duration::from_secs(12);
+/// Kafka says "unknown" with a negative number.
+pub(crate) fn known(number: i64) -> Option<i64> {
+    (number >= 0).then_some(number)
+}
+
+/// How the console uses the API of the request `M`.
+pub(crate) struct Use<M> {
+    needs: &'static str,
+    versions: Versions,
+    most_items: usize,
+    request: PhantomData<M>,
+}
+
+impl<M: Message> Use<M> {
+    /// `needs` is the ACL that a broker checks.
+    pub const fn new(needs: &'static str) -> Self {
+        Self { needs, versions: Versions::new(0, OPEN), most_items: usize::MAX, request: PhantomData }
+    }
+
+    pub const fn versions(self, min: i16, max: i16) -> Self {
+        Self { versions: Versions::new(min, max), ..self }
+    }
+
+    /// For a change whose items each write up to this many records in the metadata log.
+    pub const fn writing(self, records: usize) -> Self {
+        Self { most_items: super::METADATA_RECORDS.div_ceil(records), ..self }
+    }
+
+    pub fn speaks(&self) -> Speaks {
+        M::speaks().within(self.versions)
+    }
+}
+
+/// What a request may depend on besides its items.
+#[derive(Clone, Copy)]
+pub(crate) struct Sending {
+    pub version: i16,
+    pub timeout_ms: i32,
+}
 
 impl Client {
+    /// Asks about each key where it has to be asked, and tries again where that could help.
     pub async fn run<C: Call>(&self, call: &C, keys: impl IntoIterator<Item = C::Key>) -> Answers<C::Key, C::Output> {
-        self.pursue(call, BTreeSet::from_iter(keys).into_iter().collect()).await
+        let parts = Parts::<C::Request, _, _> {
+            terms: Terms { speaks: call.speaks(), needs: C::NEEDS, waits: C::WAITS },
+            batch_size: &|version| call.batch_size(version),
+            route: &|key| call.route(key),
+            request: &|keys, version, client| call.request(keys, version, client),
+            read: &|keys, reply, version| call.read(keys, reply, version),
+        };
+        parts.ask(self, keys.into_iter().collect()).await
     }
 
-    pub(super) async fn pursue<C: Asking>(&self, call: &C, mut pending: Vec<C::Key>) -> Answers<C::Key, C::Output> {
-        let Terms { needs: acl, is_change, .. } = call.terms();
-        let mut answers = Answers::new();
-        for attempt in 0.. {
-            let routes: Vec<_> = pending.iter().map(|key| call.route_of(key)).collect();
-            let mut shares = BTreeMap::<Target, Vec<C::Key>>::new();
-            let mut round = Vec::new();
-            for (key, target) in pending.drain(..).zip(self.resolve(&routes).await) {
-                match target {
-                    Ok(target) => shares.entry(target).or_default().push(key),
-                    Err(error) => round.push((key, Err(error))),
-                }
-            }
-            let asked = join_all(shares.iter().map(|(&target, keys)| self.ask(call, target, keys))).await;
-            let pause = Duration::from_millis(50 << attempt.min(4));
-            let may_retry = self.now() + pause < self.retry_until;
-            for (key, mut answer) in round.into_iter().chain(asked.into_iter().flatten()) {
-                if let Err(error) = &mut answer {
-                    let route = call.route_of(&key);
-                    if is_passing(error, &route, attempt) {
-                        self.forget(&route, error);
-                        if may_retry && !(is_change && error.leaves_doubt()) {
-                            answers.insert(key.clone(), answer);
-                            pending.push(key);
-                            continue;
-                        }
-                    }
-                    // A try that the deadline cut short says nothing, and the one before it has the true cause.
-                    if error.cause().is_some() && self.time_left().is_zero() && answers.contains_key(&key) {
-                        continue;
-                    }
-                    if let (true, Error::Kafka { needs: needs @ None, .. }) = (error.is_denied(), error) {
-                        *needs = Some(acl);
-                    }
-                }
-                answers.insert(key, answer);
-            }
-            if pending.is_empty() {
-                break;
-            }
-            pending.sort();
-            self.sleep(pause).await;
-        }
-        answers
-    }
-
+    /// As [`Self::run`], for one key.
     pub async fn run_one<C: Call>(&self, call: &C, key: C::Key) -> Result<C::Output, Error> {
         self.run(call, [key]).await.pop_first().map_or(Err(Error::Missing), |(_, answer)| answer)
     }
 
-    /// Runs `work` with a handle whose reads are real and whose changes are only encoded. Those fail as not sent.
-    pub async fn rehearse<T>(&self, work: impl AsyncFnOnce(&Client) -> T) -> (T, Vec<Rehearsed>) {
-        let requests = Rc::new(RefCell::new(Vec::new()));
-        let done = work(&Self { rehearsal: Some(requests.clone()), ..self.clone() }).await;
-        (done, requests.take())
-    }
-
-    /// What a rehearsed change fails with when nothing else is wrong with it.
-    pub fn not_sent() -> Error {
-        Error::Invalid("only rehearsed".into())
-    }
-
-    async fn ask<C: Asking>(
+    /// As [`Self::run`]. `request` is given keys in order, and an `Err` of `read` holds for all of them.
+    pub(crate) async fn each<M: Message, K: Clone + Ord, T>(
         &self,
-        call: &C,
-        target: Target,
-        keys: &[C::Key],
-    ) -> Vec<(C::Key, Result<C::Output, Error>)> {
-        let spread = |keys: &[C::Key], mut read: Result<Answers<C::Key, C::Output>, Error>| -> Vec<_> {
-            let mut answer = |key| read.as_mut().map_err(|error| error.clone())?.remove(key).ok_or(Error::Missing)?;
-            keys.iter().map(|key| (key.clone(), answer(key))).collect()
+        api: Use<M>,
+        keys: impl IntoIterator<Item = K>,
+        route: impl Fn(&K) -> Route,
+        request: impl Fn(&[K], Sending) -> M,
+        read: impl Fn(&[K], M::Reply) -> Result<Answers<K, T>, Error>,
+    ) -> Answers<K, T> {
+        let parts = Parts::<M, K, T> {
+            terms: Terms { speaks: api.speaks(), needs: api.needs, waits: false },
+            batch_size: &|_| api.most_items,
+            route: &route,
+            request: &|keys, version, client| request(keys, Sending { version, timeout_ms: client.timeout_ms() }),
+            read: &|keys, reply, _| read(keys, reply),
         };
-        let Terms { speaks, waits, .. } = call.terms();
-        let chosen = self.ready(target, waits).await.and_then(|it| Ok((it.negotiated.supported.choose(speaks)?, it)));
-        let (version, ready) = match chosen {
-            Ok(chosen) => chosen,
-            Err(error) => return spread(keys, Err(error)),
-        };
-        let batches = keys.chunks(call.keys_per_request(version));
-        let pipelined = batches.map(async |keys| spread(keys, self.ask_once(call, &ready, keys, version).await));
-        join_all(pipelined).await.into_iter().flatten().collect()
+        parts.ask(self, keys.into_iter().collect()).await
     }
 
-    async fn ask_once<C: Asking>(
+    /// A request that has one answer.
+    pub(crate) async fn one<M: Message, T>(
         &self,
-        call: &C,
-        ready: &Ready,
-        keys: &[C::Key],
-        version: i16,
-    ) -> Result<Answers<C::Key, C::Output>, Error> {
-        let throttle = ready.throttled_until.get().saturating_sub(self.now());
-        if !throttle.is_zero() {
-            if throttle >= self.time_left() {
-                return Err(Error::kafka(ErrorCode::THROTTLING_QUOTA_EXCEEDED));
-            }
-            self.sleep(throttle).await;
-        }
-        let Terms { speaks, is_change, .. } = call.terms();
-        let client = if is_change { self.clone() } else { self.within(self.time_left().min(READ_ATTEMPT)) };
-        let Ready { connection, .. } = ready;
-        let kind = Kind::request(speaks.api, version);
-        let frame = call.frame(keys, version, connection.next_correlation_id(), &client)?;
-        if let (true, Some(requests)) = (is_change, &self.rehearsal) {
-            requests.borrow_mut().push(Rehearsed { broker: connection.broker, kind, frame: wire::mask(&frame, kind) });
-            return Err(Self::not_sent());
-        }
-        let reply = client.exchange(connection, frame, kind).await?;
-        let throttled = |pause| ready.throttled_until.set(ready.throttled_until.get().max(self.now() + pause));
-        call.answers(keys, reply, kind, throttled)
+        api: Use<M>,
+        route: Route,
+        request: impl Fn(Sending) -> M,
+        read: impl Fn(M::Reply) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let read = |_: &[()], reply| Ok(Answers::from([((), read(reply))]));
+        let mut answers = self.each(api, [()], |()| route.clone(), |_, sending| request(sending), read).await;
+        answers.remove(&()).unwrap_or(Err(Error::Missing))
     }
 }
 
-/// Whether asking again could help.
-fn is_passing(error: &Error, route: &Route, attempt: u32) -> bool {
-    match error {
-        // Nobody can answer in that broker's place, so one more try, on a new connection, is all that is worth it.
-        Error::Unreachable { .. } | Error::Lost(_) if matches!(route, Route::Node(_)) && attempt > 0 => false,
-        // No election brings a bridge back, or a sign-in, and somebody is waiting to be told.
-        Error::Unreachable { cause: Cause::Bridge, .. } => attempt < 5,
-        Error::Unreachable { cause, .. } => {
-            matches!(cause, Cause::Network | Cause::UnknownNode | Cause::Expiring)
-        }
-        Error::Lost(_) => true,
-        // Final after one refresh, or a mistyped name would wait for the whole deadline.
-        Error::Kafka { code: ErrorCode::UNKNOWN_TOPIC_OR_PARTITION | ErrorCode::UNKNOWN_TOPIC_ID, .. } => attempt == 0,
-        Error::Kafka { code, .. } => [
-            ErrorCode::LEADER_NOT_AVAILABLE,
-            ErrorCode::NOT_LEADER_OR_FOLLOWER,
-            ErrorCode::REQUEST_TIMED_OUT,
-            ErrorCode::REPLICA_NOT_AVAILABLE,
-            ErrorCode::NETWORK_EXCEPTION,
-            ErrorCode::COORDINATOR_LOAD_IN_PROGRESS,
-            ErrorCode::COORDINATOR_NOT_AVAILABLE,
-            ErrorCode::NOT_COORDINATOR,
-            ErrorCode::NOT_ENOUGH_REPLICAS,
-            ErrorCode::NOT_CONTROLLER,
-            ErrorCode::CONCURRENT_TRANSACTIONS,
-            ErrorCode::KAFKA_STORAGE_ERROR,
-            ErrorCode::LISTENER_NOT_FOUND,
-            ErrorCode::FENCED_LEADER_EPOCH,
-            ErrorCode::UNKNOWN_LEADER_EPOCH,
-            ErrorCode::OFFSET_NOT_AVAILABLE,
-            ErrorCode::UNSTABLE_OFFSET_COMMIT,
-            ErrorCode::THROTTLING_QUOTA_EXCEEDED,
-            ErrorCode::INCONSISTENT_TOPIC_ID,
-            ErrorCode::REBOOTSTRAP_REQUIRED,
-        ]
-        .contains(code),
-        _ => false,
+type Read<'a, M, K, T> = &'a dyn Fn(&[K], <M as Message>::Reply, i16) -> Result<Answers<K, T>, Error>;
+
+/// What differs from one call to the next.
+struct Parts<'a, M: Message, K, T> {
+    terms: Terms,
+    batch_size: &'a dyn Fn(i16) -> usize,
+    route: &'a dyn Fn(&K) -> Route,
+    request: &'a dyn Fn(&[K], i16, &Client) -> M,
+    read: Read<'a, M, K, T>,
+}
+
+impl<M: Message, K: Clone + Ord, T> Parts<'_, M, K, T> {
+    async fn ask(self, client: &Client, keys: BTreeSet<K>) -> Answers<K, T> {
+        let outputs = RefCell::new(keys.iter().map(|_| None).collect());
+        let asking = Asking { parts: self, keys: keys.into_iter().collect(), outputs };
+        let verdicts = client.pursue(&asking, asking.keys.len()).await;
+        let outputs = verdicts.into_iter().zip(asking.outputs.into_inner());
+        let answers = outputs.map(|(verdict, output)| verdict.and(output.ok_or(Error::Missing)));
+        asking.keys.into_iter().zip(answers).collect()
+    }
+}
+
+/// A call under way. It keeps keys and outputs to itself, so that the retry code has no types and exists once.
+struct Asking<'a, M: Message, K, T> {
+    parts: Parts<'a, M, K, T>,
+    keys: Vec<K>,
+    outputs: RefCell<Vec<Option<T>>>,
+}
+
+impl<M: Message, K: Clone, T> Asking<'_, M, K, T> {
+    fn keys_of(&self, items: &[usize]) -> Vec<K> {
+        items.iter().map(|&item| self.keys[item].clone()).collect()
+    }
+}
+
+impl<M: Message, K: Clone + Ord, T> Question for Asking<'_, M, K, T> {
+    fn terms(&self) -> Terms {
+        self.parts.terms
+    }
+
+    fn route(&self, item: usize) -> Route {
+        (self.parts.route)(&self.keys[item])
+    }
+
+    fn batch_size(&self, version: i16) -> usize {
+        (self.parts.batch_size)(version)
+    }
+
+    fn frame(&self, items: &[usize], version: i16, correlation_id: i32, client: &Client) -> Result<Bytes, Error> {
+        (self.parts.request)(&self.keys_of(items), version, client).frame(version, correlation_id)
+    }
+
+    fn read(&self, items: &[usize], reply: Bytes, kind: Kind, throttled: &dyn Fn(Duration)) -> Result<Verdicts, Error> {
+        let (reply, throttle) = M::reply(reply, kind)?;
+        throttled(throttle);
+        let mut answers = (self.parts.read)(&self.keys_of(items), reply, kind.version)?;
+        let keep = |&item: &usize| {
+            self.outputs.borrow_mut()[item] = Some(answers.remove(&self.keys[item]).ok_or(Error::Missing)??);
+            Ok(())
+        };
+        Ok(items.iter().map(keep).collect())
     }
 }

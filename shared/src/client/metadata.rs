@@ -62,6 +62,10 @@ impl Partition {
     pub fn by_topic(partitions: &[Self]) -> impl Iterator<Item = (&str, &[Self])> {
         partitions.chunk_by(|a, b| a.topic == b.topic).map(|run| (&*run[0].topic, run))
     }
+
+    pub(crate) fn indexes(partitions: &[Self]) -> Vec<i32> {
+        partitions.iter().map(|key| key.index).collect()
+    }
 }
 
 impl fmt::Display for Partition {

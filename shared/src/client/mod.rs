@@ -2,26 +2,33 @@
 
 mod call;
 mod connection;
-pub(crate) mod dynamic;
+
 mod error;
 pub mod handshake;
 mod log;
+mod message;
 mod metadata;
 mod pool;
+mod pursue;
 mod routing;
 pub mod sasl;
 mod transport;
 
 use std::{cell::RefCell, pin::pin, rc::Rc, sync::Arc, time::Duration};
 
-pub use call::{Answers, Call, Rehearsed, Route, Speaks, text};
+pub use call::{Answers, Call, text};
+pub(crate) use call::{Sending, Use, known};
 pub use connection::Connection;
 pub use error::{Cause, Error};
 use futures::future::{Either, select};
 pub use handshake::{Ceiling, Supported};
 pub use log::{Action, Exchange, Log};
+pub use message::Speaks;
+pub(crate) use message::{Newer, NewerRequest};
 pub use metadata::{Broker, Metadata, Partition, PartitionState, Topic};
 pub use pool::Negotiated;
+pub use pursue::Rehearsed;
+pub use routing::Route;
 pub use transport::{Event, Link, Target, Transport};
 
 /// A KRaft controller refuses a request that would write more than 10,000 records, so changes are split well below.

@@ -8,7 +8,7 @@ use std::{
 use futures::{FutureExt, future::LocalBoxFuture};
 use kafka_protocol::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
 
-use super::{Answers, Call, Client, Error, Metadata, Partition, Route, Target, Topic, text};
+use super::{Answers, Call, Client, Error, Metadata, Partition, Target, Topic, text};
 use crate::schema::ErrorCode;
 
 #[derive(Default)]
@@ -188,4 +188,14 @@ impl Call for FindCoordinator {
         });
         Ok(found.collect())
     }
+}
+
+/// Who has to be asked.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Route {
+    Any,
+    Node(i32),
+    Controller,
+    Leader(Partition),
+    Coordinator(String),
 }

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::{Binding, CLUSTER_NAME, Filter, access::as_java_writes, list, slips, takes_networks};
 use crate::{
     admin::{
-        Change, Step,
+        Change, Needs, Step,
         command::{self, Command},
         plan::{Draft, Item, Operation, invalid},
     },
     client::{Answers, Call, Client, Error, METADATA_RECORDS, Route, Target, text},
-    schema::{PatternType, Permission, ResourceType},
+    schema::{ApiKey, Operation as Acl, PatternType, Permission, ResourceType},
     units::plural,
 };
 
@@ -35,6 +35,11 @@ pub struct DeleteAcls {
 }
 
 impl CreateAcls {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::CreateAcls).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     /// Takes them as they are, as a restore or an import must. One that can never match has to be confirmed.
     pub fn new(bindings: impl IntoIterator<Item = Binding>) -> Self {
         Self { bindings: bindings.into_iter().collect(), copy: None, is_typed: false }
@@ -53,6 +58,11 @@ impl CreateAcls {
 }
 
 impl DeleteAcls {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::DeleteAcls).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     pub fn matching(filter: Filter) -> Self {
         Self { filter: Some(filter), bindings: BTreeSet::new() }
     }
@@ -206,10 +216,6 @@ impl Call for CreateAcls {
     type Request = CreateAclsRequest;
     const NEEDS: &'static str = "Alter on the cluster";
 
-    fn is_change(&self) -> bool {
-        true
-    }
-
     fn batch_size(&self, _: i16) -> usize {
         METADATA_RECORDS
     }
@@ -243,10 +249,6 @@ impl Call for DeleteAcls {
     type Output = ();
     type Request = DeleteAclsRequest;
     const NEEDS: &'static str = "Alter on the cluster";
-
-    fn is_change(&self) -> bool {
-        true
-    }
 
     fn batch_size(&self, _: i16) -> usize {
         METADATA_RECORDS

@@ -49,6 +49,12 @@ pub fn read_bindings(text: &str) -> Result<Vec<Binding>, Error> {
 pub fn import_bindings(text: &str) -> Result<Imported<Vec<Binding>>, Error> {
     let text = text.trim_start_matches('\u{feff}');
     let is_json = text.trim_start().starts_with('[');
+    if let Some(line) = text.lines().position(|line| line.trim_start().starts_with(['[', '{'])).filter(|_| !is_json) {
+        return invalid(format!(
+            "line {} begins JSON, and the file has to be one list with nothing around it",
+            line + 1
+        ));
+    }
     let is_listing = text.lines().any(|line| line.trim_start().starts_with("Current ACLs for resource"));
     let mut rows = match (is_json, is_listing) {
         (true, _) => json_rows(text)?,

@@ -1,24 +1,26 @@
 //! Feature levels (KIP-584).
 
+use kafka_protocol::messages::{
+    ApiVersionsRequest, UpdateFeaturesRequest, UpdateFeaturesResponse, api_versions_response::SupportedFeatureKey,
+    update_features_request::FeatureUpdateKey,
+};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::{
     admin::{
-        Step,
+        Needs, Step,
         command::Command,
         plan::{Draft, Operation, invalid},
     },
-    client::{
-        Client, Error, Route,
-        dynamic::{Fields, Use},
-    },
-    schema::{OPEN, Versions},
+    client::{Client, Error, Route, Sending, Use, text},
+    schema::{ApiKey, OPEN, Operation as Acl, ResourceType, Versions},
 };
 
 // The handshake's answer is as old as its connection, so this asks again.
-const READ: Use = Use::read("ApiVersions", "none").versions(3, 4);
-pub(super) const UPDATE: Use = Use::change("UpdateFeatures", "Alter on the cluster").versions(1, OPEN);
+const READ: Use<ApiVersionsRequest> = Use::new("none").versions(3, 4);
+pub(super) const UPDATE: Use<UpdateFeaturesRequest> = Use::new("Alter on the cluster").versions(1, OPEN);
+const UPGRADE: i8 = 1;
+const SAFE_DOWNGRADE: i8 = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Feature {
@@ -30,14 +32,21 @@ pub struct Feature {
 }
 
 pub async fn features(client: &Client) -> Result<Vec<Feature>, Error> {
-    let body = json!({"clientSoftwareName": "kwire", "clientSoftwareVersion": env!("CARGO_PKG_VERSION")});
-    let reply = client.one(READ, Route::Any, body).await?;
-    let feature = |it: &Value| {
-        let finalized = reply.list("finalizedFeatures").iter().find(|other| other["name"] == it["name"]);
-        let supported = Versions::new(it.int("minVersion") as i16, it.int("maxVersion") as i16);
-        Feature { name: it.text("name"), level: finalized.map_or(0, |it| it.int("maxVersionLevel") as i16), supported }
+    let request = |_| {
+        ApiVersionsRequest::default()
+            .with_client_software_name(text("kwire"))
+            .with_client_software_version(text(env!("CARGO_PKG_VERSION")))
     };
-    let mut features = Vec::from_iter(reply.list("supportedFeatures").iter().map(feature));
+    let reply = client.one(READ, Route::Any, request, |it| Error::check_code(it.error_code).and(Ok(it))).await?;
+    let feature = |it: &SupportedFeatureKey| {
+        let finalized = reply.finalized_features.iter().find(|other| other.name == it.name);
+        Feature {
+            name: it.name.to_string(),
+            level: finalized.map_or(0, |it| it.max_version_level),
+            supported: Versions::new(it.min_version, it.max_version),
+        }
+    };
+    let mut features = Vec::from_iter(reply.supported_features.iter().map(feature));
     features.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(features)
 }
@@ -51,6 +60,11 @@ pub struct SetFeature {
 }
 
 impl SetFeature {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::UpdateFeatures).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     pub fn new(name: impl Into<String>, level: i16) -> Self {
         Self { name: name.into(), level, is_downgrade: false }
     }
@@ -61,10 +75,21 @@ impl SetFeature {
     }
 
     async fn update(&self, client: &Client, validate_only: bool) -> Result<(), Error> {
-        let update = json!({"feature": self.name, "maxVersionLevel": self.level, "upgradeType": 1 + i8::from(self.is_downgrade)});
-        let body = json!({"featureUpdates": [update], "validateOnly": validate_only});
-        let reply = client.one(if validate_only { UPDATE.dry() } else { UPDATE }, Route::Controller, body).await?;
-        reply.list("results").iter().try_for_each(Value::check)
+        let update = FeatureUpdateKey::default()
+            .with_feature(text(&self.name))
+            .with_max_version_level(self.level)
+            .with_upgrade_type(if self.is_downgrade { SAFE_DOWNGRADE } else { UPGRADE });
+        let request = |sending: Sending| {
+            UpdateFeaturesRequest::default()
+                .with_feature_updates(vec![update.clone()])
+                .with_validate_only(validate_only)
+                .with_timeout_ms(sending.timeout_ms)
+        };
+        let read = |reply: UpdateFeaturesResponse| {
+            Error::check(reply.error_code, reply.error_message.as_deref())?;
+            reply.results.into_iter().try_for_each(|it| Error::check(it.error_code, it.error_message.as_deref()))
+        };
+        client.one(UPDATE, Route::Controller, request, read).await
     }
 }
 

@@ -1,3 +1,5 @@
+//! The cluster as a whole: its controller, its features and its brokers.
+
 mod features;
 mod quorum;
 mod registered;
@@ -6,20 +8,24 @@ use std::collections::BTreeSet;
 
 pub use features::{Feature, SetFeature, features};
 use futures::future::join_all;
+use kafka_protocol::messages::{DescribeClusterRequest, DescribeClusterResponse};
 pub use quorum::{Quorum, Replica, quorum};
 pub use registered::{UnregisterBroker, fenced};
-use serde_json::json;
 
 use crate::{
-    client::{
-        Answers, Client, Error, Metadata, Negotiated, Route, Target,
-        dynamic::{Fields, Use},
-    },
+    client::{Answers, Client, Error, Metadata, Negotiated, Route, Speaks, Target, Use},
     schema::Rights,
 };
 
-const DESCRIBE: Use = Use::read("DescribeCluster", "Describe on the cluster");
-pub(super) const USES: &[Use] = &[DESCRIBE, quorum::DESCRIBE, features::UPDATE, registered::UNREGISTER];
+const DESCRIBE: Use<DescribeClusterRequest> = Use::new("Describe on the cluster");
+
+pub(super) fn spoken() -> Vec<Speaks> {
+    vec![DESCRIBE.speaks(), quorum::DESCRIBE.speaks(), features::UPDATE.speaks(), registered::UNREGISTER.speaks()]
+}
+
+fn checked(reply: DescribeClusterResponse) -> Result<DescribeClusterResponse, Error> {
+    Error::check(reply.error_code, reply.error_message.as_deref()).and(Ok(reply))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Controller {
@@ -48,8 +54,9 @@ pub async fn controller(client: &Client, metadata: &Metadata) -> Result<Controll
 
 /// What the principal may do on the cluster resource. Without Describe there, the broker says "nothing".
 pub async fn rights(client: &Client) -> Rights {
-    match client.one(DESCRIBE, Route::Any, json!({"includeClusterAuthorizedOperations": true})).await {
-        Ok(reply) => Rights::from_bits(reply.id("clusterAuthorizedOperations")),
+    let request = |_| DescribeClusterRequest::default().with_include_cluster_authorized_operations(true);
+    match client.one(DESCRIBE, Route::Any, request, checked).await {
+        Ok(reply) => Rights::from_bits(reply.cluster_authorized_operations),
         Err(_) => client.metadata_with_rights(&[]).await.map(|metadata| metadata.rights).unwrap_or_default(),
     }
 }

@@ -1,12 +1,14 @@
-use serde_json::json;
+//! The KRaft quorum (KIP-595).
 
-use crate::client::{
-    Client, Error, Route,
-    dynamic::{Fields, Use},
+use kafka_protocol::messages::{
+    DescribeQuorumRequest, DescribeQuorumResponse,
+    describe_quorum_request::{PartitionData, TopicData},
+    describe_quorum_response::ReplicaState,
 };
 
-pub(super) const DESCRIBE: Use =
-    Use::read("DescribeQuorum", "Describe on the cluster").by(&[("topics", ""), ("partitions", "")]);
+use crate::client::{Client, Error, Route, Use, known, text};
+
+pub(super) const DESCRIBE: Use<DescribeQuorumRequest> = Use::new("Describe on the cluster");
 
 /// The KRaft metadata log, as its leader sees it.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,27 +32,29 @@ pub struct Replica {
 }
 
 pub async fn quorum(client: &Client) -> Result<Quorum, Error> {
-    let body = json!({"topics": [{"topicName": "__cluster_metadata", "partitions": [{}]}]});
-    let log = client.one(DESCRIBE, Route::Any, body).await?;
-    let leader = log.list("currentVoters").iter().find(|it| it["replicaId"] == log["leaderId"]);
-    let mut replicas = Vec::new();
-    for (list, is_voter) in [("currentVoters", true), ("observers", false)] {
-        replicas.extend(log.list(list).iter().map(|it| {
-            let gap = |field: &str| Some((leader?.known(field)? - it.known(field)?).max(0));
-            Replica {
-                id: it.id("replicaId"),
-                is_voter,
-                end_offset: it.known("logEndOffset"),
-                lag: gap("logEndOffset"),
-                behind_ms: gap("lastCaughtUpTimestamp"),
-            }
-        }));
-    }
+    let topic = TopicData::default()
+        .with_topic_name(text("__cluster_metadata"))
+        .with_partitions(vec![PartitionData::default()]);
+    let read = |reply: DescribeQuorumResponse| {
+        Error::check(reply.error_code, reply.error_message.as_deref())?;
+        let log = reply.topics.into_iter().flat_map(|topic| topic.partitions).next().ok_or(Error::Missing)?;
+        Error::check(log.error_code, log.error_message.as_deref()).and(Ok(log))
+    };
+    let request = |_| DescribeQuorumRequest::default().with_topics(vec![topic.clone()]);
+    let log = client.one(DESCRIBE, Route::Any, request, read).await?;
+    let leader = log.current_voters.iter().find(|it| it.replica_id == log.leader_id);
+    let replica = |state: &ReplicaState, is_voter| {
+        let gap = |figure: fn(&ReplicaState) -> i64| Some((known(figure(leader?))? - known(figure(state))?).max(0));
+        Replica {
+            id: state.replica_id.0,
+            is_voter,
+            end_offset: known(state.log_end_offset),
+            lag: gap(|it| it.log_end_offset),
+            behind_ms: gap(|it| it.last_caught_up_timestamp),
+        }
+    };
+    let voters = log.current_voters.iter().map(|state| replica(state, true));
+    let mut replicas = Vec::from_iter(voters.chain(log.observers.iter().map(|state| replica(state, false))));
     replicas.sort_by_key(|it| (!it.is_voter, it.id));
-    Ok(Quorum {
-        leader: log.id("leaderId"),
-        epoch: log.id("leaderEpoch"),
-        high_watermark: log.int("highWatermark"),
-        replicas,
-    })
+    Ok(Quorum { leader: log.leader_id.0, epoch: log.leader_epoch, high_watermark: log.high_watermark, replicas })
 }

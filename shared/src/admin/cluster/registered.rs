@@ -1,31 +1,33 @@
 //! Brokers that the controller knows of, and that are not serving.
 
+use kafka_protocol::messages::{
+    DescribeClusterRequest, UnregisterBrokerRequest, describe_cluster_response::DescribeClusterBroker,
+};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::{
     admin::{
-        Step,
+        Needs, Step,
         command::Command,
         plan::{Draft, Operation, invalid},
     },
-    client::{
-        Broker, Client, Error, Route,
-        dynamic::{Fields, Use},
-    },
-    schema::OPEN,
+    client::{Broker, Client, Error, Route, Use},
+    schema::{ApiKey, OPEN, Operation as Acl, ResourceType},
     units::plural,
 };
 
-pub(super) const UNREGISTER: Use = Use::change("UnregisterBroker", "Alter on the cluster");
+pub(super) const UNREGISTER: Use<UnregisterBrokerRequest> = Use::new("Alter on the cluster");
 
 pub async fn fenced(client: &Client) -> Result<Vec<Broker>, Error> {
-    let reply =
-        client.one(super::DESCRIBE.versions(2, OPEN), Route::Any, json!({"includeFencedBrokers": true})).await?;
-    let fenced = reply.list("brokers").iter().filter(|it| it["isFenced"] == true);
-    Ok(fenced
-        .map(|it| Broker { id: it.id("brokerId"), host: it.text("host"), port: it.id("port"), rack: it.given("rack") })
-        .collect())
+    let request = |_| DescribeClusterRequest::default().with_include_fenced_brokers(true);
+    let reply = client.one(super::DESCRIBE.versions(2, OPEN), Route::Any, request, super::checked).await?;
+    let broker = |it: DescribeClusterBroker| Broker {
+        id: it.broker_id.0,
+        host: it.host.to_string(),
+        port: it.port,
+        rack: it.rack.as_deref().map(String::from),
+    };
+    Ok(reply.brokers.into_iter().filter(|it| it.is_fenced).map(broker).collect())
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,11 @@ pub struct UnregisterBroker {
 }
 
 impl UnregisterBroker {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::UnregisterBroker).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     pub fn new(id: i32) -> Self {
         Self { id }
     }
@@ -66,7 +73,14 @@ impl Operation for UnregisterBroker {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        vec![client.one(UNREGISTER, Route::Controller, json!({"brokerId": self.id})).await.map(drop)]
+        let request = |_| UnregisterBrokerRequest::default().with_broker_id(self.id.into());
+        vec![
+            client
+                .one(UNREGISTER, Route::Controller, request, |it| {
+                    Error::check(it.error_code, it.error_message.as_deref())
+                })
+                .await,
+        ]
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {

@@ -1,3 +1,4 @@
+mod alter;
 mod edit;
 mod risks;
 mod set;
@@ -9,17 +10,13 @@ pub use edit::Edit;
 use kafka_protocol::messages::{
     DescribeConfigsRequest, DescribeConfigsResponse, describe_configs_request::DescribeConfigsResource,
 };
+use kafka_protocol::messages::{ListConfigResourcesRequest, ListConfigResourcesResponse};
 pub(super) use risks::min_isr_warning;
-use serde_json::json;
 pub use set::SetConfigs;
 pub use values::parse_lines;
 
 use crate::{
-    client::{
-        Answers, Call, Client, Error, Route, Speaks, Target,
-        dynamic::{Fields, Use},
-        text,
-    },
+    client::{Answers, Call, Client, Error, Route, Sending, Speaks, Target, Use, text},
     schema::{ConfigResource, ConfigSource},
     units,
 };
@@ -114,14 +111,22 @@ pub(super) async fn of_topic(client: &Client, topic: &str, keys: &[&str]) -> Res
 
 /// The names of the client-metrics subscriptions.
 pub async fn subscriptions(client: &Client) -> Result<Vec<String>, Error> {
-    let reply = client.one(LIST, Route::Any, json!({"resourceTypes": [ConfigResource::CLIENT_METRICS.0]})).await?;
-    Ok(reply.list("configResources").iter().map(|it| it.text("resourceName")).collect())
+    let request = |sending: Sending| match sending.version {
+        // It listed nothing else then.
+        0 => ListConfigResourcesRequest::default(),
+        _ => ListConfigResourcesRequest::default().with_resource_types(vec![ConfigResource::CLIENT_METRICS.0]),
+    };
+    let read = |reply: ListConfigResourcesResponse| {
+        Error::check_code(reply.error_code)?;
+        Ok(reply.config_resources.iter().map(|it| it.resource_name.to_string()).collect())
+    };
+    client.one(LIST, Route::Any, request, read).await
 }
 
 /// A broker that does not know a kind of resource may drop the connection, so it is judged by an API of the same age.
 async fn check_offered(client: &Client, kind: ConfigResource) -> Result<(), Error> {
     let sign = match kind {
-        ConfigResource::BROKER_LOGGER => set::INCREMENTAL.speaks(),
+        ConfigResource::BROKER_LOGGER => alter::INCREMENTAL.speaks(),
         ConfigResource::CLIENT_METRICS => LIST.speaks(),
         ConfigResource::GROUP => Speaks::call::<super::groups::DescribeConsumer>().since(1),
         _ => return Ok(()),
@@ -136,8 +141,11 @@ fn route((kind, name): &Resource) -> Route {
     }
 }
 
-const LIST: Use = Use::read("ListConfigResources", "DescribeConfigs on the cluster").extras(&["resourceTypes"]);
-pub(super) const USES: &[Use] = &[LIST, set::INCREMENTAL, set::WHOLE];
+const LIST: Use<ListConfigResourcesRequest> = Use::new("DescribeConfigs on the cluster");
+
+pub(super) fn spoken() -> Vec<Speaks> {
+    vec![LIST.speaks(), alter::INCREMENTAL.speaks(), alter::WHOLE.speaks()]
+}
 
 #[derive(Default)]
 pub(super) struct Describe<'a> {

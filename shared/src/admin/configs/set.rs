@@ -1,10 +1,12 @@
+//! The plan that changes configs.
+
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::{
     Config, Describe, Detailed, Edit, Resource,
+    alter::alter,
     edit::{self, runs},
     own_source,
     risks::{Risk, Surroundings},
@@ -12,23 +14,16 @@ use super::{
 };
 use crate::{
     admin::{
-        Change, Step, command,
+        Change, Needs, Step, command,
         plan::{self, Draft, Operation, invalid},
         topics::can_validate,
     },
-    client::{
-        Answers, Client, Error, Target,
-        dynamic::{self, Item, Use},
-    },
-    schema::{ConfigResource, ErrorCode},
+    client::{Answers, Client, Error},
+    effect::Role,
+    schema::{ApiKey, ConfigResource, ErrorCode, Operation as Acl, ResourceType},
     units::plural,
     wire::is_secret_config,
 };
-
-const NEEDS: &str = "AlterConfigs on the topic or group, or else on the cluster";
-pub(super) const INCREMENTAL: Use = Use::change("IncrementalAlterConfigs", NEEDS).by(&[("responses", "resourceName")]);
-/// Resets every override that it leaves out.
-pub(super) const WHOLE: Use = Use::change("AlterConfigs", NEEDS).by(&[("responses", "resourceName")]);
 
 /// Sets and removes overrides, and leaves all others as they are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +46,19 @@ struct Weighed {
 }
 
 impl SetConfigs {
+    /// What it takes to make this change.
+    pub fn needs(kind: ConfigResource) -> Needs {
+        let alter = Needs::api(ApiKey::IncrementalAlterConfigs).or_older(ApiKey::AlterConfigs);
+        let of_admins = |needs: Needs| needs.with_role(Role::Admin).with_acl(Acl::ALTER_CONFIGS, ResourceType::CLUSTER);
+        match kind {
+            ConfigResource::TOPIC => alter.with_acl(Acl::ALTER_CONFIGS, ResourceType::TOPIC),
+            ConfigResource::GROUP => alter,
+            // They came together, and only this API tells that a broker has subscriptions.
+            ConfigResource::CLIENT_METRICS => of_admins(Needs::api(ApiKey::ListConfigResources)),
+            _ => of_admins(alter),
+        }
+    }
+
     pub fn new(edits: impl IntoIterator<Item = Edit>) -> Self {
         Self { edits: edits.into_iter().collect(), ..Self::default() }
     }
@@ -64,50 +72,6 @@ impl SetConfigs {
         let keys = Vec::from_iter(BTreeSet::from_iter(self.edits.iter().map(|edit| edit.key.as_str())));
         client.run(&Describe { is_detailed, only: Some(&keys) }, self.edits.iter().map(Edit::resource)).await
     }
-
-    /// One answer for each edit.
-    async fn alter(&self, client: &Client, validate_only: bool) -> Result<Vec<Result<(), Error>>, Error> {
-        let is_incremental = client.negotiated(Target::Any).await?.supported.choose(INCREMENTAL.speaks()).is_ok();
-        let longest = runs(&self.edits).map(<[Edit]>::len).max().unwrap_or(1);
-        let api = if is_incremental { INCREMENTAL.writing(longest) } else { WHOLE };
-        let mut answers = Vec::new();
-        // A request for each kind, since replies are matched by name.
-        for runs in Vec::from_iter(runs(&self.edits)).chunk_by(|a, b| a[0].kind == b[0].kind) {
-            let mut items = Vec::new();
-            for run in runs {
-                let step = |it: &Edit| json!({"name": it.key, "configOperation": i8::from(it.value.is_none()), "value": it.value});
-                let configs = if is_incremental { run.iter().map(step).collect() } else { merged(client, run).await? };
-                let Edit { kind, name, .. } = &run[0];
-                let value = json!({"resourceType": kind.0, "resourceName": name, "configs": configs});
-                items.push(Item::new(name, super::route(&run[0].resource()), value));
-            }
-            let body = |items: &[&Item]| json!({"resources": dynamic::values(items), "validateOnly": validate_only});
-            let replies = client.each(if validate_only { api.dry() } else { api }, items, &body).await;
-            answers.extend(runs.iter().zip(replies).flat_map(|(run, reply)| vec![reply.map(drop); run.len()]));
-        }
-        Ok(answers)
-    }
-}
-
-/// All the overrides that a resource should have afterwards, for a broker that can only replace them whole.
-async fn merged(client: &Client, run: &[Edit]) -> Result<Value, Error> {
-    let mut configs = Vec::new();
-    for config in super::describe(client, run[0].kind, &run[0].name).await? {
-        if !run[0].is_own(&config) || run.iter().any(|edit| edit.key == config.name) {
-            continue;
-        }
-        if config.value.is_none() {
-            return invalid(format!(
-                "this would erase {}, which cannot be read back. Keeping it needs IncrementalAlterConfigs v0+, which is not on offer",
-                config.name
-            ));
-        }
-        configs.push(json!({"name": config.name, "value": config.value}));
-    }
-    configs.extend(
-        run.iter().filter(|edit| edit.value.is_some()).map(|edit| json!({"name": edit.key, "value": edit.value})),
-    );
-    Ok(configs.into())
 }
 
 async fn copied(client: &Client, from: &str, to: &str) -> Result<Vec<Edit>, Error> {
@@ -194,7 +158,7 @@ impl SetConfigs {
         if weighed.is_empty() || !can_validate(client).await? {
             return Ok(weighed);
         }
-        let verdicts = Self::new(weighed.iter().map(|it| it.edit.clone())).alter(client, true).await?;
+        let verdicts = alter(client, &Vec::from_iter(weighed.iter().map(|it| it.edit.clone())), true).await?;
         let mut feasible = Vec::new();
         for (it, verdict) in weighed.into_iter().zip(verdicts) {
             match verdict {
@@ -255,7 +219,9 @@ impl Operation for SetConfigs {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        self.alter(client, false).await.unwrap_or_else(|error| vec![Err(error.before_sending()); self.edits.len()])
+        alter(client, &self.edits, false)
+            .await
+            .unwrap_or_else(|error| vec![Err(error.before_sending()); self.edits.len()])
     }
 
     fn items(&self) -> Vec<plan::Item> {

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     admin::{
-        Change, Step, command, lag,
+        Change, Needs, Step, command, lag,
         plan::{Draft, Item, Operation},
     },
     client::{Answers, Call, Client, Error, Route, text},
-    schema::ErrorCode,
+    schema::{ApiKey, ErrorCode, Operation as Acl, ResourceType},
     units::plural,
 };
 
@@ -19,6 +19,11 @@ pub struct DeleteGroups {
 }
 
 impl DeleteGroups {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::DeleteGroups).with_acl(Acl::DELETE, ResourceType::GROUP)
+    }
+
     pub fn new(ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { ids: ids.into_iter().map(Into::into).collect() }
     }
@@ -85,10 +90,6 @@ impl Call for DeleteGroups {
     type Output = ();
     type Request = DeleteGroupsRequest;
     const NEEDS: &'static str = "Delete on the group";
-
-    fn is_change(&self) -> bool {
-        true
-    }
 
     fn route(&self, group: &String) -> Route {
         Route::Coordinator(group.clone())

@@ -74,10 +74,10 @@ pub(super) async fn describe_one(client: &Client, id: &str) -> Result<Group, Err
 const NEWER: [&str; 3] = ["consumer", "share", "streams"];
 
 async fn describe_kind(client: &Client, kind: &'static str, ids: Vec<String>) -> Answers<String, Group> {
-    if kind == "consumer" {
-        client.run(&DescribeConsumer, ids).await
-    } else {
-        super::newer::describe(client, kind, ids).await
+    match kind {
+        "consumer" => client.run(&DescribeConsumer, ids).await,
+        "share" => super::share::describe(client, ids).await,
+        _ => super::streams::describe(client, ids).await,
     }
 }
 

@@ -1,23 +1,23 @@
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+//! Deleting some of a group's offsets (KIP-496).
 
-use super::{ResetOffsets, ResetTo, describe::describe_one, scope};
+use kafka_protocol::messages::{
+    OffsetDeleteRequest, OffsetDeleteResponse,
+    offset_delete_request::{OffsetDeleteRequestPartition, OffsetDeleteRequestTopic},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{ResetOffsets, ResetTo, describe::describe_one, scope, share};
 use crate::{
     admin::{
-        Change, Step, lag,
+        Change, Needs, Step, lag,
         plan::{self, Draft, Operation, invalid, sent},
     },
-    client::{
-        Client, Error, Partition, Route,
-        dynamic::{Item, Use, by_topic},
-    },
+    client::{Answers, Client, Error, Partition, Route, Use, text},
+    schema::{ApiKey, Operation as Acl, ResourceType},
     units::{count, plural},
 };
 
-const NEEDS: &str = "Delete on the group, and Read on the topic";
-pub(super) const COMMITS: Use =
-    Use::change("OffsetDelete", NEEDS).by(&[("topics", "name"), ("partitions", "partitionIndex")]);
-pub(super) const STARTS: Use = Use::change("DeleteShareGroupOffsets", NEEDS).by(&[("responses", "topicName")]);
+pub(super) const DELETE: Use<OffsetDeleteRequest> = Use::new("Delete on the group, and Read on the topic");
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeleteOffsets {
@@ -28,6 +28,11 @@ pub struct DeleteOffsets {
 }
 
 impl DeleteOffsets {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::OffsetDelete).with_acl(Acl::DELETE, ResourceType::GROUP)
+    }
+
     /// `scope` is as for [`ResetOffsets::new`].
     pub fn new(group: impl Into<String>, scope: impl Into<String>) -> Self {
         Self { scope: Some(scope.into()), ..Self::exactly(group, Vec::new()) }
@@ -89,19 +94,39 @@ impl Operation for DeleteOffsets {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        let route = Route::Coordinator(self.group.clone());
-        let items =
-            self.partitions.iter().map(|key| Item::partition(key, route.clone(), json!({"partitionIndex": key.index})));
-        let is_share = self.kind == "share";
-        let body = |items: &[&Item]| {
-            let whole = items.chunk_by(|a, b| a.key[0] == b.key[0]).map(|run| json!({"topicName": run[0].key[0]}));
-            json!({"groupId": self.group, "topics": if is_share { whole.collect() } else { by_topic(items, "name", "partitions") }})
+        let answers = match self.kind.as_str() {
+            "share" => share::delete_starts(client, &self.group, &self.partitions).await,
+            _ => delete_commits(client, &self.group, &self.partitions).await,
         };
-        sent(client.each(if is_share { STARTS } else { COMMITS }, items.collect(), &body).await)
+        sent(&answers, &self.partitions)
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
         let now = lag::commits_of(client, &self.group, &self.kind).await?;
         Ok(self.partitions.iter().map(|key| !now.contains_key(key)).collect())
     }
+}
+
+async fn delete_commits(client: &Client, group: &str, partitions: &[Partition]) -> Answers<Partition, ()> {
+    let partition = |key: &Partition| OffsetDeleteRequestPartition::default().with_partition_index(key.index);
+    let request = |keys: &[Partition], _| {
+        let topics = Partition::by_topic(keys).map(|(name, run)| {
+            OffsetDeleteRequestTopic::default()
+                .with_name(text(name))
+                .with_partitions(run.iter().map(partition).collect())
+        });
+        OffsetDeleteRequest::default().with_group_id(text(group)).with_topics(topics.collect())
+    };
+    let read = |_: &[Partition], reply: OffsetDeleteResponse| {
+        Error::check_code(reply.error_code)?;
+        let mut answers = Answers::new();
+        for topic in &reply.topics {
+            for it in &topic.partitions {
+                answers
+                    .insert(Partition::new(topic.name.as_str(), it.partition_index), Error::check_code(it.error_code));
+            }
+        }
+        Ok(answers)
+    };
+    client.each(DELETE, partitions.iter().cloned(), |_| Route::Coordinator(group.into()), request, read).await
 }

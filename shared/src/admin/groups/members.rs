@@ -1,22 +1,22 @@
+//! Removing members from a group (KIP-345).
+
+use std::collections::BTreeMap;
+
+use kafka_protocol::messages::{LeaveGroupRequest, LeaveGroupResponse, leave_group_request::MemberIdentity};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::describe::describe_one;
 use crate::{
     admin::{
-        Step,
+        Needs, Step,
         plan::{Draft, Operation, invalid, sent},
     },
-    client::{
-        Client, Error, Route,
-        dynamic::{Item, Use, values},
-    },
-    schema::OPEN,
+    client::{Client, Error, Route, Use, text},
+    schema::{ApiKey, OPEN, Operation as Acl, ResourceType},
     units::plural,
 };
 
-pub(super) const LEAVE: Use =
-    Use::change("LeaveGroup", "Read on the group").versions(3, OPEN).by(&[("members", "memberId")]);
+pub(super) const LEAVE: Use<LeaveGroupRequest> = Use::new("Read on the group").versions(3, OPEN);
 
 /// Puts members out of a group without waiting for their sessions to end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,11 @@ pub struct RemoveMembers {
 }
 
 impl RemoveMembers {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::LeaveGroup).with_acl(Acl::READ, ResourceType::GROUP)
+    }
+
     /// With no member ids, it takes all.
     pub fn new(group: impl Into<String>, ids: Vec<String>) -> Self {
         Self { group: group.into(), ids, instance_ids: Vec::new() }
@@ -58,11 +63,21 @@ impl Operation for RemoveMembers {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        let item = |(id, instance): (&String, _)| {
-            Item::new(id, Route::Coordinator(self.group.clone()), json!({"memberId": id, "groupInstanceId": instance}))
+        let instances = BTreeMap::from_iter(self.ids.iter().zip(&self.instance_ids));
+        let member = |id: &String| {
+            MemberIdentity::default()
+                .with_member_id(text(id))
+                .with_group_instance_id(instances[id].as_deref().map(text))
         };
-        let items = self.ids.iter().zip(&self.instance_ids).map(item).collect();
-        sent(client.each(LEAVE, items, &|items| json!({"groupId": self.group, "members": values(items)})).await)
+        let request = |ids: &[String], _| {
+            LeaveGroupRequest::default().with_group_id(text(&self.group)).with_members(ids.iter().map(member).collect())
+        };
+        let read = |_: &[String], reply: LeaveGroupResponse| {
+            Error::check_code(reply.error_code)?;
+            Ok(reply.members.iter().map(|it| (it.member_id.to_string(), Error::check_code(it.error_code))).collect())
+        };
+        let route = |_: &String| Route::Coordinator(self.group.clone());
+        sent(&client.each(LEAVE, self.ids.clone(), route, request, read).await, &self.ids)
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {

@@ -1,11 +1,15 @@
+//! Consumer, share and streams groups.
+
 mod delete;
 mod describe;
 mod file;
 mod forget;
 mod members;
-mod newer;
+
 mod reset;
 mod scope;
+mod share;
+mod streams;
 
 use std::collections::BTreeMap;
 
@@ -16,22 +20,27 @@ pub use file::{import_offsets, read_offsets, write_offsets};
 pub use forget::DeleteOffsets;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
 pub use members::RemoveMembers;
-pub(super) use newer::{share_positions, share_starts};
 pub use reset::{ResetOffsets, ResetTo};
+pub(super) use share::{share_positions, share_starts};
 
-use super::command::Command;
-use crate::client::{Answers, Call, Client, Error, Route, dynamic::Use};
+use super::{Needs, command::Command};
+use crate::{
+    client::{Answers, Call, Client, Error, Route, Speaks},
+    schema::{ApiKey, Operation, ResourceType},
+};
 
-pub(super) const USES: &[Use] = &[
-    newer::SHARE,
-    newer::STREAMS,
-    newer::STARTS,
-    reset::COMMIT,
-    reset::SET_STARTS,
-    forget::COMMITS,
-    forget::STARTS,
-    members::LEAVE,
-];
+pub(super) fn spoken() -> Vec<Speaks> {
+    vec![
+        share::DESCRIBE.speaks(),
+        share::STARTS.speaks(),
+        share::SET_STARTS.speaks(),
+        share::DELETE_STARTS.speaks(),
+        streams::DESCRIBE.speaks(),
+        reset::COMMIT.speaks(),
+        forget::DELETE.speaks(),
+        members::LEAVE.speaks(),
+    ]
+}
 
 /// Apache Kafka has a tool for each kind of group.
 fn tool(kind: &str) -> Command {
@@ -73,6 +82,11 @@ pub async fn list(client: &Client) -> Result<Listing, Error> {
     }
     client.learn_coordinators(listing.groups.iter().map(|(id, group)| (id.clone(), group.coordinator)));
     Ok(listing)
+}
+
+/// What it takes for [`list`] to have every group.
+pub fn list_needs() -> Needs {
+    Needs::api(ApiKey::ListGroups).with_acl(Operation::DESCRIBE, ResourceType::CLUSTER)
 }
 
 pub(super) struct List;

@@ -1,30 +1,28 @@
+//! Moving a group's offsets.
+
 use std::collections::BTreeMap;
 
+use kafka_protocol::messages::{
+    OffsetCommitRequest, OffsetCommitResponse,
+    offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic},
+};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::{DeleteOffsets, describe::describe_one, scope, write_offsets};
+use super::{DeleteOffsets, describe::describe_one, scope, share, write_offsets};
 use crate::{
     admin::{
-        Batch, Change, Step,
+        Batch, Change, Needs, Step,
         lag::{self, Commits},
         offsets,
         plan::{self, Draft, Fact, Operation, invalid, sent},
     },
-    client::{
-        Client, Error, Partition, Route,
-        dynamic::{Item, Use, by_topic},
-    },
-    schema::ErrorCode,
+    client::{Answers, Client, Error, Partition, Route, Use, text},
+    schema::{ApiKey, ErrorCode, Operation as Acl, ResourceType},
     units::{count, instant, plural, some_of},
 };
 
-const NEEDS: &str = "Read on the group and on the topic";
 // From the first version that keeps offsets in Kafka with the broker's retention, to the last with topic names.
-pub(super) const COMMIT: Use =
-    Use::change("OffsetCommit", NEEDS).versions(2, 9).by(&[("topics", "name"), ("partitions", "partitionIndex")]);
-pub(super) const SET_STARTS: Use =
-    Use::change("AlterShareGroupOffsets", NEEDS).by(&[("responses", "topicName"), ("partitions", "partitionIndex")]);
+pub(super) const COMMIT: Use<OffsetCommitRequest> = Use::new("Read on the group and on the topic").versions(2, 9);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ResetTo {
@@ -49,6 +47,11 @@ pub struct ResetOffsets {
 }
 
 impl ResetOffsets {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::OffsetCommit).with_acl(Acl::READ, ResourceType::GROUP)
+    }
+
     /// `scope` reads as `orders payments:0,2-4`. Empty takes every partition that has an offset.
     pub fn new(group: impl Into<String>, scope: impl Into<String>, to: ResetTo) -> Self {
         Self { group: group.into(), scope: scope.into(), to, kind: String::new(), offsets: Vec::new() }
@@ -196,24 +199,41 @@ impl Operation for ResetOffsets {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        let (api, name, field) = if self.kind == "share" {
-            (SET_STARTS, "topicName", "startOffset")
-        } else {
-            (COMMIT, "name", "committedOffset")
+        let offsets = Commits::from_iter(self.offsets.iter().cloned());
+        let answers = match self.kind.as_str() {
+            "share" => share::set_starts(client, &self.group, &offsets).await,
+            _ => commit(client, &self.group, &offsets).await,
         };
-        let item = |(key, offset): &(Partition, i64)| {
-            Item::partition(
-                key,
-                Route::Coordinator(self.group.clone()),
-                json!({"partitionIndex": key.index, field: offset}),
-            )
-        };
-        let body = |items: &[&Item]| json!({"groupId": self.group, "topics": by_topic(items, name, "partitions")});
-        sent(client.each(api, self.offsets.iter().map(item).collect(), &body).await)
+        sent(&answers, self.offsets.iter().map(|(key, _)| key))
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
         let now = lag::commits_of(client, &self.group, &self.kind).await?;
         Ok(self.offsets.iter().map(|(key, offset)| now.get(key) == Some(offset)).collect())
     }
+}
+
+async fn commit(client: &Client, group: &str, offsets: &Commits) -> Answers<Partition, ()> {
+    let partition = |key: &Partition| {
+        OffsetCommitRequestPartition::default().with_partition_index(key.index).with_committed_offset(offsets[key])
+    };
+    let request = |keys: &[Partition], _| {
+        let topics = Partition::by_topic(keys).map(|(name, run)| {
+            OffsetCommitRequestTopic::default()
+                .with_name(text(name))
+                .with_partitions(run.iter().map(partition).collect())
+        });
+        OffsetCommitRequest::default().with_group_id(text(group)).with_topics(topics.collect())
+    };
+    let read = |_: &[Partition], reply: OffsetCommitResponse| {
+        let mut answers = Answers::new();
+        for topic in &reply.topics {
+            for it in &topic.partitions {
+                answers
+                    .insert(Partition::new(topic.name.as_str(), it.partition_index), Error::check_code(it.error_code));
+            }
+        }
+        Ok(answers)
+    };
+    client.each(COMMIT, offsets.keys().cloned(), |_| Route::Coordinator(group.into()), request, read).await
 }

@@ -1,23 +1,24 @@
+use kafka_protocol::messages::{
+    AlterReplicaLogDirsRequest, AlterReplicaLogDirsResponse,
+    alter_replica_log_dirs_request::{AlterReplicaLogDir, AlterReplicaLogDirTopic},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{metadata_of, state};
 use crate::{
     admin::{
-        Change, Standing, Step,
+        Change, Needs, Standing, Step,
         command::Command,
         log_dirs::{self, LogDir},
         plan::{self, Draft, Fact, Operation, invalid, sent},
     },
-    client::{
-        Client, Error, Partition, Route,
-        dynamic::{Item, Use, by_topic},
-    },
+    client::{Answers, Client, Error, Partition, Route, Use, text},
+    schema::{ApiKey, Operation as Acl, ResourceType},
     units::{plural, size, some_of},
 };
 
-pub(super) const MOVE: Use = Use::change("AlterReplicaLogDirs", "Alter on the cluster")
-    .by(&[("results", "topicName"), ("partitions", "partitionIndex")]);
+pub(super) const MOVE: Use<AlterReplicaLogDirsRequest> = Use::new("Alter on the cluster");
 
 /// Moves replicas to another log dir of the same broker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,11 @@ pub struct MoveReplicas {
 }
 
 impl MoveReplicas {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::AlterReplicaLogDirs).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     pub fn new(broker: i32, path: impl Into<String>, mut partitions: Vec<Partition>) -> Self {
         partitions.sort();
         partitions.dedup();
@@ -88,10 +94,25 @@ impl Operation for MoveReplicas {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        let items = self.partitions.iter().map(|key| Item::partition(key, Route::Node(self.broker), key.index.into()));
-        let body =
-            |items: &[&Item]| json!({"dirs": [{"path": self.path, "topics": by_topic(items, "name", "partitions")}]});
-        sent(client.each(MOVE, items.collect(), &body).await)
+        let request = |keys: &[Partition], _| {
+            let topics = Partition::by_topic(keys).map(|(name, run)| {
+                AlterReplicaLogDirTopic::default().with_name(text(name)).with_partitions(Partition::indexes(run))
+            });
+            let dir = AlterReplicaLogDir::default().with_path(text(&self.path)).with_topics(topics.collect());
+            AlterReplicaLogDirsRequest::default().with_dirs(vec![dir])
+        };
+        let read = |_: &[Partition], reply: AlterReplicaLogDirsResponse| {
+            let mut answers = Answers::new();
+            for topic in &reply.results {
+                for it in &topic.partitions {
+                    let key = Partition::new(topic.topic_name.as_str(), it.partition_index);
+                    answers.insert(key, Error::check_code(it.error_code));
+                }
+            }
+            Ok(answers)
+        };
+        let answers = client.each(MOVE, self.partitions.clone(), |_| Route::Node(self.broker), request, read).await;
+        sent(&answers, &self.partitions)
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {

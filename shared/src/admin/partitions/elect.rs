@@ -1,25 +1,20 @@
+use kafka_protocol::messages::{ElectLeadersRequest, ElectLeadersResponse, elect_leaders_request::TopicPartitions};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{metadata_of, state, states};
 use crate::{
     admin::{
-        Change, Step,
+        Change, Needs, Step,
         command::Command,
-        plan::{self, Draft, Operation},
+        plan::{self, Draft, Operation, sent},
     },
-    client::{
-        Client, Error, Metadata, Partition, PartitionState, Route,
-        dynamic::{Item, Use, by_topic},
-    },
-    schema::{ErrorCode, OPEN},
+    client::{Answers, Client, Error, Metadata, Partition, PartitionState, Route, Sending, Use, text},
+    schema::{ApiKey, ErrorCode, OPEN, Operation as Acl, ResourceType},
     units::plural,
 };
 
-pub(super) const ELECT: Use = Use::change("ElectLeaders", "Alter on the cluster")
-    .versions(1, OPEN)
-    .writing(1)
-    .by(&[("replicaElectionResults", "topic"), ("partitionResult", "partitionId")]);
+pub(super) const ELECT: Use<ElectLeadersRequest> = Use::new("Alter on the cluster").versions(1, OPEN).writing(1);
 
 /// Holds an election wherever it would change the leader.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +25,11 @@ pub struct Elect {
 }
 
 impl Elect {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::ElectLeaders).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     /// Hands leadership back to each partition's first replica. With no topics, it takes all.
     pub fn preferred(topics: Vec<String>) -> Self {
         Self { is_unclean: false, topics, partitions: Vec::new() }
@@ -121,14 +121,30 @@ impl Operation for Elect {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        let items = self.partitions.iter().map(|key| Item::partition(key, Route::Controller, key.index.into()));
-        let body = |items: &[&Item]| json!({"electionType": i8::from(self.is_unclean), "topicPartitions": by_topic(items, "topic", "partitions")});
-        let answers = client.each(ELECT, items.collect(), &body).await.into_iter();
-        answers
-            .map(|answer| {
-                answer.err().filter(|error| error.code() != Some(ErrorCode::ELECTION_NOT_NEEDED)).map_or(Ok(()), Err)
-            })
-            .collect()
+        let request = |keys: &[Partition], sending: Sending| {
+            let topic = |(name, run)| {
+                TopicPartitions::default().with_topic(text(name)).with_partitions(Partition::indexes(run))
+            };
+            ElectLeadersRequest::default()
+                .with_election_type(self.is_unclean.into())
+                .with_topic_partitions(Some(Partition::by_topic(keys).map(topic).collect()))
+                .with_timeout_ms(sending.timeout_ms)
+        };
+        let read = |_: &[Partition], reply: ElectLeadersResponse| {
+            Error::check_code(reply.error_code)?;
+            let mut answers = Answers::new();
+            for topic in reply.replica_election_results {
+                for it in topic.partition_result {
+                    let answer = match ErrorCode(it.error_code) {
+                        ErrorCode::ELECTION_NOT_NEEDED => Ok(()),
+                        _ => Error::check(it.error_code, it.error_message.as_deref()),
+                    };
+                    answers.insert(Partition::new(topic.topic.as_str(), it.partition_id), answer);
+                }
+            }
+            Ok(answers)
+        };
+        sent(&client.each(ELECT, self.partitions.clone(), |_| Route::Controller, request, read).await, &self.partitions)
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {

@@ -12,18 +12,21 @@ use std::{collections::BTreeMap, sync::Arc};
 pub use dirs::MoveReplicas;
 pub use elect::Elect;
 pub use file::{Choice, import_assignment, read_assignment, write_assignment};
+use kafka_protocol::messages::{
+    BrokerId, DescribeTopicPartitionsRequest, ListPartitionReassignmentsRequest, ListPartitionReassignmentsResponse,
+    describe_topic_partitions_request::{Cursor, TopicRequest},
+};
 pub use reassign::{CancelReassignments, Goal, Reassign};
-use serde_json::json;
 pub use throttles::{ClearThrottles, RATES, THROTTLED_REPLICAS};
 
-use crate::client::{
-    Client, Error, Metadata, Partition, PartitionState, Route,
-    dynamic::{Fields, Use},
-};
+use crate::client::{Client, Error, Metadata, Partition, PartitionState, Route, Sending, Speaks, Use, text};
 
-const LIST: Use = Use::read("ListPartitionReassignments", "Describe on the cluster");
-const DESCRIBE: Use = Use::read("DescribeTopicPartitions", "Describe on the topic");
-pub(super) const USES: &[Use] = &[LIST, DESCRIBE, reassign::ALTER, elect::ELECT, dirs::MOVE];
+const LIST: Use<ListPartitionReassignmentsRequest> = Use::new("Describe on the cluster");
+const DESCRIBE: Use<DescribeTopicPartitionsRequest> = Use::new("Describe on the topic");
+
+pub(super) fn spoken() -> Vec<Speaks> {
+    vec![LIST.speaks(), DESCRIBE.speaks(), reassign::ALTER.speaks(), elect::ELECT.speaks(), dirs::MOVE.speaks()]
+}
 
 /// The brokers of each partition, the preferred leader first.
 pub type Assignment = Vec<(Partition, Vec<i32>)>;
@@ -48,18 +51,25 @@ impl Moving {
 }
 
 pub async fn moving(client: &Client) -> Result<BTreeMap<Partition, Moving>, Error> {
-    let reply = client.one(LIST, Route::Controller, json!({"topics": null})).await?;
-    let partitions = reply.list("topics").iter().flat_map(|topic| {
-        topic.list("partitions").iter().map(|it| {
+    let request = |sending: Sending| {
+        ListPartitionReassignmentsRequest::default().with_topics(None).with_timeout_ms(sending.timeout_ms)
+    };
+    let read = |reply: ListPartitionReassignmentsResponse| {
+        Error::check(reply.error_code, reply.error_message.as_deref()).and(Ok(reply.topics))
+    };
+    let ids = |brokers: Vec<BrokerId>| brokers.into_iter().map(|id| id.0).collect();
+    let mut all = BTreeMap::new();
+    for topic in client.one(LIST, Route::Controller, request, read).await? {
+        for it in topic.partitions {
             let moving = Moving {
-                replicas: it.ids("replicas"),
-                adding: it.ids("addingReplicas"),
-                removing: it.ids("removingReplicas"),
+                replicas: ids(it.replicas),
+                adding: ids(it.adding_replicas),
+                removing: ids(it.removing_replicas),
             };
-            (Partition::new(topic.text("name"), it.id("partitionIndex")), moving)
-        })
-    });
-    Ok(partitions.collect())
+            all.insert(Partition::new(topic.name.as_str(), it.partition_index), moving);
+        }
+    }
+    Ok(all)
 }
 
 /// The partitions of these topics, or of all, that have eligible leader replicas: ones that are out of sync and still
@@ -68,21 +78,26 @@ pub(super) async fn with_eligible_leaders(
     client: &Client,
     topics: Option<&[Arc<str>]>,
 ) -> Result<Vec<Partition>, Error> {
-    let named = Vec::from_iter(topics.into_iter().flatten().map(|name| json!({"name": &**name})));
-    let (mut found, mut cursor) = (Vec::new(), serde_json::Value::Null);
+    let named = topics.into_iter().flatten().map(|name| TopicRequest::default().with_name(text(name)));
+    let mut request = DescribeTopicPartitionsRequest::default().with_topics(named.collect()).with_cursor(None);
+    let mut found = Vec::new();
     loop {
-        let reply = match client.one(DESCRIBE, Route::Any, json!({"topics": named, "cursor": cursor})).await {
+        let reply = match client.one(DESCRIBE, Route::Any, |_| request.clone(), Ok).await {
             Err(Error::Unsupported { .. }) => return Ok(found),
             reply => reply?,
         };
-        for topic in reply.list("topics") {
-            let exposed = topic.list("partitions").iter().filter(|it| !it.ids("eligibleLeaderReplicas").is_empty());
-            found.extend(exposed.map(|it| Partition::new(topic.text("name"), it.id("partitionIndex"))));
+        for topic in reply.topics {
+            let name = topic.name.unwrap_or_default();
+            let exposed = topic.partitions.iter().filter(|it| it.eligible_leader_replicas.iter().flatten().count() > 0);
+            found.extend(exposed.map(|it| Partition::new(name.as_str(), it.partition_index)));
         }
-        if reply["nextCursor"].is_null() || reply["nextCursor"] == cursor {
+        let next = reply
+            .next_cursor
+            .map(|next| Cursor::default().with_topic_name(next.topic_name).with_partition_index(next.partition_index));
+        if next.is_none() || next == request.cursor {
             return Ok(found);
         }
-        cursor = reply["nextCursor"].clone();
+        request.cursor = next;
     }
 }
 

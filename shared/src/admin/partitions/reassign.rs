@@ -3,8 +3,11 @@ use std::{
     time::Duration,
 };
 
+use kafka_protocol::messages::{
+    AlterPartitionReassignmentsRequest, AlterPartitionReassignmentsResponse,
+    alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic},
+};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{
     Assignment, Moving, listed, metadata_of, moving,
@@ -13,23 +16,18 @@ use super::{
 };
 use crate::{
     admin::{
-        Change, Standing, Step, cluster,
+        Change, Needs, Standing, Step, cluster,
         command::Command,
         configs::SetConfigs,
         log_dirs::{self, Disks},
         plan::{self, Draft, Fact, Operation, invalid, sent},
     },
-    client::{
-        Client, Error, Metadata, Partition, Route,
-        dynamic::{Item, Use, by_topic},
-    },
-    schema::ErrorCode,
+    client::{Answers, Client, Error, Metadata, Partition, Route, Sending, Use, text},
+    schema::{ApiKey, ErrorCode, Operation as Acl, ResourceType},
     units::{plural, size},
 };
 
-pub(super) const ALTER: Use = Use::change("AlterPartitionReassignments", "Alter on the cluster")
-    .writing(1)
-    .by(&[("responses", "name"), ("partitions", "partitionIndex")]);
+pub(super) const ALTER: Use<AlterPartitionReassignmentsRequest> = Use::new("Alter on the cluster").writing(1);
 const FILE: &str = "reassignment.json";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +55,11 @@ pub struct CancelReassignments {
 }
 
 impl Reassign {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::AlterPartitionReassignments).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     /// With no topics, the goal holds for all.
     pub fn new(goal: Goal, topics: Vec<String>, bytes_per_second: Option<i64>) -> Self {
         Self { goal, topics, bytes_per_second, moves: Vec::new(), throttle: None }
@@ -159,10 +162,31 @@ async fn alter(
     client: &Client,
     moves: impl Iterator<Item = (&Partition, Option<&Vec<i32>>)>,
 ) -> Vec<Result<(), Error>> {
-    let items = moves.map(|(key, ids)| {
-        Item::partition(key, Route::Controller, json!({"partitionIndex": key.index, "replicas": ids}))
-    });
-    sent(client.each(ALTER, items.collect(), &|items| json!({"topics": by_topic(items, "name", "partitions")})).await)
+    let moves = Vec::from_iter(moves);
+    let targets = std::collections::BTreeMap::from_iter(moves.iter().copied());
+    let partition = |key: &Partition| {
+        let replicas = targets[key].map(|ids| ids.iter().map(|&id| id.into()).collect());
+        ReassignablePartition::default().with_partition_index(key.index).with_replicas(replicas)
+    };
+    let request = |keys: &[Partition], sending: Sending| {
+        let topics = Partition::by_topic(keys).map(|(name, run)| {
+            ReassignableTopic::default().with_name(text(name)).with_partitions(run.iter().map(partition).collect())
+        });
+        AlterPartitionReassignmentsRequest::default().with_topics(topics.collect()).with_timeout_ms(sending.timeout_ms)
+    };
+    let read = |_: &[Partition], reply: AlterPartitionReassignmentsResponse| {
+        Error::check(reply.error_code, reply.error_message.as_deref())?;
+        let mut answers = Answers::new();
+        for topic in reply.responses {
+            for it in topic.partitions {
+                let key = Partition::new(topic.name.as_str(), it.partition_index);
+                answers.insert(key, Error::check(it.error_code, it.error_message.as_deref()));
+            }
+        }
+        Ok(answers)
+    };
+    let keys = moves.iter().map(|&(key, _)| key);
+    sent(&client.each(ALTER, keys.clone().cloned(), |_| Route::Controller, request, read).await, keys)
 }
 
 impl Operation for Reassign {
@@ -286,6 +310,11 @@ impl Operation for Reassign {
 }
 
 impl CancelReassignments {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::AlterPartitionReassignments).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     /// With no partitions, it takes all that are moving.
     pub fn new(partitions: Vec<Partition>) -> Self {
         Self { partitions }

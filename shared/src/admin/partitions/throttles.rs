@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Moving, moving, without};
 use crate::{
     admin::{
-        Change, cluster,
+        Change, Needs, cluster,
         configs::{self, Edit, SetConfigs},
         plan::{Draft, Item, Operation, why_nothing},
     },
@@ -32,6 +32,11 @@ pub struct ClearThrottles {
 }
 
 impl ClearThrottles {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        SetConfigs::needs(ConfigResource::BROKER)
+    }
+
     pub fn everywhere() -> Self {
         Self::default()
     }

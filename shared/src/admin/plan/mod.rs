@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Batch, Undo};
 use crate::{
-    client::{Client, Error, Rehearsed},
+    client::{Answers, Client, Error, Rehearsed},
     units::{printable, some_of},
 };
 
@@ -68,8 +68,12 @@ pub(super) fn invalid<T>(reason: impl Into<String>) -> Result<T, Error> {
     Err(Error::Invalid(reason.into()))
 }
 
-pub(super) fn sent<T>(answers: Vec<Result<T, Error>>) -> Vec<Result<(), Error>> {
-    answers.into_iter().map(|answer| answer.map(drop)).collect()
+/// The answers to a change, in the order of its steps.
+pub(super) fn sent<'a, K: Ord + 'a>(
+    answers: &Answers<K, ()>,
+    keys: impl IntoIterator<Item = &'a K>,
+) -> Vec<Result<(), Error>> {
+    keys.into_iter().map(|key| answers.get(key).cloned().unwrap_or(Err(Error::Missing))).collect()
 }
 
 /// Why a draft has no steps.

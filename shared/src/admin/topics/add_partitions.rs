@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     admin::{
-        Step,
+        Needs, Step,
         command::Command,
         plan::{Draft, Item, Operation},
     },
     client::{Answers, Call, Client, Error, Route, Target, text},
-    schema::ApiKey,
+    schema::{ApiKey, Operation as Acl, ResourceType},
     units::plural,
 };
 
@@ -23,6 +23,11 @@ pub struct AddPartitions {
 }
 
 impl AddPartitions {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::CreatePartitions).with_acl(Acl::ALTER, ResourceType::TOPIC)
+    }
+
     /// `total` is the number of partitions afterwards.
     pub fn new(topic: impl Into<String>, total: i32) -> Self {
         Self { topic: topic.into(), total, validate_only: false }
@@ -83,10 +88,6 @@ impl Call for AddPartitions {
     type Output = ();
     type Request = CreatePartitionsRequest;
     const NEEDS: &'static str = "Alter on the topic";
-
-    fn is_change(&self) -> bool {
-        !self.validate_only
-    }
 
     fn route(&self, (): &()) -> Route {
         Route::Controller

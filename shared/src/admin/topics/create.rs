@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     admin::{
-        Step,
+        Needs, Step,
         command::Command,
         configs::{self, Config},
         plan::{Draft, Item, Operation, invalid},
     },
     client::{Answers, Call, Client, Error, Route, Speaks, text},
-    schema::{ConfigResource, ConfigSource},
+    schema::{ApiKey, ConfigResource, ConfigSource},
     units::plural,
 };
 
@@ -33,6 +33,11 @@ pub struct CreateTopic {
 }
 
 impl CreateTopic {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::CreateTopics)
+    }
+
     /// `None` takes the cluster's default, which brokers allow from 2.4 (KIP-464).
     pub fn new(name: impl Into<String>, partitions: Option<i32>, replication_factor: Option<i16>) -> Self {
         Self { name: name.into(), partitions, replication_factor, ..Self::default() }
@@ -163,10 +168,6 @@ impl Call for CreateTopic {
     type Output = (i32, i16);
     type Request = CreateTopicsRequest;
     const NEEDS: &'static str = "Create on the topic or on the cluster";
-
-    fn is_change(&self) -> bool {
-        !self.validate_only
-    }
 
     fn speaks(&self) -> Speaks {
         let takes_defaults = self.partitions.is_none() || self.replication_factor.is_none();

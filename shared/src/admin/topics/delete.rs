@@ -3,13 +3,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     admin::{
-        Step, acls,
+        Needs, Step, acls,
         command::Command,
         offsets,
         plan::{Draft, Fact, Item, Operation, invalid},
     },
     client::{Answers, Call, Client, Error, Route, text},
-    schema::{ErrorCode, ResourceType},
+    schema::{ApiKey, ErrorCode, Operation as Acl, ResourceType},
     units::{plural, some_of},
 };
 
@@ -21,6 +21,11 @@ pub struct DeleteTopic {
 }
 
 impl DeleteTopic {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::DeleteTopics).with_acl(Acl::DELETE, ResourceType::TOPIC)
+    }
+
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), id: None }
     }
@@ -90,10 +95,6 @@ impl Call for DeleteTopic {
     type Output = ();
     type Request = DeleteTopicsRequest;
     const NEEDS: &'static str = "Delete on the topic";
-
-    fn is_change(&self) -> bool {
-        true
-    }
 
     fn route(&self, (): &()) -> Route {
         Route::Controller

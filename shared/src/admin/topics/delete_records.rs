@@ -9,13 +9,14 @@ use serde_json::json;
 
 use crate::{
     admin::{
-        Step,
+        Needs, Step,
         command::Command,
         configs,
         offsets::{self, Extent},
         plan::{Draft, Fact, Item, Operation, invalid},
     },
     client::{Answers, Call, Client, Error, Partition, Route, text},
+    schema::{ApiKey, Operation as Acl, ResourceType},
     units::{count, plural},
 };
 
@@ -29,6 +30,11 @@ pub struct DeleteRecords {
 }
 
 impl DeleteRecords {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::DeleteRecords).with_acl(Acl::DELETE, ResourceType::TOPIC)
+    }
+
     /// Without a partition it takes them all, and without an offset all that they hold.
     pub fn new(topic: impl Into<String>, partition: Option<i32>, before: Option<i64>) -> Self {
         Self { topic: topic.into(), partition, before, starts: BTreeMap::new() }
@@ -111,10 +117,6 @@ impl Call for DeleteRecords {
     type Output = ();
     type Request = DeleteRecordsRequest;
     const NEEDS: &'static str = "Delete on the topic";
-
-    fn is_change(&self) -> bool {
-        true
-    }
 
     fn route(&self, partition: &Partition) -> Route {
         Route::Leader(partition.clone())

@@ -8,15 +8,17 @@ pub use quotas::{Entity, QUOTA_KEYS, SetQuotas, quotas};
 pub use scram::{Credential, DeletePassword, SetPassword, credentials};
 pub use tokens::{ChangeToken, CreateToken, Token, tokens};
 
-use crate::client::dynamic::Use;
+use crate::client::Speaks;
 
-pub(super) const USES: &[Use] = &[
-    scram::DESCRIBE,
-    scram::ALTER,
-    quotas::DESCRIBE,
-    quotas::ALTER,
-    tokens::DESCRIBE,
-    tokens::CREATE,
-    tokens::RENEW,
-    tokens::EXPIRE,
-];
+pub(super) fn spoken() -> Vec<Speaks> {
+    vec![
+        scram::DESCRIBE.speaks(),
+        scram::ALTER.speaks(),
+        quotas::DESCRIBE.speaks(),
+        quotas::ALTER.speaks(),
+        tokens::DESCRIBE.speaks(),
+        tokens::CREATE.speaks(),
+        tokens::RENEW.speaks(),
+        tokens::EXPIRE.speaks(),
+    ]
+}

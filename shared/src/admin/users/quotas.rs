@@ -1,23 +1,26 @@
+//! Client quotas (KIP-546).
+
 use std::{collections::BTreeMap, fmt};
 
+use kafka_protocol::messages::{
+    AlterClientQuotasRequest, AlterClientQuotasResponse, DescribeClientQuotasRequest, DescribeClientQuotasResponse,
+    alter_client_quotas_request::{EntityData, EntryData, OpData},
+};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::{
     admin::{
-        Step,
+        Needs, Step,
         command::Command,
         plan::{Draft, Operation, invalid},
         topics::can_validate,
     },
-    client::{
-        Client, Error, Route,
-        dynamic::{Fields, Use},
-    },
+    client::{Client, Error, Route, Use, text},
+    schema::{ApiKey, Operation as Acl, ResourceType},
 };
 
-pub(super) const DESCRIBE: Use = Use::read("DescribeClientQuotas", "DescribeConfigs on the cluster");
-pub(super) const ALTER: Use = Use::change("AlterClientQuotas", "AlterConfigs on the cluster").by(&[("entries", "")]);
+pub(super) const DESCRIBE: Use<DescribeClientQuotasRequest> = Use::new("DescribeConfigs on the cluster");
+pub(super) const ALTER: Use<AlterClientQuotasRequest> = Use::new("AlterConfigs on the cluster");
 
 pub const QUOTA_KEYS: [&str; 5] = [
     "producer_byte_rate",
@@ -41,14 +44,17 @@ impl fmt::Display for Entity {
 }
 
 pub async fn quotas(client: &Client) -> Result<BTreeMap<Entity, BTreeMap<String, f64>>, Error> {
-    let reply = client.one(DESCRIBE, Route::Any, json!({})).await?;
-    let entry = |it: &Value| {
-        (
-            Entity(it.list("entity").iter().map(|part| (part.text("entityType"), part.given("entityName"))).collect()),
-            it.list("values").iter().filter_map(|it| Some((it.text("key"), it["value"].as_f64()?))).collect(),
-        )
+    let read = |reply: DescribeClientQuotasResponse| {
+        Error::check(reply.error_code, reply.error_message.as_deref()).and(Ok(reply.entries.unwrap_or_default()))
     };
-    Ok(reply.list("entries").iter().map(entry).collect())
+    let mut quotas = BTreeMap::new();
+    for entry in client.one(DESCRIBE, Route::Any, |_| DescribeClientQuotasRequest::default(), read).await? {
+        let names =
+            entry.entity.iter().map(|it| (it.entity_type.to_string(), it.entity_name.as_deref().map(String::from)));
+        let limits = entry.values.iter().map(|it| (it.key.to_string(), it.value));
+        quotas.insert(Entity(names.collect()), limits.collect());
+    }
+    Ok(quotas)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +64,11 @@ pub struct SetQuotas {
 }
 
 impl SetQuotas {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::AlterClientQuotas).with_acl(Acl::ALTER_CONFIGS, ResourceType::CLUSTER)
+    }
+
     /// `None` removes a quota. Those that are not named stay.
     pub fn new(entity: Entity, values: impl IntoIterator<Item = (String, Option<f64>)>) -> Self {
         Self { entity, values: values.into_iter().collect() }
@@ -68,15 +79,21 @@ impl SetQuotas {
     }
 
     async fn alter(&self, client: &Client, validate_only: bool) -> Result<(), Error> {
-        let entity =
-            Vec::from_iter(self.entity.0.iter().map(|(kind, name)| json!({"entityType": kind, "entityName": name})));
-        let ops = Vec::from_iter(
-            self.values
-                .iter()
-                .map(|(key, value)| json!({"key": key, "value": value.unwrap_or(0.0), "remove": value.is_none()})),
-        );
-        let body = json!({"entries": [{"entity": entity, "ops": ops}], "validateOnly": validate_only});
-        client.one(if validate_only { ALTER.dry() } else { ALTER }, Route::Any, body).await.map(drop)
+        let name = |(kind, name): (&String, &Option<String>)| {
+            EntityData::default().with_entity_type(text(kind)).with_entity_name(name.as_deref().map(text))
+        };
+        let edit = |(key, value): (&String, &Option<f64>)| {
+            OpData::default().with_key(text(key)).with_value(value.unwrap_or(0.0)).with_remove(value.is_none())
+        };
+        let entry = EntryData::default()
+            .with_entity(self.entity.0.iter().map(name).collect())
+            .with_ops(self.values.iter().map(edit).collect());
+        let request = AlterClientQuotasRequest::default().with_entries(vec![entry]).with_validate_only(validate_only);
+        let read = |reply: AlterClientQuotasResponse| {
+            let entry = reply.entries.into_iter().next().ok_or(Error::Missing)?;
+            Error::check(entry.error_code, entry.error_message.as_deref())
+        };
+        client.one(ALTER, Route::Any, |_| request.clone(), read).await
     }
 
     fn command(&self) -> Command {

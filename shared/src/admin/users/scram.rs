@@ -1,22 +1,31 @@
+//! SCRAM credentials (KIP-554).
+
+use kafka_protocol::messages::{
+    AlterUserScramCredentialsRequest, AlterUserScramCredentialsResponse, DescribeUserScramCredentialsRequest,
+    DescribeUserScramCredentialsResponse,
+    alter_user_scram_credentials_request::{ScramCredentialDeletion, ScramCredentialUpsertion},
+};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use sha2::{Sha256, Sha512};
 
 use crate::{
     admin::{
-        Step,
+        Needs, Step,
         command::{Command, quoted},
         plan::{Draft, Operation, invalid},
     },
     client::{
-        Client, Error, Route,
-        dynamic::{Fields, Use},
+        Client, Error, Route, Use,
         sasl::{Mechanism, Secret},
+        text,
     },
+    schema::{ApiKey, Operation as Acl, ResourceType},
 };
 
-pub(super) const DESCRIBE: Use = Use::read("DescribeUserScramCredentials", "Describe on the cluster");
-pub(super) const ALTER: Use = Use::change("AlterUserScramCredentials", "Alter on the cluster").by(&[("results", "")]);
+pub(super) const DESCRIBE: Use<DescribeUserScramCredentialsRequest> = Use::new("Describe on the cluster");
+pub(super) const ALTER: Use<AlterUserScramCredentialsRequest> = Use::new("Alter on the cluster");
+const SHA_256: i8 = 1;
+const SHA_512: i8 = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Credential {
@@ -27,15 +36,18 @@ pub struct Credential {
 
 pub async fn credentials(client: &Client) -> Result<Vec<Credential>, Error> {
     // Null means all users too, but a broker that refuses that request never answers it.
-    let reply = client.one(DESCRIBE, Route::Any, json!({"users": []})).await?;
-    let all = reply.list("results").iter().flat_map(|user| {
-        user.list("credentialInfos").iter().map(|it| Credential {
-            user: user.text("user"),
-            mechanism: mechanism(it["mechanism"] == 2),
-            iterations: it.id("iterations"),
-        })
-    });
-    let mut all: Vec<_> = all.collect();
+    let request = |_| DescribeUserScramCredentialsRequest::default().with_users(Some(Vec::new()));
+    let read = |reply: DescribeUserScramCredentialsResponse| {
+        Error::check(reply.error_code, reply.error_message.as_deref()).and(Ok(reply.results))
+    };
+    let mut all = Vec::new();
+    for user in client.one(DESCRIBE, Route::Any, request, read).await? {
+        all.extend(user.credential_infos.iter().map(|it| Credential {
+            user: user.user.to_string(),
+            mechanism: mechanism(it.mechanism == SHA_512),
+            iterations: it.iterations,
+        }));
+    }
     all.sort_by(|a, b| (&a.user, a.mechanism.name()).cmp(&(&b.user, b.mechanism.name())));
     Ok(all)
 }
@@ -64,10 +76,17 @@ impl Slot {
         Command::new("kafka-configs").flag("alter").option("entity-type", "users").option("entity-name", &self.user)
     }
 
-    async fn alter(&self, client: &Client, list: &str, mut entry: Value) -> Vec<Result<(), Error>> {
-        (entry["name"], entry["mechanism"]) = (self.user.as_str().into(), (1 + i8::from(self.is_512)).into());
-        vec![client.one(ALTER, Route::Controller, json!({list: [entry]})).await.map(drop)]
+    fn mechanism_code(&self) -> i8 {
+        if self.is_512 { SHA_512 } else { SHA_256 }
     }
+}
+
+async fn alter(client: &Client, request: AlterUserScramCredentialsRequest) -> Result<(), Error> {
+    let read = |reply: AlterUserScramCredentialsResponse| {
+        let result = reply.results.into_iter().next().ok_or(Error::Missing)?;
+        Error::check(result.error_code, result.error_message.as_deref())
+    };
+    client.one(ALTER, Route::Controller, |_| request.clone(), read).await
 }
 
 /// Creates or rotates a credential. The password is hashed where this runs, and is never sent or stored.
@@ -88,6 +107,11 @@ pub struct DeletePassword {
 }
 
 impl SetPassword {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::AlterUserScramCredentials).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     /// Any mechanism but SCRAM-SHA-256 is taken for SCRAM-SHA-512.
     pub fn new(user: impl Into<String>, mechanism: Mechanism, iterations: u32, password: Secret) -> Self {
         Self { slot: DeletePassword::new(user, mechanism).slot, iterations, password: Some(password), salted: None }
@@ -95,6 +119,11 @@ impl SetPassword {
 }
 
 impl DeletePassword {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::AlterUserScramCredentials).with_acl(Acl::ALTER, ResourceType::CLUSTER)
+    }
+
     pub fn new(user: impl Into<String>, mechanism: Mechanism) -> Self {
         Self { slot: Slot { user: user.into(), is_512: mechanism != Mechanism::ScramSha256 } }
     }
@@ -136,13 +165,14 @@ impl Operation for SetPassword {
         let Some((salt, salted)) = &self.salted else {
             return vec![invalid("the password is not kept: type it again")];
         };
-        self.slot
-            .alter(
-                client,
-                "upsertions",
-                json!({"iterations": self.iterations, "salt": salt, "saltedPassword": salted.reveal()}),
-            )
-            .await
+        let bytes = |digits: &str| hex::decode(digits).unwrap_or_default().into();
+        let upsertion = ScramCredentialUpsertion::default()
+            .with_name(text(&self.slot.user))
+            .with_mechanism(self.slot.mechanism_code())
+            .with_iterations(self.iterations as i32)
+            .with_salt(bytes(salt))
+            .with_salted_password(bytes(salted.reveal()));
+        vec![alter(client, AlterUserScramCredentialsRequest::default().with_upsertions(vec![upsertion])).await]
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
@@ -175,7 +205,10 @@ impl Operation for DeletePassword {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        self.slot.alter(client, "deletions", json!({})).await
+        let deletion = ScramCredentialDeletion::default()
+            .with_name(text(&self.slot.user))
+            .with_mechanism(self.slot.mechanism_code());
+        vec![alter(client, AlterUserScramCredentialsRequest::default().with_deletions(vec![deletion])).await]
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {

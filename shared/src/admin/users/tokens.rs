@@ -1,29 +1,32 @@
 //! Delegation tokens (KIP-48).
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
+use kafka_protocol::messages::{
+    CreateDelegationTokenRequest, DescribeDelegationTokenRequest, ExpireDelegationTokenRequest,
+    RenewDelegationTokenRequest, create_delegation_token_request::CreatableRenewers,
+    describe_delegation_token_response::DescribedDelegationToken,
+};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::{
     admin::{
-        Step,
+        Needs, Step,
         command::Command,
         plan::{Draft, Operation, invalid},
     },
-    client::{
-        Client, Error, Route,
-        dynamic::{Fields, Use},
-        sasl::Secret,
-    },
-    schema::OPEN,
+    client::{Client, Error, Route, Sending, Use, sasl::Secret, text},
+    schema::{ApiKey, OPEN},
     units::{duration, instant},
 };
 
-pub(super) const DESCRIBE: Use = Use::read("DescribeDelegationToken", "Describe on the token");
-pub(super) const CREATE: Use = Use::change("CreateDelegationToken", "CreateTokens on the owner")
-    .extras(&["ownerPrincipalType", "ownerPrincipalName"]);
-pub(super) const RENEW: Use = Use::change("RenewDelegationToken", "to be its owner or a renewer");
-pub(super) const EXPIRE: Use = Use::change("ExpireDelegationToken", "to be its owner or a renewer");
+/// The version from which a token can be made for somebody else (KIP-373).
+const WITH_OWNER: i16 = 3;
+const OWN: &str = "to be its owner or a renewer";
+pub(super) const DESCRIBE: Use<DescribeDelegationTokenRequest> = Use::new("Describe on the token");
+pub(super) const CREATE: Use<CreateDelegationTokenRequest> = Use::new("CreateTokens on the owner");
+pub(super) const RENEW: Use<RenewDelegationTokenRequest> = Use::new(OWN);
+pub(super) const EXPIRE: Use<ExpireDelegationTokenRequest> = Use::new(OWN);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Token {
@@ -40,18 +43,18 @@ pub struct Token {
 
 /// Those that the principal owns, may renew or may describe.
 pub async fn tokens(client: &Client) -> Result<Vec<Token>, Error> {
-    let reply = client.one(DESCRIBE, Route::Any, json!({"owners": null})).await?;
-    let principal = |it: &Value| format!("{}:{}", it.text("principalType"), it.text("principalName"));
-    let token = |it: &Value| Token {
-        id: it.text("tokenId"),
-        owner: principal(it),
-        renewers: it.list("renewers").iter().map(principal).collect(),
-        issued_ms: it.int("issueTimestamp"),
-        expires_ms: it.int("expiryTimestamp"),
-        latest_ms: it.int("maxTimestamp"),
-        hmac: Secret::new(BASE64_STANDARD.encode(hex::decode(it.text("hmac")).unwrap_or_default())),
+    let request = |_| DescribeDelegationTokenRequest::default().with_owners(None);
+    let described = client.one(DESCRIBE, Route::Any, request, |it| Error::check_code(it.error_code).and(Ok(it.tokens)));
+    let token = |it: DescribedDelegationToken| Token {
+        id: it.token_id.to_string(),
+        owner: format!("{}:{}", it.principal_type, it.principal_name),
+        renewers: it.renewers.iter().map(|it| format!("{}:{}", it.principal_type, it.principal_name)).collect(),
+        issued_ms: it.issue_timestamp,
+        expires_ms: it.expiry_timestamp,
+        latest_ms: it.max_timestamp,
+        hmac: Secret::new(BASE64_STANDARD.encode(it.hmac)),
     };
-    let mut tokens = Vec::from_iter(reply.list("tokens").iter().map(token));
+    let mut tokens = Vec::from_iter(described.await?.into_iter().map(token));
     tokens.sort_by_key(|token| token.issued_ms);
     Ok(tokens)
 }
@@ -69,6 +72,11 @@ pub struct CreateToken {
 }
 
 impl CreateToken {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::CreateDelegationToken)
+    }
+
     /// With no owner, it is for whoever asks. With no lifetime, it gets the brokers' longest.
     pub fn new(owner: Option<String>, renewers: Vec<String>, lifetime_ms: Option<i64>) -> Self {
         Self { owner, renewers, lifetime_ms, known: Vec::new() }
@@ -104,12 +112,21 @@ impl Operation for CreateToken {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        let name = |principal: &String| principal.strip_prefix("User:").map(String::from);
-        let renewers =
-            Vec::from_iter(self.renewers.iter().map(|it| json!({"principalType": "User", "principalName": name(it)})));
-        let owner = self.owner.as_ref().and_then(name);
-        let body = json!({"ownerPrincipalType": owner.as_ref().map(|_| "User"), "ownerPrincipalName": owner, "renewers": renewers, "maxLifetimeMs": self.lifetime_ms.unwrap_or(-1)});
-        vec![client.one(CREATE.versions(if owner.is_some() { 3 } else { 0 }, OPEN), Route::Any, body).await.map(drop)]
+        let name = |principal: &String| text(principal.strip_prefix("User:").unwrap_or(principal));
+        let renewer = |it| CreatableRenewers::default().with_principal_type(text("User")).with_principal_name(name(it));
+        let request = |sending: Sending| {
+            let request = CreateDelegationTokenRequest::default()
+                .with_renewers(self.renewers.iter().map(renewer).collect())
+                .with_max_lifetime_ms(self.lifetime_ms.unwrap_or(-1));
+            match sending.version {
+                ..WITH_OWNER => request,
+                _ => request
+                    .with_owner_principal_type(self.owner.as_ref().map(|_| text("User")))
+                    .with_owner_principal_name(self.owner.as_ref().map(name)),
+            }
+        };
+        let api = if self.owner.is_some() { CREATE.versions(WITH_OWNER, OPEN) } else { CREATE };
+        vec![client.one(api, Route::Any, request, |reply| Error::check_code(reply.error_code)).await]
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
@@ -131,6 +148,11 @@ pub struct ChangeToken {
 }
 
 impl ChangeToken {
+    /// What it takes to make this change.
+    pub fn needs() -> Needs {
+        Needs::api(ApiKey::ExpireDelegationToken)
+    }
+
     /// For the brokers' usual period.
     pub fn renew(id: impl Into<String>) -> Self {
         Self { is_renewal: true, ..Self::expire(id) }
@@ -169,10 +191,14 @@ impl Operation for ChangeToken {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        let hmac =
-            hex::encode(self.hmac.as_ref().and_then(|it| BASE64_STANDARD.decode(it.reveal()).ok()).unwrap_or_default());
-        let (api, period) = if self.is_renewal { (RENEW, "renewPeriodMs") } else { (EXPIRE, "expiryTimePeriodMs") };
-        vec![client.one(api, Route::Any, json!({"hmac": hmac, period: -1})).await.map(drop)]
+        let hmac = self.hmac.as_ref().and_then(|it| BASE64_STANDARD.decode(it.reveal()).ok());
+        let hmac = Bytes::from(hmac.unwrap_or_default());
+        let renew = |_| RenewDelegationTokenRequest::default().with_hmac(hmac.clone()).with_renew_period_ms(-1);
+        let expire = |_| ExpireDelegationTokenRequest::default().with_hmac(hmac.clone()).with_expiry_time_period_ms(-1);
+        vec![match self.is_renewal {
+            true => client.one(RENEW, Route::Any, renew, |reply| Error::check_code(reply.error_code)).await,
+            false => client.one(EXPIRE, Route::Any, expire, |reply| Error::check_code(reply.error_code)).await,
+        }]
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {

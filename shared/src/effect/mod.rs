@@ -1,7 +1,14 @@
-//! What a request would do to a cluster. The bridge's policy rests on this table, and an API that it lacks is refused.
+//! What a request would do to a cluster. Previews, retries and the bridge's policy all rest on this one table. A
+//! request that it does not know counts as a write, and the bridge refuses it.
 
+mod resources;
+mod role;
+
+pub use self::{
+    resources::{MAX_RESOURCES, Resource, Touched, touched},
+    role::Role,
+};
 use crate::{
-    bridge::Role,
     schema::{Api, ApiKey, ConfigResource},
     wire::{self, Item, Kind},
 };
@@ -25,6 +32,22 @@ pub fn of(request: &[u8]) -> Effect {
     }
 }
 
+/// Whether sending this frame could change the cluster. A preview holds it back, and it is not sent twice.
+pub fn writes(request: &[u8], kind: Kind) -> bool {
+    let any = |name: &str, holds: fn(Item) -> bool| has_item(request, kind, name, holds);
+    match rule(kind, &any) {
+        Some((Effect::Read | Effect::ReadSecret | Effect::SignIn, _)) => false,
+        Some((Effect::Change, _)) => !any("validateOnly", |it| it.number != 0),
+        Some((Effect::Forbidden(_), _)) | None => true,
+    }
+}
+
+/// Whether even the mildest request of an API is a change, unless it only validates.
+pub fn is_for_writing(api: &'static Api) -> bool {
+    let mildest = rule(Kind::request(api, api.versions.max), &|_, _| false);
+    !matches!(mildest, Some((Effect::Read | Effect::ReadSecret | Effect::SignIn, _)))
+}
+
 /// The least role for the mildest request of an API, for a page to go by.
 pub fn least_role(api: &'static Api) -> Role {
     let rules = [api.versions.min, api.versions.max].map(|version| rule(Kind::request(api, version), &|_, _| false));
@@ -46,13 +69,14 @@ pub fn judge(request: &[u8], kind: Kind) -> (Effect, Role) {
             Role::Admin,
         );
     }
-    let any = |name: &str, holds: fn(Item) -> bool| {
-        let mut found = false;
-        let _ = wire::visit(request, kind, |item| found |= item.name() == name && holds(item));
-        found
-    };
-    rule(kind, &any)
+    rule(kind, &|name, holds| has_item(request, kind, name, holds))
         .unwrap_or_else(|| (Effect::Forbidden(format!("there is no rule for {}", kind.api.name)), Role::Admin))
+}
+
+fn has_item(request: &[u8], kind: Kind, name: &str, holds: fn(Item) -> bool) -> bool {
+    let mut found = false;
+    let _ = wire::visit(request, kind, |item| found |= item.name() == name && holds(item));
+    found
 }
 
 /// It follows the size, the API key, the version and the correlation id, and is never compact.
@@ -145,6 +169,18 @@ mod tests {
             Effect::Read
         );
         assert_eq!(effect(ApiKey::Metadata, 3, json!({"topics": null})), Effect::Read);
+    }
+
+    #[test]
+    fn a_change_writes_unless_it_only_validates() {
+        let writes = |key, version, body| {
+            let kind = Kind::request(Api::of(key), version);
+            writes(&wire::encode(&Form::new(kind, 1, body)).unwrap(), kind)
+        };
+        assert!(writes(ApiKey::CreateTopics, 7, json!({})));
+        assert!(!writes(ApiKey::CreateTopics, 7, json!({"validateOnly": true})));
+        assert!(writes(ApiKey::Envelope, 0, json!({})));
+        assert!(!writes(ApiKey::Fetch, 12, json!({})));
     }
 
     #[test]
