@@ -18,6 +18,10 @@ use std::{
 type Built<T = ()> = Result<T, Box<dyn Error>>;
 
 const WASM: &str = "wasm32-unknown-unknown";
+/// The linker has to leave word of what calls what, for the page to be cut into parts.
+const SPLITTABLE: [&str; 5] = ["--features", "split", "--", "-C", "link-arg=--emit-relocs"];
+/// The script that loads the parts.
+const LOADER: &str = "./parts.js";
 
 fn main() -> ExitCode {
     embed().map_or_else(
@@ -41,20 +45,21 @@ fn embed() -> Built {
     };
     let (mut table, mut hasher) = (String::new(), DefaultHasher::new());
     if let Some(profile) = profile {
-        for source in ["frontend", "shared/src", "shared/Cargo.toml", "assets", "Cargo.lock"] {
+        for source in ["frontend", "shared/src", "shared/formats", "shared/Cargo.toml", "assets", "Cargo.lock"] {
             println!("cargo::rerun-if-changed={}", root.join(source).display());
         }
         let mut files = BTreeMap::new();
-        for (package, module) in [("kwire-frontend", "kwire"), ("kwire-worker", "kwire-worker")] {
-            let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
-            bindgen
-                .input_path(compile(&root, &out, package, profile)?)
-                .out_name(module)
-                .web(true)?
-                .omit_default_module_path(false);
-            bindgen.remove_name_section(true).typescript(false).generate(&out)?;
-            files.extend([".js", "_bg.wasm"].map(|end| (format!("{module}{end}"), out.join(format!("{module}{end}")))));
+        let page = compile(&root, &out, "kwire-frontend", profile, &SPLITTABLE)?;
+        let (first_part, others) = split(&page, &out.join("parts"))?;
+        for file in others {
+            files.insert(file.file_name().unwrap_or_default().display().to_string(), file);
         }
+        files.extend(bind(&first_part, &out, "kwire")?);
+        files.extend(bind(
+            &compile(&root, &out, "kwire-worker", profile, &["--bin", "kwire-worker"])?,
+            &out,
+            "kwire-worker",
+        )?);
         for (folder, prefix) in [("assets/site", ""), ("assets/lessons", "lessons/")] {
             fs::create_dir_all(out.join(prefix))?;
             for entry in fs::read_dir(root.join(folder))? {
@@ -74,7 +79,29 @@ fn embed() -> Built {
     Ok(fs::write(out.join("site.rs"), code)?)
 }
 
-fn compile(root: &Path, out: &Path, package: &str, profile: &str) -> Built<PathBuf> {
+/// Cuts the page where it says `lazy!`. Gives the part that is loaded first, and the other files.
+fn split(page: &Path, folder: &Path) -> Built<(PathBuf, Vec<PathBuf>)> {
+    let (whole, first_part) = (fs::read(page)?, folder.join("first.wasm"));
+    let mut options = wasm_split_cli_support::Options::new(&whole);
+    options.output_dir = folder;
+    options.main_out_path = &first_part;
+    options.main_module = "./kwire.js";
+    options.link_name = LOADER;
+    let mut others = wasm_split_cli_support::transform(options)?.split_modules;
+    others.push(folder.join(LOADER));
+    Ok((first_part, others))
+}
+
+/// Gives a module and its script, each under its name.
+fn bind(wasm: &Path, out: &Path, name: &str) -> Built<[(String, PathBuf); 2]> {
+    let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+    bindgen.input_path(wasm).out_name(name).web(true)?.omit_default_module_path(false).typescript(false);
+    // The other parts use the first one's table and memory, and the names of their imports.
+    bindgen.keep_lld_exports(true).demangle(false).remove_name_section(true).generate(out)?;
+    Ok([".js", "_bg.wasm"].map(|ending| (format!("{name}{ending}"), out.join(format!("{name}{ending}")))))
+}
+
+fn compile(root: &Path, out: &Path, package: &str, profile: &str, options: &[&str]) -> Built<PathBuf> {
     let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", WASM]).output()?;
     if !Path::new(String::from_utf8_lossy(&libraries.stdout).trim()).exists() {
         return Err(
@@ -85,8 +112,9 @@ fn compile(root: &Path, out: &Path, package: &str, profile: &str) -> Built<PathB
     let target = out.ancestors().nth(4).unwrap_or(out).join("site");
     let status = Command::new(env::var("CARGO")?)
         .current_dir(root)
-        .args(["build", "--locked", "--package", package, "--target", WASM, "--profile", profile, "--target-dir"])
+        .args(["rustc", "--locked", "--package", package, "--target", WASM, "--profile", profile, "--target-dir"])
         .arg(&target)
+        .args(options)
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .env_remove("RUSTFLAGS")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")

@@ -16,6 +16,7 @@ use crate::{
     upstream::{Cluster, Conversation, Failure, Greeted, Passed, Route, Step},
 };
 
+/// Tries each step of connecting, and says which failed and how to mend it.
 pub async fn diagnose(cluster: &Cluster) -> Diagnosis {
     let walks = join_all(cluster.config.bootstrap.iter().map(|address| walk(cluster, address))).await;
     let (mut checks, mut first) = (Vec::new(), None::<(Address, Metadata)>);

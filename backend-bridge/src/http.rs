@@ -1,24 +1,65 @@
-//! The bridge's own HTTP requests: to a token endpoint and to a schema registry, each at a configured URL.
+//! The bridge's own HTTP requests: to an OIDC provider, a token endpoint or a schema registry, at configured URLs.
 
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    sync::{LazyLock, Mutex, PoisonError},
+    time::Duration,
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kwire_shared::client::sasl::Secret;
+use reqwest::{Certificate, Client, RequestBuilder, StatusCode, redirect::Policy};
 use rustls::pki_types::CertificateDer;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use serde_json::Value;
 
-/// It blocks, and trusts the system's roots besides these.
-pub fn agent(authorities: Vec<CertificateDer<'static>>) -> ureq::Agent {
-    let all = rustls_native_certs::load_native_certs().certs.into_iter().chain(authorities);
-    let roots = RootCerts::new_with_certs(&Vec::from_iter(all.map(|it| Certificate::from_der(&it).to_owned())));
-    ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(roots).build())
-        .timeout_global(Some(Duration::from_secs(6)))
-        .http_status_as_error(false)
-        // A redirect would take the secret to a host that nobody configured.
-        .max_redirects(0)
-        .build()
-        .new_agent()
+const MAX_BODY_BYTES: usize = 10 << 20;
+
+/// Why there is no reply. It never has the URL, which may hold a secret.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unreachable(String);
+
+impl From<reqwest::Error> for Unreachable {
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        Self(causes.last().map(ToString::to_string).unwrap_or_default())
+    }
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    /// `None` if the body is not JSON, or is over 10 MiB.
+    pub json: Option<Value>,
+}
+
+/// Trusts the system's roots besides these. All who trust the same share one pool of connections.
+pub fn client(authorities: &[CertificateDer<'static>]) -> Result<Client, Unreachable> {
+    static CLIENTS: LazyLock<Mutex<HashMap<Vec<CertificateDer>, Client>>> = LazyLock::new(Mutex::default);
+    let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(client) = clients.get(authorities) {
+        return Ok(client.clone());
+    }
+    // A redirect would take the secret to a host that nobody configured.
+    let mut builder = Client::builder().redirect(Policy::none()).timeout(Duration::from_secs(6));
+    for root in rustls_native_certs::load_native_certs().certs.iter().chain(authorities) {
+        // Systems keep old roots that cannot be parsed, and one of those must not spoil the rest.
+        if rustls::RootCertStore::empty().add(root.clone()).is_ok() {
+            builder = builder.add_root_certificate(Certificate::from_der(root)?);
+        }
+    }
+    Ok(clients.entry(authorities.into()).or_insert(builder.build()?).clone())
+}
+
+pub async fn send(request: RequestBuilder) -> Result<Reply, Unreachable> {
+    let (mut response, mut body) = (request.send().await?, Vec::new());
+    while let Some(chunk) = response.chunk().await? {
+        body.extend(chunk);
+        if body.len() > MAX_BODY_BYTES {
+            return Ok(Reply { status: response.status(), json: None });
+        }
+    }
+    Ok(Reply { status: response.status(), json: serde_json::from_slice(&body).ok() })
 }
 
 pub fn basic(user: &str, password: &Secret) -> Secret {

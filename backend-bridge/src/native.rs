@@ -15,10 +15,12 @@ use crate::{
     upstream::{Cluster, Upstream, read_frame, write_frame},
 };
 
+/// A client that dials brokers over TCP. It has to run in a `tokio::task::LocalSet`.
 pub fn client(config: ClusterConfig) -> Client {
     Client::new(Rc::new(Tcp { cluster: Arc::new(Cluster::new(config)), started: Instant::now() }))
 }
 
+/// The time, in milliseconds since 1970.
 pub fn unix_ms() -> i64 {
     std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
 }

@@ -1,3 +1,5 @@
+//! What a role, and a read-only cluster, let through.
+
 use kwire_shared::{
     bridge::{Auth, Role},
     effect::{self, Effect},

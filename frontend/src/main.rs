@@ -1,18 +1,13 @@
-//! The console's pages. They call `kwire-shared` and draw its answers, and hold no protocol knowledge.
+//! The console. It calls `kwire-shared` and draws its answers, and holds no protocol knowledge.
+//!
+//! Imports run one way: `platform ← state ← components ← features ← pages ← shell`.
 
-mod browser;
-mod cluster;
 mod components;
-mod history;
+mod features;
 mod pages;
-mod query;
-mod router;
-mod sampler;
-mod session;
+mod platform;
 mod shell;
-mod storage;
-mod transport;
-mod worker;
+mod state;
 
 fn main() {
     console_error_panic_hook::set_once();

@@ -2,35 +2,36 @@
 
 use std::time::Duration;
 
-use kwire_shared::bridge::{ClusterInfo, Clusters, Role, User, Welcome};
+use kwire_shared::bridge::{ClusterInfo, Clusters, Role, Welcome};
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    browser,
-    cluster::Cluster,
-    components::{
-        self, drawer::Drawer, palette::Palette, plan::PlanDialog, sign_in::SignIn, trouble::Connection,
+    components::{self, lazy::lazy},
+    features::{
+        drawer::Drawer, findings, palette::Palette, plan::PlanDialog, session, sign_in::SignIn, trouble::Connection,
         unfinished::Unfinished,
     },
-    pages::{self, lab::Lab},
-    router, sampler, session,
+    pages,
+    platform::{browser, router},
+    state::{
+        cluster::Cluster,
+        lab::Lab,
+        route::{LabPage, NAVIGATION, Page, Route},
+        sampler,
+        site::Site,
+    },
 };
 
 const THEME_KEY: &str = "kwire.theme.v1";
 
-/// What the bridge offers. The static build has neither.
-#[derive(Clone, Default)]
-pub struct Site {
-    pub clusters: Vec<Cluster>,
-    pub tap: Option<String>,
-    pub user: Option<User>,
-}
+/// How long a page's own reads have the network and the processor to themselves.
+const HEAD_START: Duration = Duration::from_millis(1500);
 
 #[component]
 pub fn App() -> impl IntoView {
     router::start();
     apply_theme(browser::stored(THEME_KEY).as_deref());
-    let listing = RwSignal::new(None::<Result<Welcome, String>>);
+    let listing = RwSignal::new(None::<Result<Welcome, browser::Failure>>);
     spawn_local(async move {
         while !matches!(*listing.read_untracked(), Some(Ok(_))) {
             listing.set(Some(browser::fetch_json(&router::bridge("api/clusters")).await));
@@ -56,11 +57,12 @@ pub fn App() -> impl IntoView {
 
 fn frame(site: Site) -> AnyView {
     provide_context(site.clone());
-    provide_context(Lab::new(&site));
+    let lab = Lab::new();
+    provide_context(lab);
     let clusters = StoredValue::new(site.clusters);
-    let segments = Memo::new(|_| router::segments());
-    let named = Memo::new(move |_| match segments.read().as_slice() {
-        [c, name, ..] if c == "c" => clusters.read_value().iter().position(|cluster| cluster.name() == *name),
+    let (segments, route) = (Memo::new(|_| router::segments()), Memo::new(|_| Route::current()));
+    let named = Memo::new(move |_| match &*route.read() {
+        Route::Cluster(name, _) => clusters.read_value().iter().position(|cluster| cluster.name() == *name),
         _ => None,
     });
     // In the lab, the navigation stays on the cluster last visited.
@@ -73,44 +75,46 @@ fn frame(site: Site) -> AnyView {
     });
     let content_area = NodeRef::<leptos::html::Main>::new();
     let content = move || match named.get().and_then(cluster) {
-        Some(cluster) => within(cluster, segments),
-        None => (move || pages::outside(&segments.get())).into_any(),
+        Some(cluster) => untrack(|| within(cluster, route)),
+        None => (move || route.with(|route| untrack(|| pages::outside(route.clone())))).into_any(),
     };
     view! {
         <div class="app">
-            <button class="skip" on:click=move |_| content_area.get_untracked().into_iter().for_each(|main| drop(main.focus()))>"Skip to the content"</button>
+            <button
+                class="skip"
+                on:click=move |_| content_area.get_untracked().into_iter().for_each(|main| drop(main.focus()))
+            >
+                "Skip to the content"
+            </button>
             <nav class="side" aria-label="Main">
-                <a class="brand" href=router::href(&[])>
+                <a class="brand" href=Route::Home.href()>
                     <img src=browser::site_file("icon.svg") alt="" />
                     "kwire"
                 </a>
                 {move || cluster(current.get()).map(|cluster| cluster_links(cluster, clusters))}
                 <p class="group">"Protocol"</p>
-                {link("Lab", router::href(&["lab"]), vec!["lab".into()])}
-                {link("Learn", router::href(&["learn"]), vec!["learn".into()])}
-                <button class="quiet theme" on:click=|_| switch_theme()>"◐ Light or dark"</button>
+                {link("Lab", Route::Lab(LabPage::Inspect))}
+                {link("Learn", Route::Lessons)}
+                <button class="quiet theme" on:click=|_| switch_theme()>
+                    "◐ Light or dark"
+                </button>
                 {site.user.filter(|user| user.can_sign_out).map(|user| session::sign_out_button(user.name))}
             </nav>
-            <main tabindex="-1" node_ref=content_area>{content}</main>
+            <main tabindex="-1" node_ref=content_area>
+                {content}
+            </main>
+            {site.tap.map(|_| pages::follow_tap(lab))}
         </div>
     }
     .into_any()
 }
 
-fn within(cluster: Cluster, segments: Memo<Vec<String>>) -> AnyView {
+fn within(cluster: Cluster, route: Memo<Route>) -> AnyView {
     provide_context(cluster);
     let needs_sign_in = Memo::new(move |_| cluster.needs_sign_in());
-    let page = move || {
-        let segments = segments.get();
-        untrack(|| pages::inside(cluster, segments.get(2..).unwrap_or_default()))
-    };
     let content = move || match needs_sign_in.get() {
         true => view! { <SignIn cluster /> }.into_any(),
-        false => {
-            sampler::start(cluster, Duration::from_millis(if segments.read_untracked().len() > 2 { 1500 } else { 0 }));
-            view! { <Connection cluster /> <Unfinished cluster /> {page} <PlanDialog cluster /> <Palette cluster /> }
-                .into_any()
-        }
+        false => untrack(|| signed_in(cluster, route)),
     };
     view! {
         <div class="stripe" style:background=cluster.info.get_value().colour></div>
@@ -120,18 +124,43 @@ fn within(cluster: Cluster, segments: Memo<Vec<String>>) -> AnyView {
     .into_any()
 }
 
+fn signed_in(cluster: Cluster, route: Memo<Route>) -> AnyView {
+    let page = move || match route.get() {
+        Route::Cluster(_, page) => Some(untrack(|| pages::inside(cluster, page))),
+        _ => None,
+    };
+    // The overview shows nothing but what the sampler finds.
+    let is_late = RwSignal::new(matches!(route.get(), Route::Cluster(_, Page::Overview)));
+    set_timeout(move || _ = is_late.try_set(true), HEAD_START);
+    let are_tools_due =
+        Memo::new(move |was: Option<&bool>| was == Some(&true) || is_late.get() || cluster.dialog.read().is_some());
+    let tools = move || {
+        are_tools_due.get().then(|| {
+            lazy!(tools, (cluster: Cluster) => {
+                sampler::start(cluster);
+                view! { <Unfinished cluster /> <PlanDialog cluster /> }
+            })
+        })
+    };
+    view! {
+        <Connection cluster />
+        {tools}
+        {page}
+        <Palette cluster />
+    }
+    .into_any()
+}
+
 fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
     let info = cluster.info.get_value();
     let names = Vec::from_iter(all.read_value().iter().map(|other| other.name()));
     let switch = move |name: String| {
         // The same list in the other cluster, but not the same topic or group.
-        let here = untrack(router::segments);
-        let page = here.get(2).filter(|_| here[0] == "c").map(String::as_str);
-        router::go(&router::href(&Vec::from_iter(["c", &name].into_iter().chain(page))));
-    };
-    let page = |label: &'static str, page: &[&str]| {
-        let path = ["c", &info.name].into_iter().chain(page.iter().copied()).map(String::from).collect();
-        link(label, cluster.href(page), path)
+        let page = match untrack(Route::current) {
+            Route::Cluster(_, page) => page.section(),
+            _ => Page::Overview,
+        };
+        Route::Cluster(name, page).go();
     };
     let sign_out = move |_| {
         cluster.begin("Sign out").set_credentials(None);
@@ -143,23 +172,55 @@ fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
             <span class="dot" style:background=info.colour.clone()></span>
             {components::select("Cluster", names, Signal::stored(info.name.clone()), switch)}
         </div>
-        {move || components::findings::verdict(cluster).or(Some(("", "Not checked yet".into()))).map(|(tone, text)| view! { <a class=format!("badge {tone}") href=cluster.href(&[])>{text}</a> })}
+        {move || {
+            findings::verdict(cluster)
+                .or(Some(("", "Not checked yet".into())))
+                .map(|(tone, text)| {
+                    view! {
+                        <a class=format!("badge {tone}") href=cluster.href(Page::Overview)>
+                            {text}
+                        </a>
+                    }
+                })
+        }}
         {(cluster.role < Role::Admin).then(|| view! { <span class="badge">"Role: " {cluster.role.name()}</span> })}
         {info.read_only.then(|| view! { <span class="badge warn">"Read-only"</span> })}
-        {move || Some(cluster.cap.get()).filter(|cap| !cap.is_empty()).map(|cap| view! { <span class="badge warn">{cap}</span> })}
-        <button class="jump" on:click=move |_| cluster.is_searching.set(true)>"Jump to" <kbd>"Ctrl K"</kbd></button>
-        {pages::PAGES.iter().map(|(label, path)| page(label, path)).collect_view()}
-        {move || cluster.user.get().map(|user| view! { <button class="quiet" on:click=sign_out>"Sign out " {user}</button> })}
+        {move || {
+            Some(cluster.cap.get())
+                .filter(|cap| !cap.is_empty())
+                .map(|cap| view! { <span class="badge warn">{cap}</span> })
+        }}
+        <button class="jump" on:click=move |_| cluster.is_searching.set(true)>
+            "Jump to"
+            <kbd>"Ctrl K"</kbd>
+        </button>
+        {NAVIGATION.map(|(label, page)| link(label, Route::Cluster(info.name.clone(), page)))}
+        {move || {
+            cluster
+                .user
+                .get()
+                .map(|user| {
+                    view! {
+                        <button class="quiet" on:click=sign_out>
+                            "Sign out "
+                            {user}
+                        </button>
+                    }
+                })
+        }}
     }
     .into_any()
 }
 
-fn link(label: &'static str, href: String, path: Vec<String>) -> AnyView {
-    let is_current = move || {
-        let here = router::segments();
-        if path.len() == 2 { here == path } else { here.starts_with(&path) }
-    };
-    view! { <a href=href aria-current=move || is_current().then_some("page")>{label}</a> }.into_any()
+fn link(label: &'static str, route: Route) -> AnyView {
+    let href = route.href();
+    let is_current = move || Route::current().section() == route;
+    view! {
+        <a href=href aria-current=move || is_current().then_some("page")>
+            {label}
+        </a>
+    }
+    .into_any()
 }
 
 fn switch_theme() {

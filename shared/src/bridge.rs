@@ -17,6 +17,7 @@ pub enum Control {
     Error { cause: Cause, message: String },
 }
 
+/// Who signs in to a cluster's brokers.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Auth {
@@ -36,6 +37,7 @@ pub struct Clusters {
     pub tap: Option<String>,
 }
 
+/// What a page is told of a cluster.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterInfo {
@@ -59,6 +61,7 @@ pub struct Welcome {
     pub user: Option<User>,
 }
 
+/// Who is signed in to the bridge, and their role on each cluster.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct User {
@@ -76,6 +79,7 @@ pub struct Diagnosis {
     pub checks: Vec<Check>,
 }
 
+/// One step of a diagnosis.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     /// `DNS`, `TCP`, `TLS`, `ApiVersions`, `SASL`, `Metadata` or `Listener`.
@@ -86,6 +90,7 @@ pub struct Check {
     pub fix: Option<String>,
 }
 
+/// How a step of a diagnosis ended.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Status {

@@ -10,6 +10,7 @@ pub fn cell(text: &str) -> String {
     format!("\"{guard}{}\"", text.replace('"', "\"\""))
 }
 
+/// One row of CSV, with its line ending.
 pub fn line<T: AsRef<str>>(cells: impl IntoIterator<Item = T>) -> String {
     Vec::from_iter(cells.into_iter().map(|text| cell(text.as_ref()))).join(",") + "\r\n"
 }

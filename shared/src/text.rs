@@ -1,5 +1,8 @@
 //! Text as editors save it, and as people look for it.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+/// Where a file stops being text.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("line {line} is not UTF-8. Save the file as UTF-8, and open it again")]
 #[non_exhaustive]
@@ -41,11 +44,8 @@ pub fn line_of(text: &str, offset: usize) -> usize {
 
 /// Text as one segment of a URL's path.
 pub fn path_segment(text: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
-    if text.bytes().all(is_plain) {
-        return text.into();
-    }
-    text.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 /// Brokers write their documentation in HTML, and it is shown as text.

@@ -8,6 +8,8 @@ const { url } = await serve(["--bootstrap", address()]);
 const at = (t, path) => open(t, `${url}/c/default/${path}`);
 const overrides = (...entity) => tool("ConfigCommand", "--describe", ...entity);
 
+const ledger = (name) => tool("TopicCommand", "--create", "--topic", name, "--replica-assignment", "1:2,2:1", "--config", "retention.ms=2592000000");
+
 test("topics: made by hand and by copy, then configured and deleted together", async (t) => {
   const page = await at(t, "topics?q=ui-");
   await change(page, "Create topic", { Name: "ui-ledger", Assignment: "1:2,2:1", Configs: "retention.ms=30d" });
@@ -23,43 +25,45 @@ test("topics: made by hand and by copy, then configured and deleted together", a
 });
 
 test("configs: found by Ctrl-K, edited, and undone from the history after a reload", async (t) => {
+  await ledger("ui-journal");
   const page = await at(t, "groups");
   await sees(main(page), /Groups/);
   await page.keyboard.press("Control+k");
-  await page.keyboard.type("ui-led");
-  await sees(page.getByRole("listbox"), /ui-ledger/);
+  await page.keyboard.type("ui-jou");
+  await sees(page.getByRole("listbox"), /ui-journal/);
   await shot(page, "palette");
   await page.keyboard.press("Enter");
   await click(page, "Configs");
   await row(page, "retention.ms").getByText("retention.ms").click();
   await sees(main(page), /maximum time we will retain/);
   await shot(page, "configs");
-  assert.match(await change(page, "Edit", { Value: "1d" }, { scope: row(page, "retention.ms"), confirm: "ui-ledger" }), /30 days.*1 day/s);
+  assert.match(await change(page, "Edit", { Value: "1d" }, { scope: row(page, "retention.ms"), confirm: "ui-journal" }), /30 days.*1 day/s);
   await follow(page, "History");
   await page.reload();
-  await row(page, "ui-ledger").getByText("Change 1 config").click();
+  await row(page, "ui-journal").getByText("Change 1 config").click();
   await sees(main(page), /2592000000/);
   await shot(page, "history");
   await change(page, "Undo");
-  assert.match(await overrides("--topic", "ui-ledger"), /retention.ms=2592000000/);
+  assert.match(await overrides("--topic", "ui-journal"), /retention.ms=2592000000/);
 });
 
 test("partitions: a throttled move is watched, outlives a reload, and has its throttle lifted", async (t) => {
-  await kcat(["-P", "-t", "ui-ledger", "-p", "0"], `${"x".repeat(100_000)}\n`.repeat(100));
+  await ledger("ui-moved");
+  await kcat(["-P", "-t", "ui-moved", "-p", "0"], `${"x".repeat(100_000)}\n`.repeat(100));
   const page = await at(t, "partitions?do=import-reassignment");
-  const moves = { version: 1, partitions: [{ topic: "ui-ledger", partition: 0, replicas: [1, 3] }] };
+  const moves = { version: 1, partitions: [{ topic: "ui-moved", partition: 0, replicas: [1, 3] }] };
   await page.getByLabel("Open a file").setInputFiles(file("moves.json", Buffer.from(`\ufeff${JSON.stringify(moves)}`, "utf16le")));
-  await eventually(async () => assert.match(await page.getByLabel("Reassignment", { exact: true }).inputValue(), /ui-ledger/));
+  await eventually(async () => assert.match(await page.getByLabel("Reassignment", { exact: true }).inputValue(), /ui-moved/));
   await fill(page, "Throttle", "1 KiB");
   assert.match(await apply(page), /copying 9.5 MiB.*Under way/s);
   await click(page, "Close");
-  await sees(row(page, "ui-ledger-0"), /\d+%: .* of 9.5 MiB/);
+  await sees(row(page, "ui-moved-0"), /\d+%: .* of 9.5 MiB/);
   await page.reload();
-  await sees(main(page), /has a throttle to lift.*ui-ledger-0/s);
+  await sees(main(page), /has a throttle to lift.*ui-moved-0/s);
   await shot(page, "reassignment");
   await click(page, "Finish it");
-  await change(page, "Cancel", {}, { scope: row(page, "ui-ledger-0") });
-  await eventually(async () => assert.doesNotMatch((await overrides("--broker", "1")) + (await overrides("--topic", "ui-ledger")), /throttled/));
+  await change(page, "Cancel", {}, { scope: row(page, "ui-moved-0") });
+  await eventually(async () => assert.doesNotMatch((await overrides("--broker", "1")) + (await overrides("--topic", "ui-moved")), /throttled/));
 
   await follow(page, "History");
   await sees(main(page), /Cancel 1 reassignment.*Cancelled/s);
@@ -67,26 +71,28 @@ test("partitions: a throttled move is watched, outlives a reload, and has its th
 await follow(page, "Brokers");
   await follow(page, "Broker 1");
   await click(page, "Log dirs");
-  await fill(page, "Filter replicas", "ui-ledger");
+  await fill(page, "Filter replicas", "ui-moved");
   await shot(page, "log dirs");
-  await click(row(page, "ui-ledger"), "Move");
+  await click(row(page, "ui-moved"), "Move");
   await apply(page);
   await sees(page.getByRole("dialog"), /within broker 1.*Done/s);
 });
 
 test("groups: offsets are set, exported, shifted and imported, and a bad file changes nothing", async (t) => {
+  await ledger("ui-read");
+  await kcat(["-P", "-t", "ui-read", "-p", "0"], "x\n".repeat(100));
   const page = await at(t, "groups");
-  await change(page, "Set offsets", { Group: "=ui", To: { option: "An offset" }, Value: "40", Topics: "ui-ledger:0" }, { confirm: "=ui" });
+  await change(page, "Set offsets", { Group: "=ui", To: { option: "An offset" }, Value: "40", Topics: "ui-read:0" }, { confirm: "=ui" });
   await fill(page, "Filter groups", "=ui");
   await sees(row(page, "=ui"), /60/);
   assert.match(await downloaded(page, "Export groups as CSV"), /^\ufeff"Id","State".*\r\n"'=ui","Empty",.*"60"/s);
   assert.equal(JSON.parse(await downloaded(page, "Export groups as JSON"))[0].Lag, 60);
   await follow(page, "=ui");
-  await sees(row(page, "ui-ledger"), /40/);
+  await sees(row(page, "ui-read"), /40/);
   const saved = await downloaded(page, "Save the offsets");
   assert.match(await change(page, "Reset offsets", { To: { option: "A shift" }, Value: "-10" }), /40, lag 60\s+30, lag 70/);
   await click(page, "Import offsets");
-  await fill(page, "Offsets", `${saved}ui-ledger,one,2`);
+  await fill(page, "Offsets", `${saved}ui-read,one,2`);
   await click(page, "Preview");
   await sees(page.getByRole("dialog"), /Line 2 has "one"/);
   await fill(page, "Offsets", saved);

@@ -1,4 +1,4 @@
-// The dashboard, the metrics and `kwire health`. These need a cluster that nothing else has touched yet.
+// The dashboard, the metrics and `kwire health`. These need a healthy cluster, and each leaves it so.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
@@ -20,6 +20,24 @@ const produce = (count) => kcat(["-P", "-t", "events"], "event\n".repeat(count))
 await produce(30);
 await eventually(() => assert.match(consumer.out, /event/), 90);
 
+const RATE = "leader.replication.throttled.rate";
+const throttle = () => tool("ConfigCommand", "--alter", "--broker", "2", "--add-config", `${RATE}=1000000`);
+const described = () => tool("consumer.group.ConsumerGroupCommand", "--describe", "--group", "reader");
+const lags = async () => Object.fromEntries([...(await described()).matchAll(/events\s+(\d+)\s+\d+\s+\d+\s+(\d+)/g)].map(([, partition, lag]) => [partition, lag]));
+const caughtUp = () => eventually(async () => assert.deepEqual(await lags(), { 0: "0", 1: "0", 2: "0" }), 60);
+
+/** Leaves the consumer 1,234 records behind, and a throttle on a broker, until the test ends. */
+async function stall(t) {
+  await caughtUp();
+  consumer.child.kill("SIGSTOP");
+  t.after(async () => {
+    consumer.child.kill("SIGCONT");
+    await tool("ConfigCommand", "--alter", "--broker", "2", "--delete-config", RATE);
+  });
+  await produce(1234);
+  await throttle();
+}
+
 test("a stalled consumer and a forgotten throttle raise their findings, which clear when mended", async (t) => {
   const page = await open(t, bridge.url);
   await shows(page, /^Healthy\s+Nothing was found.*19 of 19 checks/s);
@@ -29,10 +47,8 @@ test("a stalled consumer and a forgotten throttle raise their findings, which cl
   const shape = (report) => [...Object.keys(report), ...report.checks.flatMap((check) => Object.keys(check).map((key) => `${check.rule}.${key}`))];
   assert.deepEqual(shape(released).filter((key) => !shape(healthy).includes(key)), []);
 
-  consumer.child.kill("SIGSTOP");
-  await produce(1234);
+  await stall(t);
   const watching = health("--bootstrap", address(), "--window", "35s");
-  await tool("ConfigCommand", "--alter", "--broker", "2", "--add-config", "leader.replication.throttled.rate=1000000");
   await shows(page, /reader is stalled\s+It has 1 member and a lag of 1,234.*throttle was left behind.*broker 2/s);
   assert((await watching).findings.some((it) => it.rule === "stalled-group" && it.subject === "reader"));
   await page.getByRole("img", { name: /^Lag/ }).hover({ position: { x: 5, y: 50 } });
@@ -49,9 +65,9 @@ test("a stalled consumer and a forgotten throttle raise their findings, which cl
   await shot(page, "stalled group");
 });
 
-test("Prometheus scrapes the same lag as Kafka's tool prints, and promtool accepts the metrics and the rules", async () => {
-  const table = await tool("consumer.group.ConsumerGroupCommand", "--describe", "--group", "reader");
-  const theirs = Object.fromEntries([...table.matchAll(/events\s+(\d+)\s+\d+\s+\d+\s+(\d+)/g)].map(([, partition, lag]) => [partition, lag]));
+test("Prometheus scrapes the same lag as Kafka's tool prints, and promtool accepts the metrics and the rules", async (t) => {
+  await stall(t);
+  const theirs = await lags();
   const scrapes = await Promise.all(Array.from({ length: 8 }, async () => (await fetch(`${bridge.url}/metrics`)).text()));
   assert(scrapes.every((text) => text.includes('kwire_collections_total{cluster="default"} 1\n')));
   assert.match(scrapes[0], /^kwire_findings\{cluster="default",rule="throttle-left",severity="warning"\} 1$/m);
@@ -72,8 +88,8 @@ await output("promtool", ["check", "metrics"], { input: scrapes[0] });
 });
 
 test("a finding leads to the plan that mends it, and a killed broker raises its own", async (t) => {
+  await throttle();
   const page = await open(t, bridge.url);
-  consumer.child.kill("SIGCONT");
   await follow(page, "Lift throttles");
   assert.match(await apply(page, { preview: false }), /Done/);
   await click(page, "Close");

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { apply, change, click, fill, follow, main, open, row, sees } from "../support/browser.mjs";
-import { address, eventually, java, kafka, kcat, port, root, serve, tool, topics } from "../support/processes.mjs";
+import { address, createTopic, eventually, java, kafka, kcat, port, root, serve, tool, topics } from "../support/processes.mjs";
 import { framed, proxy } from "../support/proxy.mjs";
 
 const [METADATA, PRODUCE, CREATE_TOPICS] = [3, 0, 19];
@@ -67,13 +67,14 @@ test("a change that never arrived is unknown, and its form is kept", async (t) =
 });
 
 test("a record whose reply is lost is written once, and never called done", async (t) => {
-  const page = await open(t, `${url}/c/default/topics/fault-unsent/records`);
+  await createTopic("fault-written");
+  const page = await open(t, `${url}/c/default/topics/fault-written/records`);
   await click(page, "Produce");
   await click(page, "Preview");
   await sees(page.getByRole("dialog"), /Nothing is changed until/);
   armed.reply.set(PRODUCE, FAULTS.dropped);
   assert.match(await apply(page, { preview: false }), /Unknown/);
-  assert.equal(await kcat(["-C", "-e", "-q", "-t", "fault-unsent", "-f", "%o "]), "0 ");
+  assert.equal(await kcat(["-C", "-e", "-q", "-t", "fault-written", "-f", "%o "]), "0 ");
 });
 
 test("the requests behind a page grow with brokers, and not with topics or groups", async (t) => {
@@ -90,8 +91,10 @@ test("the requests behind a page grow with brokers, and not with topics or group
 });
 
 test("a rolling restart kills the controller, the coordinator and each leader in turn", async (t) => {
+  await tool("TopicCommand", "--create", "--topic", "rolled", "--partitions", "1", "--replication-factor", "3");
+  await kcat(["-P", "-t", "rolled"], "a\n".repeat(77));
   const page = await open(t, `${url}/c/default/groups`, { tolerated: /WebSocket/ });
-  await change(page, "Set offsets", { Group: "roller", Topics: "fault-late" }, { confirm: "roller" });
+  await change(page, "Set offsets", { Group: "roller", Topics: "rolled" }, { confirm: "roller" });
   await follow(page, "roller");
   for (const node of [1, 2, 3]) {
     await click(page, "Reset offsets");

@@ -70,13 +70,15 @@ test("the matrix shows where brokers differ, and keys that kwire does not know",
 });
 
 test("a cap makes the same pages go out in other bytes", async (t) => {
+  await createTopic("capped");
+  await kcat(["-P", "-t", "capped"], "a\n");
   const page = await open(t, `${url}/c/default/versions`);
   for (const [cap, versions] of [["As a 2.1 client", /Metadata v7\s+ListOffsets v4/], ["No flexible versions", /Metadata v8\s+ListOffsets v5/], ["The newest versions", /Metadata v13/]]) {
     await page.getByLabel("Cap versions").selectOption(cap);
     await follow(page, "Topics");
     await sees(page.locator(".sources"), versions);
-    await fill(page, "Filter topics", "watched");
-    await sees(row(page, "watched"), /In sync\s.*\s1\s+1\s+1\s/s);
+    await fill(page, "Filter topics", "capped");
+    await sees(row(page, "capped"), /In sync\s.*\s1\s+1\s+1\s/s);
     await follow(page, "Versions");
   }
 });
@@ -111,7 +113,8 @@ test("under a cap, the audit finds nothing false and capabilities are not denied
 });
 
 test("a chip leads to every exchange behind it", async (t) => {
-  const page = await open(t, `${url}/c/default/topics/watched`);
+  await createTopic("chipped");
+  const page = await open(t, `${url}/c/default/topics/chipped`);
   await page.locator(".sources").getByRole("button", { name: /ListOffsets/ }).first().click();
   await sees(page.getByRole("complementary"), /1: broker \d\s+2: broker \d/);
   await shot(page, "chip");

@@ -90,6 +90,7 @@ test("behind nginx under /kafka/, two bridges are restarted in turn under an ope
 });
 
 test("when a session ends, the page says so and goes on after a new sign-in", async (t) => {
+  await createTopic("proxied");
   const { url } = await serve(["--config", await teamConfig()]);
   const page = await open(t, `${url}/c/default/topics?q=proxied`, { tolerated: /401|WebSocket/ });
   await signIn(page, "viewer");
@@ -99,4 +100,23 @@ test("when a session ends, the page says so and goes on after a new sign-in", as
   await signIn(tab, "viewer");
   await page.bringToFront();
   await sees(main(page), /^(?!.*cannot be reached).*proxied/s);
+});
+
+test("a page that was open across an upgrade keeps working, and offers a reload for a part that is gone", async (t) => {
+  await createTopic("upgraded");
+  const { url } = await serve(["--bootstrap", address()]);
+  const page = await open(t, `${url}/c/default/topics?q=upgraded`, { tolerated: /404|WebAssembly/ });
+  await change(page, "Create topic", { Name: "upgraded-before" });
+  // Another build has its files under another hash, and so answers for these as this one does for any other hash.
+  await page.route("**/static/**", (route) => route.continue({ url: route.request().url().replace(/static\/\w+/, "static/older") }));
+  await follow(page, "Lab");
+  await sees(main(page), /has been upgraded since this page was opened/);
+  await shot(page, "upgraded");
+  await follow(page, "Topics");
+  await change(page, "Create topic", { Name: "upgraded-after" });
+  await follow(page, "Lab");
+  await page.getByRole("button", { name: "Reload" }).waitFor();
+  await page.unrouteAll();
+  await click(page, "Reload");
+  await sees(main(page), /Wire lab/);
 });

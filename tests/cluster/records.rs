@@ -3,6 +3,7 @@
 use std::{cell::RefCell, ops::ControlFlow, process::Command};
 
 use bytes::Bytes;
+use kwire_formats::Engine;
 use kwire_shared::{
     admin::{
         Change, Outcome, Plan,
@@ -19,7 +20,6 @@ use kwire_shared::{
     },
     wire,
 };
-use kwire_worker::Engine;
 
 use crate::{KAFKA, bootstrap, eventually, is_oldest, kcat, output, with_client};
 

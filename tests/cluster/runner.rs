@@ -36,6 +36,7 @@ impl Storage for Memory {
 #[test]
 fn another_runner_finishes_a_stopped_batch_and_a_full_storage_loses_no_entry() {
     with_client(async |client| {
+        let client = &client;
         let names = ["run-1", "run-2", "run-3"];
         let batch = Batch::new("Create three", names.map(|name| CreateTopic::new(name, Some(1), Some(1))));
         let (storage, plan) = (Memory::default(), Plan::new(client, batch).await.unwrap());

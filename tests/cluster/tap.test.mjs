@@ -72,12 +72,14 @@ test("a capture of kcat and Java's client decodes whole, and agrees with tshark"
 
   const fields = ["tcp.srcport", "tcp.dstport", "kafka.correlation_id", "kafka.len", "kafka.api_key", "kafka.api_version", "kafka.client_id", "kafka.topic_name"];
   const table = await output("tshark", ["-r", capture, ...ports.flatMap((it) => ["-d", `tcp.port==${it},kafka`]), "-Y", "kafka", "-T", "fields", ...fields.flatMap((it) => ["-e", it])]);
-  const ours = new Map(frames.map((it) => [`${it.connection.match(/:(\d+) /)[1]} ${it.header.correlationId} ${it.direction}`, it]));
+  // By both ports, since a client's port can be used again for another broker.
+  const ends = (connection) => [...connection.matchAll(/:(\d+)/g)].map((it) => it[1]);
+  const ours = new Map(frames.map((it) => [`${ends(it.connection)} ${it.header.correlationId} ${it.direction}`, it]));
   let [seen, named] = [0, 0];
   for (const [[from], [to], ids, , keys, versions, clients, names] of table.trimEnd().split("\n").map((line) => line.split("\t").map((it) => it.split(",")))) {
     const isRequest = ports.includes(Number(to));
     for (const [index, id] of ids.entries()) {
-      const frame = ours.get(`${isRequest ? from : to} ${id} ${isRequest ? "request" : "response"}`) ?? assert.fail(`${from} ${to} ${id}`);
+      const frame = ours.get(`${isRequest ? [from, to] : [to, from]} ${id} ${isRequest ? "request" : "response"}`) ?? assert.fail(`${from} ${to} ${id}`);
       seen++;
       if (!isRequest || ids.length > 1) continue;
       const { requestApiKey, requestApiVersion, clientId } = frame.header;

@@ -96,7 +96,7 @@ fn turning_tiered_storage_off_has_to_be_confirmed() {
             let configs = json!([{"name": "remote.storage.enable", "value": "true", "configSource": 1}]);
             Reply::Body(json!({"results": [{"resourceType": 2, "resourceName": "t", "configs": configs}]}))
         }
-        "IncrementalAlterConfigs" => Reply::Body(json!({"responses": [{"resourceName": "t"}]})),
+        "IncrementalAlterConfigs" => Reply::Body(json!({"responses": [{"resourceType": 2, "resourceName": "t"}]})),
         _ => Reply::Usual,
     };
     run(answer, async |client, _| {

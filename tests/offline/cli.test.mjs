@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, truncateSync } from "node:fs";
 import { test } from "node:test";
-import { file, kwire, root } from "../support/processes.mjs";
+import { file, kwire, root, serve } from "../support/processes.mjs";
 
 const lines = readFileSync(`${root}/shared/tests/vectors/kafka-4.4.0.jsonl`, "utf8").trim().split("\n").map((line) => JSON.parse(line));
 const requests = lines.filter((line) => line.direction === "request").map((line) => line.hex);
@@ -53,4 +53,10 @@ test("a cut reply is not taken for a request, and a whole packet is opened", asy
   const cut = await kwire(["decode", `${root}/shared/tests/files/cut-metadata-reply.hex`]);
   assert.match(cut.err, /10 bytes.*Metadata:/s);
   assert.match((await kwire(["decode", `${root}/shared/tests/files/whole-packet.txt`])).out, /^Produce v7 request/);
+});
+
+test("the log can be JSON", async () => {
+  const { err } = await (await serve(["--log-format", "json"])).stop("SIGTERM");
+  const { level, message, timestamp } = JSON.parse(err.split("\n")[0]);
+  assert(level === "WARN" && /^No cluster is given/.test(message) && Date.parse(timestamp) > 0, err);
 });

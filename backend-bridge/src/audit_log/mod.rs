@@ -18,10 +18,11 @@ use kwire_shared::{
     wire::{self, Kind},
 };
 use serde_json::{Value, json};
+use tokio::task::JoinHandle;
+use tokio_util::task::TaskTracker;
 
 use crate::{
     auth::{self, Caller},
-    cli::note,
     native::unix_ms,
     upstream::Cluster,
 };
@@ -30,41 +31,47 @@ const VERSION: u32 = 1;
 
 /// Writes as one caller. Without a file it writes nothing.
 #[derive(Clone)]
-pub struct Scribe {
+pub struct AuditWriter {
     path: Option<Arc<PathBuf>>,
     who: Value,
+    /// A stop of the bridge waits for these.
+    writes: TaskTracker,
 }
 
 /// A change that is on record, and whose outcome is not yet. Dropping it records that as unknown.
 pub struct Intent {
-    scribe: Scribe,
-    id: String,
-    outcome: Value,
+    audit: AuditWriter,
+    /// `None` once the outcome is on its way to the file.
+    id: Option<String>,
 }
 
-impl Scribe {
-    pub fn new(path: Option<&PathBuf>, caller: &Caller, cluster: Option<&str>) -> Self {
+impl AuditWriter {
+    pub fn new(path: Option<&PathBuf>, caller: &Caller, cluster: Option<&str>, writes: TaskTracker) -> Self {
         Self {
+            writes,
             path: path.cloned().map(Arc::new),
             who: json!({"user": caller.name(), "address": caller.address, "cluster": cluster}),
         }
     }
 
-    /// For what has happened either way, so that a failure to write can only be told.
-    pub fn note(&self, event: &str, details: Value) {
-        if let Err(error) = self.append(event, details, false) {
-            note(&format!("kwire: the audit log cannot be written: {error}"));
-        }
+    /// For what has happened either way, so that a failure to write can only be logged. Nobody has to wait for it.
+    pub fn note(&self, event: &'static str, details: Value) -> JoinHandle<()> {
+        let writer = self.clone();
+        self.writes.spawn_blocking(move || {
+            if let Err(error) = writer.append(event, details, false) {
+                tracing::error!(%error, "the audit log cannot be written");
+            }
+        })
     }
 
-    pub fn refusal(&self, request: &[u8], reason: &str) {
+    pub async fn refusal(&self, request: &[u8], reason: &str) {
         if self.path.is_none() {
             return;
         }
         let mut details =
             Kind::of_request(request).map_or(json!({}), |kind| details(&effect::touched(request, kind), kind));
         details["reason"] = reason.into();
-        self.note("refused", details);
+        let _ = self.note("refused", details).await;
     }
 
     /// On disk before it returns.
@@ -84,14 +91,18 @@ impl Scribe {
                 None => touched.topic_ids.push(id),
             }
         }
-        let (id, scribe, mut details) = (auth::random()?[..22].to_owned(), self.clone(), details(&touched, kind));
+        let (id, audit, mut details) = (
+            auth::random().map_err(|error| error.to_string())?[..22].to_owned(),
+            self.clone(),
+            details(&touched, kind),
+        );
         details["id"] = id.as_str().into();
         details["change"] = change::describe(request, kind);
-        let written = tokio::task::spawn_blocking(move || scribe.append("intent", details, true)).await;
+        let written = tokio::task::spawn_blocking(move || audit.append("intent", details, true)).await;
         written
             .unwrap_or_else(|error| Err(error.into()))
             .map_err(|error| format!("the audit log cannot be written: {error}"))?;
-        Ok(Some(Intent { scribe: self.clone(), id, outcome: json!({"outcome": "unknown"}) }))
+        Ok(Some(Intent { audit: self.clone(), id: Some(id) }))
     }
 
     fn append(&self, event: &str, details: Value, is_durable: bool) -> io::Result<()> {
@@ -115,7 +126,8 @@ pub fn open(path: &std::path::Path) -> io::Result<std::fs::File> {
 }
 
 impl Intent {
-    pub fn settle(mut self, reply: &[u8], request: Kind) {
+    /// In the file before it returns, so that whoever has the reply finds its outcome.
+    pub async fn settle(mut self, reply: &[u8], request: Kind) {
         let mut codes = BTreeSet::new();
         let walked = wire::visit(reply, request.answered_by(reply), |item| {
             if item.name() == "errorCode" && item.number != 0 {
@@ -130,14 +142,16 @@ impl Intent {
         } else {
             "failed"
         };
-        self.outcome = json!({"outcome": outcome, "errors": Vec::from_iter(codes.into_iter().map(|code| ErrorCode(code).to_string()))});
+        let errors = Vec::from_iter(codes.into_iter().map(|code| ErrorCode(code).to_string()));
+        let _ = self.audit.note("outcome", json!({"outcome": outcome, "errors": errors, "id": self.id.take()})).await;
     }
 }
 
 impl Drop for Intent {
     fn drop(&mut self) {
-        self.outcome["id"] = self.id.as_str().into();
-        self.scribe.note("outcome", self.outcome.take());
+        if let Some(id) = self.id.take() {
+            self.audit.note("outcome", json!({"outcome": "unknown", "id": id}));
+        }
     }
 }
 

@@ -18,7 +18,8 @@ const PER_ADDRESS: u32 = 30;
 const MAX_COUNTED: usize = 50_000;
 
 pub fn hash(password: &str) -> Result<String, String> {
-    let salt = SaltString::encode_b64(&super::random()?.as_bytes()[..24]).map_err(|error| error.to_string())?;
+    let random = super::random().map_err(|error| error.to_string())?;
+    let salt = SaltString::encode_b64(&random.as_bytes()[..24]).map_err(|error| error.to_string())?;
     Argon2::default()
         .hash_password(password.as_bytes(), &salt)
         .map(|hash| hash.to_string())
@@ -31,20 +32,20 @@ pub enum Verdict {
     TooMany,
 }
 
-pub struct Doorman {
+pub struct PasswordChecker {
     /// Failed attempts by name and by address, and when the first was.
     attempts: Mutex<HashMap<String, (Instant, u32)>>,
     /// A check takes 19 MiB.
     checks: Semaphore,
 }
 
-impl Default for Doorman {
+impl Default for PasswordChecker {
     fn default() -> Self {
         Self { attempts: Mutex::default(), checks: Semaphore::new(2) }
     }
 }
 
-impl Doorman {
+impl PasswordChecker {
     pub async fn check(
         &self,
         users: &BTreeMap<String, LocalUser>,

@@ -38,9 +38,13 @@ impl Caller {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("there is no secure random source: {0}")]
+pub struct NoRandomness(getrandom::Error);
+
 /// 256 bits from the system's secure source, as text.
-pub fn random() -> Result<String, String> {
+pub fn random() -> Result<String, NoRandomness> {
     let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(|error| format!("there is no secure random source: {error}"))?;
+    getrandom::fill(&mut bytes).map_err(NoRandomness)?;
     Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
 }

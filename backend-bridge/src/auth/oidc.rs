@@ -1,4 +1,4 @@
-//! OpenID Connect's code flow, with PKCE. Its requests block.
+//! OpenID Connect's code flow, with PKCE.
 
 use std::{
     sync::{Mutex, PoisonError},
@@ -10,7 +10,7 @@ use jsonwebtoken::{
     DecodingKey, Validation,
     jwk::{AlgorithmParameters, Jwk},
 };
-use kwire_shared::client::sasl::Secret;
+use kwire_shared::{client::sasl::Secret, text::path_segment};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -33,7 +33,7 @@ pub struct Attempt {
 pub struct Provider {
     config: Oidc,
     redirect_uri: String,
-    agent: ureq::Agent,
+
     discovered: Mutex<Option<(Instant, Endpoints)>>,
 }
 
@@ -46,13 +46,46 @@ struct Endpoints {
     userinfo_endpoint: Option<String>,
 }
 
+/// Why a sign-in through the provider failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("the provider cannot be reached: {0}")]
+    Unreachable(#[from] http::Unreachable),
+    #[error("the provider answered {0} {1:.100}")]
+    Answered(reqwest::StatusCode, String),
+    #[error("the provider's configuration cannot be read: {0}")]
+    Undiscoverable(#[from] serde_json::Error),
+    #[error("the provider calls itself {said}, and not {expected}")]
+    OtherIssuer { said: String, expected: String },
+    #[error("the provider said {0:.100}")]
+    Declined(String),
+    #[error("it took over ten minutes")]
+    TooLate,
+    #[error("the provider gave no ID token")]
+    NoToken,
+    #[error("the provider does not publish the key of its ID token")]
+    NoKey,
+    #[error("the ID token is not valid: {0}")]
+    InvalidToken(#[from] jsonwebtoken::errors::Error),
+    #[error("the ID token is for another sign-in")]
+    OtherSignIn,
+    #[error("the provider's user info is about somebody else")]
+    OtherSubject,
+    #[error("the provider has not verified this email address")]
+    Unverified,
+    #[error("the provider gave no claim {0}: check scope and user_claim")]
+    NoClaim(String),
+    #[error(transparent)]
+    NoRandomness(#[from] super::NoRandomness),
+}
+
 impl Provider {
     pub fn new(config: Oidc, redirect_uri: String) -> Self {
-        Self { agent: http::agent(config.authorities.clone()), config, redirect_uri, discovered: Mutex::default() }
+        Self { config, redirect_uri, discovered: Mutex::default() }
     }
 
     /// Gives the URL to send the browser to.
-    pub fn begin(&self, to: String) -> Result<(String, Attempt), String> {
+    pub async fn begin(&self, to: String) -> Result<(String, Attempt), Refusal> {
         let attempt = Attempt {
             state: super::random()?,
             nonce: super::random()?,
@@ -71,75 +104,68 @@ impl Provider {
             ("code_challenge", &challenge),
             ("code_challenge_method", "S256"),
         ];
-        let (endpoint, query) = (
-            self.endpoints()?.authorization_endpoint,
-            form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish(),
-        );
+        let endpoint = self.endpoints().await?.authorization_endpoint;
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         Ok((format!("{endpoint}{}{query}", if endpoint.contains('?') { '&' } else { '?' }), attempt))
     }
 
     /// Gives the user's name and groups.
-    pub fn finish(&self, attempt: &Attempt, code: &str) -> Result<(String, Vec<String>), String> {
+    pub async fn finish(&self, attempt: &Attempt, code: &str) -> Result<(String, Vec<String>), Refusal> {
         if attempt.expires_ms < unix_ms() {
-            return Err("it took over ten minutes".into());
+            return Err(Refusal::TooLate);
         }
-        let (endpoints, Oidc { client_id, client_secret, user_claim, groups_claim, .. }) =
-            (self.endpoints()?, &self.config);
-        let mut form = vec![
-            ("grant_type", "authorization_code"),
-            ("code", code),
-            ("redirect_uri", &self.redirect_uri),
-            ("code_verifier", &attempt.verifier),
-        ];
-        let (mut request, encoded) = (self.agent.post(&endpoints.token_endpoint), kwire_shared::text::path_segment);
-        match client_secret {
-            Some(secret) => {
-                request = request.header(
-                    "authorization",
-                    http::basic(&encoded(client_id), &Secret::new(encoded(secret.reveal()))).reveal(),
-                )
-            }
-            None => form.push(("client_id", client_id)),
-        }
-        let tokens = json(request.send_form(form))?;
-        let mut claims =
-            self.verified(tokens["id_token"].as_str().ok_or("the provider gave no ID token")?, &endpoints)?;
+        let Oidc { client_id, user_claim, groups_claim, .. } = &self.config;
+        let endpoints = self.endpoints().await?;
+        let tokens = self.redeem(code, attempt, &endpoints).await?;
+        let mut claims = self.verified(tokens["id_token"].as_str().ok_or(Refusal::NoToken)?, &endpoints).await?;
         if claims["nonce"] != attempt.nonce || claims.get("azp").is_some_and(|party| party != client_id) {
-            return Err("the ID token is for another sign-in".into());
+            return Err(Refusal::OtherSignIn);
         }
-        if let (Some(url), Some(token), true) = (
-            &endpoints.userinfo_endpoint,
-            tokens["access_token"].as_str(),
-            claim(&claims, user_claim).is_null() || claim(&claims, groups_claim).is_null(),
-        ) {
-            let more = json(self.agent.get(url).header("authorization", format!("Bearer {token}")).call())?;
-            if more["sub"] != claims["sub"] {
-                return Err("the provider's user info is about somebody else".into());
-            }
-            more.as_object().into_iter().flatten().for_each(|(name, value)| {
-                if claims[name].is_null() {
-                    claims[name] = value.clone()
-                }
-            });
+        if (claim(&claims, user_claim).is_null() || claim(&claims, groups_claim).is_null())
+            && let (Some(url), Some(token)) = (&endpoints.userinfo_endpoint, tokens["access_token"].as_str())
+        {
+            fill_in(&mut claims, &json(self.client()?.get(url).bearer_auth(token)).await?)?;
         }
         if user_claim == "email" && (claims["email_verified"] == false || claims["email_verified"] == "false") {
-            return Err("the provider has not verified this email address".into());
+            return Err(Refusal::Unverified);
         }
-        let user = claim(&claims, user_claim)
-            .as_str()
-            .filter(|user| !user.is_empty())
-            .ok_or(format!("the provider gave no claim {user_claim}: check scope and user_claim"))?;
+        let user = claim(&claims, user_claim).as_str().filter(|user| !user.is_empty());
+        let user = user.ok_or_else(|| Refusal::NoClaim(user_claim.clone()))?;
         let groups = claim(&claims, groups_claim);
         let groups =
             groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice).iter().filter_map(Value::as_str);
         Ok((user.into(), groups.map(String::from).collect()))
     }
 
+    fn client(&self) -> Result<reqwest::Client, http::Unreachable> {
+        http::client(&self.config.authorities)
+    }
+
+    /// Trades the code for tokens.
+    async fn redeem(&self, code: &str, attempt: &Attempt, endpoints: &Endpoints) -> Result<Value, Refusal> {
+        let mut form = vec![
+            ("grant_type", "authorization_code"),
+            ("code", code),
+            ("redirect_uri", &self.redirect_uri),
+            ("code_verifier", &attempt.verifier),
+        ];
+        let mut request = self.client()?.post(&endpoints.token_endpoint);
+        match &self.config.client_secret {
+            Some(secret) => {
+                // Both are escaped first (RFC 6749, section 2.3.1).
+                let basic =
+                    http::basic(&path_segment(&self.config.client_id), &Secret::new(path_segment(secret.reveal())));
+                request = request.header("authorization", basic.reveal());
+            }
+            None => form.push(("client_id", &self.config.client_id)),
+        }
+        json(request.form(&form)).await
+    }
+
     /// The keys are fetched each time, so that a rotation is never missed.
-    fn verified(&self, token: &str, endpoints: &Endpoints) -> Result<Value, String> {
-        let refused = |error| format!("the ID token is not valid: {error}");
-        let (header, keys) =
-            (jsonwebtoken::decode_header(token).map_err(refused)?, json(self.agent.get(&endpoints.jwks_uri).call())?);
+    async fn verified(&self, token: &str, endpoints: &Endpoints) -> Result<Value, Refusal> {
+        let header = jsonwebtoken::decode_header(token)?;
+        let keys = json(self.client()?.get(&endpoints.jwks_uri)).await?;
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&endpoints.issuer]);
         validation.set_audience(&[&self.config.client_id]);
@@ -153,20 +179,19 @@ impl Provider {
         let tried = fitting
             .map(|key| jsonwebtoken::decode::<Value>(token, &DecodingKey::from_jwk(&key)?, &validation))
             .reduce(Result::or);
-        Ok(tried.ok_or("the provider does not publish the key of its ID token")?.map_err(refused)?.claims)
+        Ok(tried.ok_or(Refusal::NoKey)??.claims)
     }
 
-    fn endpoints(&self) -> Result<Endpoints, String> {
+    async fn endpoints(&self) -> Result<Endpoints, Refusal> {
         let kept = || self.discovered.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, endpoints)) = kept().clone().filter(|(at, _)| at.elapsed() < DISCOVERY_KEPT) {
             return Ok(endpoints);
         }
         let issuer = self.config.issuer.trim_end_matches('/');
-        let found = json(self.agent.get(format!("{issuer}/.well-known/openid-configuration")).call())?;
-        let endpoints = Endpoints::deserialize(found)
-            .map_err(|error| format!("the provider's configuration cannot be read: {error}"))?;
+        let found = json(self.client()?.get(format!("{issuer}/.well-known/openid-configuration"))).await?;
+        let endpoints = Endpoints::deserialize(found)?;
         if endpoints.issuer.trim_end_matches('/') != issuer {
-            return Err(format!("the provider calls itself {}, and not {issuer}", endpoints.issuer));
+            return Err(Refusal::OtherIssuer { said: endpoints.issuer, expected: issuer.into() });
         }
         *kept() = Some((Instant::now(), endpoints.clone()));
         Ok(endpoints)
@@ -178,15 +203,26 @@ fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
     claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |value, part| &value[part]))
 }
 
-fn json(reply: Result<hyper::Response<ureq::Body>, ureq::Error>) -> Result<Value, String> {
-    let mut reply = reply.map_err(|error| format!("the provider cannot be reached: {error}"))?;
-    let body = reply.body_mut().read_to_vec().ok().and_then(|body| serde_json::from_slice::<Value>(&body).ok());
-    match body.filter(Value::is_object) {
-        Some(body) if reply.status().is_success() => Ok(body),
-        body => Err(format!(
-            "the provider answered {} {:.100}",
-            reply.status(),
-            body.as_ref().and_then(|it| it["error"].as_str()).unwrap_or("without JSON")
-        )),
+/// Adds what the user info has and the token lacks.
+fn fill_in(claims: &mut Value, user_info: &Value) -> Result<(), Refusal> {
+    if user_info["sub"] != claims["sub"] {
+        return Err(Refusal::OtherSubject);
+    }
+    for (name, value) in user_info.as_object().into_iter().flatten() {
+        if claims[name].is_null() {
+            claims[name] = value.clone();
+        }
+    }
+    Ok(())
+}
+
+async fn json(request: reqwest::RequestBuilder) -> Result<Value, Refusal> {
+    let http::Reply { status, json } = http::send(request).await?;
+    match json.filter(Value::is_object) {
+        Some(body) if status.is_success() => Ok(body),
+        body => {
+            let code = body.as_ref().and_then(|body| body["error"].as_str());
+            Err(Refusal::Answered(status, code.unwrap_or("without JSON").into()))
+        }
     }
 }

@@ -1,3 +1,5 @@
+//! Sessions, which live in encrypted cookies.
+
 use std::{
     collections::HashMap,
     sync::{Mutex, PoisonError},
@@ -40,7 +42,7 @@ pub struct Sessions {
 impl Sessions {
     pub fn new(hosting: &Hosting) -> Result<Self, String> {
         let given = hosting.sign_in.as_ref().and_then(|sign_in| sign_in.key.as_ref());
-        let key = given.map_or_else(super::random, |key| Ok(key.reveal().into()))?;
+        let key = given.map_or_else(super::random, |key| Ok(key.reveal().into())).map_err(|error| error.to_string())?;
         Ok(Self {
             key: Key::derive_from(key.as_bytes()),
             path: hosting.base().into(),
@@ -69,8 +71,13 @@ impl Sessions {
     /// Gives the Set-Cookie header.
     pub fn begin(&self, sign_in: &SignIn, user: String, groups: Vec<String>) -> Result<String, String> {
         let origin = origin(&sign_in.method, &user).unwrap_or_default();
-        let session =
-            Session { id: super::random()?, user, groups, expires_ms: unix_ms() + sign_in.session_ms, origin };
+        let session = Session {
+            id: super::random().map_err(|error| error.to_string())?,
+            user,
+            groups,
+            expires_ms: unix_ms() + sign_in.session_ms,
+            origin,
+        };
         Ok(self.seal(SESSION.into(), &session, sign_in.session_ms))
     }
 

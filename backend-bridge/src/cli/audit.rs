@@ -1,3 +1,5 @@
+//! `kwire audit`.
+
 use std::{
     cell::Cell,
     io::{self, IsTerminal, Write},

@@ -1,3 +1,5 @@
+//! The flags that say which cluster is meant, and how to reach it.
+
 use std::path::PathBuf;
 
 use clap::Args;

@@ -1,3 +1,5 @@
+//! `kwire decode` and `kwire encode`.
+
 use std::{
     fs::File,
     io::{self, BufWriter, Read, Write},

@@ -1,3 +1,5 @@
+//! `kwire doctor`.
+
 use std::io::{self, Write};
 
 use clap::Args;

@@ -1,3 +1,5 @@
+//! `kwire health`.
+
 use std::{
     io::{self, Write},
     time::Duration,

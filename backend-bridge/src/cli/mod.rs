@@ -5,6 +5,7 @@ mod connection;
 mod decode;
 mod doctor;
 mod health;
+mod log;
 mod printer;
 mod serve;
 mod tap;
@@ -65,6 +66,7 @@ impl From<io::Error> for Stop {
     }
 }
 
+/// Runs the command that the process's arguments name, and gives its exit status.
 pub fn main() -> ExitCode {
     let Arguments { serve, command } = Arguments::parse();
     let finished = match command {
@@ -93,7 +95,7 @@ pub fn main() -> ExitCode {
 }
 
 /// A line for the person at the terminal. Unlike `eprintln!`, it does not panic when nobody is there.
-pub(crate) fn note(line: &str) {
+fn note(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 

@@ -1,3 +1,5 @@
+//! `kwire` with no subcommand, which serves the console.
+
 use std::{
     io::{self, Write},
     net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
@@ -8,7 +10,7 @@ use clap::Args;
 use kwire_shared::bridge::Auth;
 use tokio::net::TcpListener;
 
-use super::{Finished, Stop, connection::Connection, note};
+use super::{Finished, Stop, connection::Connection, log::Log};
 use crate::{
     audit_log,
     config::{ConfigFile, PublicUrl},
@@ -38,10 +40,13 @@ pub struct Serve {
     metrics: bool,
     #[command(flatten)]
     connection: Connection,
+    #[command(flatten)]
+    log: Log,
 }
 
 impl Serve {
     pub async fn run(self) -> Finished {
+        self.log.start();
         let ConfigFile { listen, mut clusters, mut hosting } = self.connection.all()?;
         let address = self.listen.or(listen).unwrap_or((Ipv4Addr::LOCALHOST, 8080).into());
         hosting.public_url = self.public_url.or(hosting.public_url);
@@ -68,10 +73,14 @@ impl Serve {
         }
         let listener = bind(address).await?;
         if clusters.is_empty() {
-            note("No cluster is given, so only the lab and the lessons work. Give one with --bootstrap HOST:PORT.");
+            tracing::warn!(
+                "No cluster is given, so only the lab and the lessons work. Give one with --bootstrap HOST:PORT."
+            );
         }
         if is_exposed && hosting.sign_in.is_some() && !hosting.is_secure() {
-            note("Passwords and cookies will cross the network in the clear: set [https], or an https public_url.");
+            tracing::warn!(
+                "Passwords and cookies will cross the network in the clear: set [https], or an https public_url."
+            );
         }
         let is_https = hosting.https.is_some();
         let _ =

@@ -1,3 +1,5 @@
+//! `kwire tap`.
+
 use std::{
     fs::File,
     io::{self, Write},
@@ -34,10 +36,13 @@ pub struct Tap {
     save: Option<PathBuf>,
     #[command(flatten)]
     connection: Connection,
+    #[command(flatten)]
+    log: super::log::Log,
 }
 
 impl Tap {
     pub async fn run(self) -> Finished {
+        self.log.start();
         let config = self.connection.one()?;
         if config.auth() == Auth::Personal {
             return Err(Stop::Usage(

@@ -1,7 +1,10 @@
+//! Brokers' addresses, and the mappings that replace them.
+
 use std::{fmt, str::FromStr};
 
 use kwire_shared::{client::Broker, units::printable};
 
+/// A host and a port.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
     /// Without the brackets of an IPv6 address.
@@ -17,12 +20,14 @@ pub struct Mapping {
 }
 
 impl Address {
+    /// Reads addresses with commas between.
     pub fn list(text: &str) -> Result<Vec<Self>, String> {
         let addresses = text.split([',', ' ', '\t']).filter(|part| !part.is_empty());
         let addresses = addresses.map(str::parse).collect::<Result<Vec<_>, _>>()?;
         if addresses.is_empty() { Err("expected at least one HOST:PORT".into()) } else { Ok(addresses) }
     }
 
+    /// Where a broker says that it is.
     pub fn of(broker: &Broker) -> Self {
         Self { host: broker.host.to_lowercase(), port: broker.port.try_into().unwrap_or(0) }
     }
@@ -32,6 +37,7 @@ impl Address {
         self.host.strip_suffix('.').unwrap_or(&self.host)
     }
 
+    /// Whether both name the same host and port.
     pub fn is(&self, other: &Self) -> bool {
         (self.name(), self.port) == (other.name(), other.port)
     }

@@ -28,6 +28,7 @@ use crate::http::basic;
 
 const FORMAT_VERSION: u32 = 1;
 
+/// A `kwire.toml`, read and checked.
 #[derive(Debug, Default)]
 pub struct ConfigFile {
     pub listen: Option<SocketAddr>,

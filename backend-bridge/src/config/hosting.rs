@@ -22,6 +22,7 @@ use super::{
     stores::Store,
 };
 
+/// How the bridge is served, apart from its clusters.
 #[derive(Debug, Default)]
 pub struct Hosting {
     pub public_url: Option<PublicUrl>,
@@ -43,6 +44,7 @@ pub struct PublicUrl {
     pub base: String,
 }
 
+/// How people sign in to the bridge.
 #[derive(Debug)]
 pub struct SignIn {
     pub method: Method,
@@ -51,6 +53,7 @@ pub struct SignIn {
     pub session_ms: i64,
 }
 
+/// Who vouches for a person.
 #[derive(Debug)]
 pub enum Method {
     Oidc(Oidc),
@@ -58,6 +61,7 @@ pub enum Method {
     Local(BTreeMap<String, LocalUser>),
 }
 
+/// An OpenID Connect provider, and this bridge as its client.
 #[derive(Clone, Debug)]
 pub struct Oidc {
     pub issuer: String,
@@ -69,12 +73,14 @@ pub struct Oidc {
     pub authorities: Vec<CertificateDer<'static>>,
 }
 
+/// The headers in which a trusted proxy names the person.
 #[derive(Debug)]
 pub struct Proxy {
     pub user_header: HeaderName,
     pub groups_header: Option<HeaderName>,
 }
 
+/// Somebody who is listed in the config file.
 #[derive(Debug)]
 pub struct LocalUser {
     pub hash: Secret,
@@ -84,6 +90,7 @@ pub struct LocalUser {
 /// Who has each role: `user:NAME`, `group:NAME`, or `*` for all who sign in.
 pub type Roles = BTreeMap<Role, Vec<String>>;
 
+/// What sockets may take of the bridge.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub sockets_per_user: usize,
@@ -98,14 +105,17 @@ impl Default for Limits {
 }
 
 impl Hosting {
+    /// The path under which the console is served, with a slash at its end.
     pub fn base(&self) -> &str {
         self.public_url.as_ref().map_or("/", |url| &url.base)
     }
 
+    /// Whether browsers reach the bridge by HTTPS.
     pub fn is_secure(&self) -> bool {
         self.https.is_some() || self.public_url.as_ref().is_some_and(|url| url.origin.starts_with("https:"))
     }
 
+    /// Whether a peer is one of the trusted proxies.
     pub fn trusts(&self, peer: IpAddr) -> bool {
         self.trusted_proxies.iter().any(|network| network.contains(&peer.to_canonical()))
     }

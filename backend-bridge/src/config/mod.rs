@@ -18,6 +18,7 @@ use kwire_shared::{
 };
 pub use stores::Tls;
 
+/// One cluster: how to reach it, and what is allowed on it.
 #[derive(Clone, Debug, Default)]
 pub struct ClusterConfig {
     pub name: String,
@@ -43,6 +44,7 @@ pub struct Registry {
     pub authorities: Vec<rustls::pki_types::CertificateDer<'static>>,
 }
 
+/// How a connection signs in to a broker.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Sasl {
     Password(Credentials),
@@ -68,6 +70,7 @@ impl ClusterConfig {
         properties::read(&text, path, personal).map_err(|problem| format!("{}{problem}", path.display()))
     }
 
+    /// Who signs in to the brokers, if anybody.
     pub fn auth(&self) -> Auth {
         match self.sasl {
             None => Auth::None,

@@ -9,6 +9,7 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer},
 };
 
+/// Whom to trust, and who to be, on a TLS connection to a broker.
 #[derive(Clone)]
 pub struct Tls {
     pub client: Arc<ClientConfig>,

@@ -35,11 +35,10 @@ use tokio_tungstenite::tungstenite::{
     protocol::{CloseFrame, frame::coding::CloseCode},
 };
 
-use self::meter::Meter;
+use self::meter::{Meter, Metered};
 use crate::{
-    audit_log::{Intent, Scribe},
+    audit_log::{AuditWriter, Intent},
     policy::Policy,
-    server::Browser,
     upstream::{Cluster, Upstream, hang_up, write_frame},
 };
 
@@ -50,11 +49,14 @@ pub const DRAIN: Duration = Duration::from_secs(30);
 /// With a sign-in, a socket is replaced this often. That checks the cookie again, on whichever bridge it reaches.
 const RECHECK: Duration = Duration::from_secs(300);
 
+/// A socket to a browser.
+pub type Browser = tokio_tungstenite::WebSocketStream<Metered<hyper_util::rt::TokioIo<hyper::upgrade::Upgraded>>>;
+
 pub struct Relay {
     pub cluster: Arc<Cluster>,
     pub policy: Policy,
     pub is_signed_in: bool,
-    pub scribe: Scribe,
+    pub audit: AuditWriter,
     pub meter: Arc<Meter>,
     pub traffic: Arc<Traffic>,
     /// Gives the reason when no more requests are to be taken.
@@ -77,7 +79,7 @@ impl Traffic {
 }
 
 /// What the browser is owed, in the order in which it asked.
-enum Owed {
+enum PendingReply {
     Reply(Kind, Option<Box<Intent>>),
     Refusal(Control),
     End(Ending),
@@ -164,7 +166,7 @@ impl Relay {
         .shared();
         let upward = async {
             let ending = self.requests(from_browser, to_broker, last_call.clone(), &owe).await?;
-            let _ = timeout(DRAIN, owe.send(Owed::End(ending))).await;
+            let _ = timeout(DRAIN, owe.send(PendingReply::End(ending))).await;
             sleep(DRAIN).await;
             Some(())
         };
@@ -185,7 +187,7 @@ impl Relay {
         mut browser: impl Stream<Item = Result<Message, SocketError>> + Unpin,
         mut broker: impl AsyncWrite + Unpin,
         mut last_call: impl Future<Output = &'static str> + Unpin,
-        owe: &mpsc::Sender<Owed>,
+        owe: &mpsc::Sender<PendingReply>,
     ) -> Option<Ending> {
         let bad = |code, message: String| Some(Ending::new(Cause::BadMessage, code, message));
         loop {
@@ -223,14 +225,14 @@ impl Relay {
             match self.admit(&request).await {
                 Err(reason) => {
                     self.traffic.refused.fetch_add(1, Relaxed);
-                    self.scribe.refusal(&request, &reason);
-                    slot.send(Owed::Refusal(Control::Refused { correlation_id, reason }));
+                    self.audit.refusal(&request, &reason).await;
+                    slot.send(PendingReply::Refusal(Control::Refused { correlation_id, reason }));
                 }
                 Ok((kind, intent)) => {
                     self.traffic.forwarded.fetch_add(1, Relaxed);
                     self.traffic.bytes_up.fetch_add(request.len() as u64, Relaxed);
                     if frame::expects_reply(&request, kind) {
-                        slot.send(Owed::Reply(kind, intent.map(Box::new)));
+                        slot.send(PendingReply::Reply(kind, intent.map(Box::new)));
                     }
                     if let Err(error) = write_frame(&mut broker, &request).await {
                         return Some(Ending::broker(hang_up(&error)));
@@ -242,7 +244,7 @@ impl Relay {
 
     async fn admit(&self, request: &[u8]) -> Result<(Kind, Option<Intent>), String> {
         let (kind, is_change) = self.policy.admit(request)?;
-        Ok((kind, if is_change { Box::pin(self.scribe.intent(request, kind, &self.cluster)).await? } else { None }))
+        Ok((kind, if is_change { Box::pin(self.audit.intent(request, kind, &self.cluster)).await? } else { None }))
     }
 }
 

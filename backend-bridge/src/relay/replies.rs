@@ -19,7 +19,7 @@ use tokio_tungstenite::tungstenite::{
     },
 };
 
-use super::{Ending, Owed, Relay, meter::PIECE, said};
+use super::{Ending, PendingReply, Relay, meter::PIECE, said};
 use crate::upstream::{hang_up, read_frame};
 
 /// Well under the 60 s after which proxies usually drop a quiet connection.
@@ -30,7 +30,7 @@ pub(super) async fn carry(
     relay: &Relay,
     broker: impl AsyncRead + Unpin,
     mut browser: impl Sink<Message> + Unpin,
-    mut owed: mpsc::Receiver<Owed>,
+    mut owed: mpsc::Receiver<PendingReply>,
     is_bootstrap: bool,
 ) -> Option<Ending> {
     let mut broker = BufReader::with_capacity(4 << 10, broker);
@@ -40,7 +40,7 @@ pub(super) async fn carry(
             select! {
                 biased;
                 next = owed.recv() => next,
-                unasked = broker.fill_buf() => Some(Owed::End(Ending::broker(match unasked {
+                unasked = broker.fill_buf() => Some(PendingReply::End(Ending::broker(match unasked {
                     Ok([]) => hang_up(&io::ErrorKind::UnexpectedEof.into()),
                     Ok(_) => "the broker sent bytes that no request asked for".into(),
                     Err(error) => hang_up(&error),
@@ -48,12 +48,12 @@ pub(super) async fn carry(
             }
         };
         let (kind, intent) = match pinging(&mut browser, next).await?? {
-            Owed::End(ending) => return Some(ending),
-            Owed::Refusal(refusal) => {
+            PendingReply::End(ending) => return Some(ending),
+            PendingReply::Refusal(refusal) => {
                 browser.send(said(&refusal)).await.ok()?;
                 continue;
             }
-            Owed::Reply(kind, intent) => (kind, intent),
+            PendingReply::Reply(kind, intent) => (kind, intent),
         };
         let is_overheard = relay.policy.auth == Auth::Personal && kind.api.is(ApiKey::Metadata);
         let first = async {
@@ -70,7 +70,9 @@ pub(super) async fn carry(
             Ok(first) => first,
             Err(error) => return Some(Ending::broker(hang_up(&error))),
         };
-        intent.into_iter().for_each(|intent| intent.settle(&bytes, kind));
+        if let Some(intent) = intent {
+            Box::pin(intent.settle(&bytes, kind)).await;
+        }
         if is_overheard && let Ok(metadata) = handshake::overheard_metadata(bytes.clone(), kind) {
             // From another cluster it is not taken in, and the client, which sees the same id, drops the connection.
             let _ = relay.cluster.learn(&metadata, is_bootstrap);

@@ -20,12 +20,12 @@ use axum::{
 pub use guard::{Guard, Origin};
 use kwire_shared::bridge::{Clusters, Diagnosis, Role, User, Welcome};
 use serde_json::json;
-pub use sockets::Browser;
+
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    audit_log::Scribe,
+    audit_log::AuditWriter,
     auth::Caller,
     config::{Hosting, Method, Roles},
     doctor,
@@ -45,7 +45,7 @@ struct Bridge {
     sockets: sockets::Sockets,
     collectors: Vec<metrics::Collector>,
     stopping: CancellationToken,
-    /// The relays, which a stop waits for.
+    /// The relays and the writes to the audit log, which a stop waits for.
     tasks: TaskTracker,
 }
 
@@ -100,8 +100,8 @@ impl Bridge {
         cluster.config.roles.as_ref().unwrap_or(&self.hosting.roles)
     }
 
-    fn scribe(&self, caller: &Caller, cluster: Option<&str>) -> Scribe {
-        Scribe::new(self.hosting.audit_log.as_ref(), caller, cluster)
+    fn audit(&self, caller: &Caller, cluster: Option<&str>) -> AuditWriter {
+        AuditWriter::new(self.hosting.audit_log.as_ref(), caller, cluster, self.tasks.clone())
     }
 
     /// A cluster on which somebody has no role is, to them, not there.
@@ -112,7 +112,7 @@ impl Bridge {
         if let Some(role) = role.filter(|&role| role >= needed) {
             return Ok((cluster.clone(), role));
         }
-        self.scribe(caller, Some(name)).note("refused", json!({"reason": reason}));
+        self.audit(caller, Some(name)).note("refused", json!({"reason": reason}));
         Err(role.map_or_else(unknown, |_| (StatusCode::FORBIDDEN, reason + "\n")))
     }
 }

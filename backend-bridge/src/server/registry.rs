@@ -38,22 +38,18 @@ pub async fn version(
 }
 
 async fn look_up(cluster: &Cluster, path: String) -> Result<Json<Value>, Refusal> {
-    let registry = cluster.config.registry.clone();
+    let registry = cluster.config.registry.as_ref();
     let registry = registry.ok_or((StatusCode::NOT_FOUND, "this cluster has no schema registry\n".to_owned()))?;
     let failed = |why: String| (StatusCode::BAD_GATEWAY, format!("the schema registry {why}\n"));
-    let asking = tokio::task::spawn_blocking(move || {
-        let request = http::agent(registry.authorities).get(format!("{}/{path}", registry.url));
-        let request =
-            registry.authorization.iter().fold(request, |request, it| request.header("authorization", it.reveal()));
-        let mut reply = request.call().map_err(|error| failed(format!("cannot be reached: {error}")))?;
-        match reply.status() {
-            StatusCode::OK => {
-                let json = reply.body_mut().read_to_vec().ok().and_then(|body| serde_json::from_slice(&body).ok());
-                json.map(Json).ok_or_else(|| failed("did not answer with JSON".into()))
-            }
-            StatusCode::NOT_FOUND => Err((StatusCode::NOT_FOUND, "the schema registry does not have it\n".into())),
-            other => Err(failed(format!("answered {other}"))),
-        }
-    });
-    asking.await.map_err(|error| failed(error.to_string()))?
+    let unreachable = |error| failed(format!("cannot be reached: {error}"));
+    let mut request = http::client(&registry.authorities).map_err(unreachable)?.get(format!("{}/{path}", registry.url));
+    if let Some(authorization) = &registry.authorization {
+        request = request.header("authorization", authorization.reveal());
+    }
+    let reply = http::send(request).await.map_err(unreachable)?;
+    match reply.status {
+        StatusCode::OK => reply.json.map(Json).ok_or_else(|| failed("did not answer with JSON".into())),
+        StatusCode::NOT_FOUND => Err((StatusCode::NOT_FOUND, "the schema registry does not have it\n".into())),
+        other => Err(failed(format!("answered {other}"))),
+    }
 }

@@ -17,8 +17,8 @@ use super::{Bridge, Shared, listen::Peer, site};
 use crate::{
     auth::{
         Caller, Sessions,
-        local::{Doorman, Verdict},
-        oidc::{ATTEMPT_MS, Attempt, Provider},
+        local::{PasswordChecker, Verdict},
+        oidc::{ATTEMPT_MS, Attempt, Provider, Refusal},
     },
     config::{Hosting, Method, SignIn},
 };
@@ -30,7 +30,7 @@ const AGAIN: &str = r#"<a class="button primary" href="sign-in">Sign in</a>"#;
 
 pub struct Door {
     pub sessions: Sessions,
-    doorman: Doorman,
+    doorman: PasswordChecker,
     provider: Option<Arc<Provider>>,
 }
 
@@ -42,7 +42,7 @@ impl Door {
             }
             _ => None,
         };
-        Ok(Self { sessions: Sessions::new(hosting)?, doorman: Doorman::default(), provider })
+        Ok(Self { sessions: Sessions::new(hosting)?, doorman: PasswordChecker::default(), provider })
     }
 }
 
@@ -113,7 +113,7 @@ pub async fn begin(State(bridge): Shared, Query(asked): Query<Parameters>) -> Re
             _ => onward(&bridge, &asked.to).into_response(),
         };
     };
-    match blocking(move || provider.begin(format!("{:.1000}", asked.to))).await {
+    match provider.begin(format!("{:.1000}", asked.to)).await {
         Ok((url, attempt)) => (
             [(SET_COOKIE, bridge.door.sessions.seal(attempt_cookie(&attempt.state), &attempt, ATTEMPT_MS))],
             Redirect::to(&url),
@@ -138,7 +138,7 @@ pub async fn by_password(
         Verdict::Right => admit(&bridge, &caller, login.user, Vec::new(), &asked.to),
         Verdict::Wrong => {
             // What was typed for an unknown name may well be a password.
-            bridge.scribe(&caller, None).note(
+            bridge.audit(&caller, None).note(
                 "refused",
                 json!({"user": users.get(&login.user).map(|_| &login.user), "reason": "a sign-in failed"}),
             );
@@ -170,11 +170,14 @@ pub async fn by_provider(
         );
     };
     let (caller, to) = (Caller { session: None, ..caller(&bridge, peer, &headers) }, attempt.to.clone());
-    let code = asked.code.ok_or_else(|| format!("the provider said {:.100}", asked.error.unwrap_or_default()));
-    let response = match blocking(move || provider.finish(&attempt, &code?)).await {
+    let finished = match asked.code {
+        Some(code) => provider.finish(&attempt, &code).await,
+        None => Err(Refusal::Declined(asked.error.unwrap_or_default())),
+    };
+    let response = match finished {
         Ok((user, groups)) => admit(&bridge, &caller, user, groups, &to),
         Err(problem) => {
-            bridge.scribe(&caller, None).note("refused", json!({"reason": format!("a sign-in failed: {problem}")}));
+            bridge.audit(&caller, None).note("refused", json!({"reason": format!("a sign-in failed: {problem}")}));
             page(&bridge, StatusCode::UNAUTHORIZED, &format!("Signing in failed: {problem}."), AGAIN)
         }
     };
@@ -184,7 +187,7 @@ pub async fn by_provider(
 pub async fn end(State(bridge): Shared, Extension(peer): Extension<Peer>, headers: HeaderMap) -> Response {
     let caller = caller(&bridge, peer, &headers);
     if caller.session.is_some() {
-        bridge.scribe(&caller, None).note("signedOut", json!({}));
+        bridge.audit(&caller, None).note("signedOut", json!({}));
     }
     ([(SET_COOKIE, bridge.door.sessions.end(caller.session.as_ref()))], StatusCode::NO_CONTENT).into_response()
 }
@@ -198,7 +201,7 @@ fn admit(bridge: &Bridge, caller: &Caller, user: String, mut groups: Vec<String>
     // A cookie holds 4 kB, and people can be in hundreds of groups.
     let holders = || bridge.clusters.iter().flat_map(|cluster| bridge.roles(cluster).values()).flatten();
     groups.retain(|group| holders().any(|holder| holder.strip_prefix("group:") == Some(group)));
-    bridge.scribe(caller, None).note("signedIn", json!({"user": user}));
+    bridge.audit(caller, None).note("signedIn", json!({"user": user}));
     match bridge.hosting.sign_in.as_ref().map(|sign_in| bridge.door.sessions.begin(sign_in, user, groups)) {
         Some(Ok(cookie)) => ([(SET_COOKIE, cookie)], onward(bridge, to)).into_response(),
         failed => {
@@ -217,10 +220,6 @@ fn onward(bridge: &Bridge, to: &str) -> Redirect {
 /// One for each attempt, so that tabs can sign in side by side.
 fn attempt_cookie(state: &str) -> String {
     format!("kwire_attempt_v1_{}", state.chars().filter(char::is_ascii_alphanumeric).take(8).collect::<String>())
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, String> + Send + 'static) -> Result<T, String> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())?
 }
 
 /// `problem` is text, and `content` is our own HTML.

@@ -32,12 +32,10 @@ use crate::{
     config::Limits,
     policy::Policy,
     relay::{
-        Ending, Relay, Traffic,
+        Browser, Ending, Relay, Traffic,
         meter::{Budget, Meter, Metered},
     },
 };
-
-pub type Browser = WebSocketStream<Metered<TokioIo<hyper::upgrade::Upgraded>>>;
 
 pub struct Sockets {
     /// By user, or by address where there is no sign-in.
@@ -102,14 +100,14 @@ pub async fn broker(
     let (response, accepted) = upgrade(&bridge, request)?;
     bridge.tasks.clone().spawn(async move {
         let Some(mut browser) = accepted.await else { return };
-        let scribe = bridge.scribe(&caller, Some(&name));
+        let audit = bridge.audit(&caller, Some(&name));
         let Some(_seat) = Seat::take(&bridge, caller.name().map_or_else(|| caller.address.to_string(), String::from))
         else {
             let reason = format!(
                 "you have {} sockets open, which is the limit. Close some tabs",
                 bridge.hosting.limits.sockets_per_user
             );
-            scribe.note("refused", serde_json::json!({"reason": reason}));
+            audit.note("refused", serde_json::json!({"reason": reason}));
             return Box::pin(Ending::new(Cause::Bridge, CloseCode::Policy, reason).tell(&mut browser)).await;
         };
         let relay = Relay {
@@ -119,7 +117,7 @@ pub async fn broker(
             traffic: bridge.sockets.traffic.clone(),
             last_call: last_call(bridge, caller).boxed().shared(),
             cluster,
-            scribe,
+            audit,
         };
         relay.run(browser, target).await;
     });

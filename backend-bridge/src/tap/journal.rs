@@ -1,3 +1,5 @@
+//! What the tap has seen, for the lab and for a file.
+
 use std::{
     collections::VecDeque,
     fs::File,
@@ -10,7 +12,7 @@ use kwire_shared::{client::Log, lab::Entry};
 use tokio::{select, sync::watch};
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::{cli::note, server::Browser};
+use crate::relay::Browser;
 
 /// The latest exchanges, for pages to follow at their own pace. One that falls behind misses some, and slows no client.
 pub struct Journal {
@@ -33,7 +35,7 @@ impl Journal {
     pub fn add(&self, entry: Entry) {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(Err(error)) = file.as_mut().map(|file| file.write_all((entry.to_line() + "\n").as_bytes())) {
-            note(&format!("kwire: the session is no longer being saved: {error}"));
+            tracing::error!(%error, "the session is no longer being saved");
             *file = None;
         }
         self.recent.send_modify(|recent| {

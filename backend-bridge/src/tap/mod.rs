@@ -29,9 +29,8 @@ use tokio::{
 };
 
 use crate::{
-    cli::note,
     policy::Policy,
-    server::Browser,
+    relay::Browser,
     upstream::{Cluster, Upstream, hang_up, read_frame, write_frame},
 };
 
@@ -65,7 +64,7 @@ impl Tap {
                 let tap = tap.clone();
                 tokio::spawn(async move {
                     if let Err(problem) = tap.carry(client, from, target).await {
-                        note(&format!("kwire: {from} → broker {target}: {problem}"));
+                        tracing::warn!(client = %from, broker = %target, problem = problem.to_string(), "a connection ended");
                     }
                 });
             }

@@ -25,6 +25,7 @@ pub struct Route {
     pub local: Address,
 }
 
+/// A connection that has been through its handshake.
 pub struct Greeted {
     pub socket: Socket,
     /// Unknown with personal sign-in, where the bridge says nothing itself.
@@ -37,6 +38,7 @@ pub struct Greeted {
 pub type Passed = Vec<(Step, String)>;
 
 impl Route {
+    /// The way to an address that a broker advertises, through any mapping for it.
     pub fn advertised(address: &Address, map: &[Mapping]) -> Self {
         let local = map.iter().find(|it| it.advertised.is(address)).map_or(address, |it| &it.local);
         Self { name: address.clone(), local: local.clone() }
@@ -58,6 +60,7 @@ impl fmt::Display for Route {
 }
 
 impl Cluster {
+    /// Dials one address and goes through the handshake, noting each step that passes.
     pub async fn greet(&self, route: &Route, passed: &mut Passed) -> Result<Greeted, Failure> {
         let deadline = Instant::now() + DIAL_TIMEOUT;
         let socket = self.open(route, deadline, passed).await?;

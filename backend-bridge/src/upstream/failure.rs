@@ -11,6 +11,7 @@ use rustls::{AlertDescription, CertificateError};
 
 use crate::config::ClusterConfig;
 
+/// The steps of connecting to a broker, in order.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Dns,
@@ -22,11 +23,13 @@ pub enum Step {
 }
 
 impl Step {
+    /// As `kwire doctor` prints it.
     pub fn name(self) -> &'static str {
         ["DNS", "TCP", "TLS", "ApiVersions", "SASL", "Metadata"][self as usize]
     }
 }
 
+/// Why a broker could not be connected to.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub step: Step,
@@ -43,10 +46,12 @@ const KAFKA_PORT: &str =
     "Use the port of a Kafka listener, often 9092. A REST proxy, a registry or a console is not one.";
 
 impl Failure {
+    /// The message is made safe for a terminal.
     pub fn new(step: Step, cause: Cause, message: impl fmt::Display) -> Self {
         Self { step, cause, message: printable(&message.to_string()), fix: None }
     }
 
+    /// With what to do about it.
     pub fn fix(self, fix: impl Into<String>) -> Self {
         Self { fix: Some(fix.into()), ..self }
     }
@@ -59,6 +64,7 @@ impl Failure {
         Self::new(Step::Metadata, Cause::UnknownNode, format!("the cluster has no live broker {id}"))
     }
 
+    /// For a broker that belongs to another cluster.
     pub fn wrong_cluster(ours: &str, found: &str) -> Self {
         Self::new(Step::Metadata, Cause::WrongCluster, format!("this is cluster {found}, and not {ours}"))
     }

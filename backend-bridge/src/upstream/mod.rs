@@ -29,6 +29,7 @@ const HEAD_START: Duration = Duration::from_millis(500);
 
 const MAX_TOPIC_NAMES: usize = 200_000;
 
+/// The bridge's way into one cluster.
 pub struct Cluster {
     pub config: ClusterConfig,
     directory: Mutex<Directory>,
@@ -54,10 +55,12 @@ pub struct Upstream {
 }
 
 impl Cluster {
+    /// It dials nothing until it is asked.
     pub fn new(config: ClusterConfig) -> Self {
         Self { config, directory: Mutex::default(), tokens: oauth::Tokens::default() }
     }
 
+    /// Dials a broker, by its id or by any bootstrap address.
     pub async fn connect(&self, target: Target) -> Result<Upstream, Failure> {
         let Target::Node(id) = target else { return self.any().await };
         let known = || {

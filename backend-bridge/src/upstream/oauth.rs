@@ -6,8 +6,7 @@ use kwire_shared::client::{
     Cause,
     sasl::{Credentials, Mechanism, Secret},
 };
-use serde_json::Value;
-use tokio::{sync::Mutex, task::spawn_blocking, time::Instant};
+use tokio::{sync::Mutex, time::Instant};
 
 use super::{Failure, Step};
 use crate::{
@@ -25,9 +24,7 @@ impl Tokens {
         let token = match &*held {
             Some((token, renewal)) if Instant::now() < *renewal => token.clone(),
             _ => {
-                let (oauth, tls) = (oauth.clone(), tls.cloned());
-                let fetched = spawn_blocking(move || fetch(&oauth, tls)).await;
-                let (token, lifetime) = fetched.map_err(|error| Failure::new(Step::Sasl, Cause::Network, error))??;
+                let (token, lifetime) = fetch(oauth, tls).await?;
                 *held = Some((token.clone(), Instant::now() + lifetime / 2));
                 token
             }
@@ -40,27 +37,30 @@ impl Tokens {
     }
 }
 
-fn fetch(oauth: &OAuth, tls: Option<Tls>) -> Result<(Secret, Duration), Failure> {
-    let agent = http::agent(tls.map(|tls| tls.authorities).unwrap_or_default());
-    let basic = http::basic(&oauth.client_id, &oauth.client_secret);
-    let form =
-        [("grant_type", "client_credentials")].into_iter().chain(oauth.scope.as_deref().map(|scope| ("scope", scope)));
-    let request = agent.post(&oauth.token_url).header("authorization", basic.reveal());
-    let mut reply = request.header("accept", "application/json").send_form(form).map_err(|error| {
+async fn fetch(oauth: &OAuth, tls: Option<&Tls>) -> Result<(Secret, Duration), Failure> {
+    let unreachable = |error| {
         Failure::new(Step::Sasl, Cause::Network, format!("the token endpoint cannot be reached: {error}"))
             .fix("Check its URL.")
-    })?;
-    let body: Value =
-        reply.body_mut().read_to_vec().ok().and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
-    match body["access_token"].as_str().filter(|_| reply.status().is_success()) {
+    };
+    let mut form = vec![("grant_type", "client_credentials")];
+    form.extend(oauth.scope.as_deref().map(|scope| ("scope", scope)));
+    let request = http::client(tls.map_or(&[], |tls| &tls.authorities))
+        .map_err(unreachable)?
+        .post(&oauth.token_url)
+        .header("authorization", http::basic(&oauth.client_id, &oauth.client_secret).reveal())
+        .header("accept", "application/json")
+        .form(&form);
+    let http::Reply { status, json } = http::send(request).await.map_err(unreachable)?;
+    let body = json.unwrap_or_default();
+    match body["access_token"].as_str().filter(|_| status.is_success()) {
         Some(token) => {
             Ok((Secret::new(token), Duration::from_secs(body["expires_in"].as_u64().unwrap_or(0).min(86_400))))
         }
         None => {
             // Only a code of the standard's kind is repeated: free text might echo what was sent.
             let code = body["error"].as_str().filter(|code| code.starts_with("invalid_") || code.starts_with("un"));
-            let message = format!("the token endpoint gave no token: {} {:.40}", reply.status(), code.unwrap_or(""));
-            let cause = if reply.status().is_server_error() { Cause::Network } else { Cause::Authentication };
+            let message = format!("the token endpoint gave no token: {} {:.40}", status, code.unwrap_or(""));
+            let cause = if status.is_server_error() { Cause::Network } else { Cause::Authentication };
             Err(Failure::new(Step::Sasl, cause, message.trim_end())
                 .fix("Check the client id, its secret and the scope."))
         }

@@ -1,3 +1,5 @@
+//! A connection to a broker, and whole frames on it.
+
 use std::io;
 
 use bytes::Bytes;
@@ -8,6 +10,7 @@ use kwire_shared::{
 };
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
+/// A TCP connection, with or without TLS.
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
@@ -35,6 +38,7 @@ pub async fn read_frame(from: &mut (impl AsyncRead + Unpin)) -> io::Result<Bytes
     Ok(frame.into())
 }
 
+/// Writes a whole frame, which has its length prefix already.
 pub async fn write_frame(to: &mut (impl AsyncWrite + Unpin), frame: &[u8]) -> io::Result<()> {
     to.write_all(frame).await?;
     to.flush().await
@@ -49,6 +53,7 @@ pub struct Conversation {
 }
 
 impl Conversation {
+    /// Takes over a socket on which nothing is pending.
     pub fn new(socket: Socket) -> Self {
         Self { socket, broken: None, sent: 0 }
     }

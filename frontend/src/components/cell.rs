@@ -1,15 +1,11 @@
+//! One value, as a table shows, sorts, filters and exports it.
+
 use std::{cmp::Ordering, sync::Arc};
 
-use kwire_shared::{
-    admin::{Change, offsets::Total},
-    client::Error,
-    health::{Metric, Outlook},
-    text, units,
-};
+use kwire_shared::{text, units};
 use leptos::prelude::*;
 
-use super::{form::Form, sentence, trouble::explained};
-use crate::cluster::Cluster;
+use crate::platform::browser;
 
 /// Longer text may be cut off by its column, and then the tip has all of it.
 const UNCUT: usize = 12;
@@ -23,8 +19,7 @@ pub struct Cell {
     class: &'static str,
     title: Option<String>,
     href: Option<String>,
-    action: Option<Action>,
-    trend: Option<Metric>,
+    widget: Option<Widget>,
     /// Whether `order` is the value itself, which is then what is exported.
     is_exact: bool,
     /// All of the text, where `text` is only its beginning.
@@ -40,14 +35,15 @@ impl PartialEq for Whole {
     }
 }
 
+/// A button or a picture, in place of the text.
 #[derive(Clone)]
-struct Action {
-    /// Differs whenever the form would.
+struct Widget {
+    /// Differs whenever the view would, for the same text.
     key: String,
-    form: Arc<dyn Fn() -> Form + Send + Sync>,
+    view: Arc<dyn Fn(String) -> Option<AnyView> + Send + Sync>,
 }
 
-impl PartialEq for Action {
+impl PartialEq for Widget {
     fn eq(&self, other: &Self) -> bool {
         self.key == other.key
     }
@@ -81,15 +77,14 @@ impl Cell {
         Self { href: Some(href), ..Self::text(text) }
     }
 
-    /// A button that previews a change.
-    pub fn change(label: &str, change: impl Into<Change>) -> Self {
-        let change = change.into();
-        Self::form(label, serde_json::to_string(&change).unwrap_or_default(), move || Form::of(change.clone()))
-    }
-
-    /// A button that opens a form. `key` has to differ whenever the form would.
-    pub fn form(label: &str, key: String, form: impl Fn() -> Form + Send + Sync + 'static) -> Self {
-        Self { action: Some(Action { key, form: Arc::new(form) }), ..Self::text(label) }
+    /// `view` is given the page's context of its type, and the text. `key` has to differ whenever the view would.
+    pub fn widget<Context: Clone + 'static>(
+        text: impl ToString,
+        key: String,
+        view: impl Fn(Context, String) -> AnyView + Send + Sync + 'static,
+    ) -> Self {
+        let view = Arc::new(move |text| Some(view(use_context()?, text)));
+        Self { widget: Some(Widget { key, view }), ..Self::text(text) }
     }
 
     /// Leaves the button out where it could not work.
@@ -97,28 +92,8 @@ impl Cell {
         if obstacle.is_some() { Self::default() } else { self }
     }
 
-    /// A sparkline of a topic, a group or a broker.
-    pub fn trend(metric: Metric, name: impl ToString) -> Self {
-        Self { trend: Some(metric), ..Self::text(name) }
-    }
-
-    pub fn behind(outlook: Outlook) -> Self {
-        outlook.behind_ms.filter(|&ms| ms > 0).map_or_else(Self::none, |ms| {
-            Self { text: format!("≈ {}", units::duration(ms)), ..Self::duration(ms) }
-                .title("Estimated from the samples")
-        })
-    }
-
-    pub fn catching_up(outlook: Outlook) -> Self {
-        match outlook {
-            Outlook { catches_up_ms: Some(ms), .. } => Self::text(format!("in {}", units::duration(ms))).order(ms),
-            Outlook { is_growing: true, .. } => Self::text("falling behind").class("missing").order(i64::MAX),
-            _ => Self::none(),
-        }
-    }
-
     pub fn time(unix_ms: i64) -> Self {
-        Self::text(crate::browser::date_time(unix_ms)).order(unix_ms).title(units::instant(unix_ms).unwrap_or_default())
+        Self::text(browser::date_time(unix_ms)).order(unix_ms).title(units::instant(unix_ms).unwrap_or_default())
     }
 
     pub fn duration(ms: i64) -> Self {
@@ -164,22 +139,9 @@ impl Cell {
         Self::text("…").class("muted")
     }
 
-    pub fn failed(error: &Error) -> Self {
-        Self::text(error.brief()).class("missing").title(explained(error))
-    }
-
-    /// `None` is a sum that is still on its way.
-    pub fn total(total: Option<Total>, show: fn(i64) -> Self) -> Self {
-        match total {
-            None => Self::loading(),
-            Some(Total { sum: None, error }) => error.as_ref().map_or_else(Self::none, Self::failed),
-            Some(Total { sum: Some(sum), error: None }) => show(sum),
-            Some(Total { sum: Some(sum), error: Some(error) }) => {
-                let known = show(sum);
-                Self { text: format!("≥ {}", known.text), is_exact: false, ..known }
-                    .title(sentence(format!("a part is missing: {error}")))
-            }
-        }
+    /// Marks a number as a lower bound.
+    pub fn or_more(self) -> Self {
+        Self { text: format!("≥ {}", self.text), is_exact: false, ..self }
     }
 
     /// `tone` is `good`, `warn`, `bad` or empty.
@@ -203,12 +165,12 @@ impl Cell {
 
     /// `word` is in lower case.
     pub fn has_word(&self, word: &str) -> bool {
-        self.action.is_none() && self.trend.is_none() && text::has_word(self.full_text(), word)
+        self.widget.is_none() && text::has_word(self.full_text(), word)
     }
 
     /// The class that it needs, if it is nothing but text.
     pub fn plain_class(&self) -> Option<&'static str> {
-        let is_text = self.href.is_none() && self.action.is_none() && self.trend.is_none() && self.title.is_none();
+        let is_text = self.href.is_none() && self.widget.is_none() && self.title.is_none();
         (is_text && self.text.len() <= UNCUT && ["", "muted"].contains(&self.class)).then_some(self.class)
     }
 
@@ -221,18 +183,23 @@ impl Cell {
     }
 
     pub fn view(self) -> AnyView {
-        if let Some((metric, cluster)) = self.trend.and_then(|metric| Some((metric, use_context()?))) {
-            return super::chart::sparkline(cluster, metric, self.text);
+        if let Some(view) = self.widget.and_then(|widget| (widget.view)(self.text.clone())) {
+            return view;
         }
         let title = self.title.or_else(|| (self.text.len() > UNCUT).then(|| self.text.clone()));
-        match (self.href, self.action.and_then(|action| Some((action, use_context::<Cluster>()?)))) {
-            (Some(href), _) => view! { <a class=self.class href=href title=title>{self.text}</a> }.into_any(),
-            (_, Some((action, cluster))) => {
-                let open = move |_| cluster.dialog.set(Some((action.form)()));
-                let is_harmful = ["Delete", "Remove", "Abort", "Expire", "Unregister"].contains(&self.text.as_str());
-                view! { <button class="small" class:danger=is_harmful on:click=open>{self.text}</button> }.into_any()
+        match self.href {
+            Some(href) => view! {
+                <a class=self.class href=href title=title>
+                    {self.text}
+                </a>
             }
-            _ => view! { <span class=self.class title=title>{self.text}</span> }.into_any(),
+            .into_any(),
+            None => view! {
+                <span class=self.class title=title>
+                    {self.text}
+                </span>
+            }
+            .into_any(),
         }
     }
 }

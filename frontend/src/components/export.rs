@@ -3,7 +3,7 @@
 use kwire_shared::sheet;
 use serde_json::{Map, Value};
 
-use super::cell::Cell;
+use crate::components::cell::Cell;
 
 /// `columns` are the place and the label of each column that holds values.
 pub fn csv<'a>(columns: &[(usize, String)], rows: impl Iterator<Item = &'a [Cell]>) -> String {

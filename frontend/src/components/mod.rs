@@ -1,33 +1,29 @@
-//! What the pages share.
+//! The pieces that any page is made of. They know nothing of Kafka.
 
 pub mod cell;
-pub mod chart;
-pub mod conversation;
-pub mod drawer;
 mod export;
-pub mod findings;
-pub mod form;
-pub mod inspector;
-pub mod map;
-pub mod palette;
-pub mod plan;
-pub mod sign_in;
+pub mod input;
+pub mod lazy;
 pub mod table;
-pub mod trouble;
-pub mod unfinished;
 
 use std::collections::BTreeSet;
 
-use kwire_shared::schema::{ApiKey, Operation};
 use leptos::prelude::*;
 
-use self::{cell::Cell, form::Form};
-use crate::{browser, cluster::Cluster, query::State, router};
+use crate::{
+    components::cell::Cell,
+    platform::{browser, router},
+    state::{cluster::Cluster, query::State, route::Route},
+};
 
 /// `tone` is `bad`, `warn`, `good` or `info`.
 pub fn notice(tone: &'static str, text: impl Into<String>) -> AnyView {
-    view! { <p class=format!("notice {tone}") role=if tone == "bad" { "alert" } else { "status" }>{text.into()}</p> }
-        .into_any()
+    view! {
+        <p class=format!("notice {tone}") role=if tone == "bad" { "alert" } else { "status" }>
+            {text.into()}
+        </p>
+    }
+    .into_any()
 }
 
 /// The words that messages begin with. Any other may be the name of a topic, a group or a key, which keeps its case.
@@ -56,8 +52,14 @@ pub fn Heading(
     view! {
         <header class="heading">
             <div>
-                {under.map(|(label, href)| view! { <a class="crumb" href=href>{label}</a> })}
-                <h1>{title}</h1>
+                {under
+                    .map(|(label, href)| {
+                        view! {
+                            <a class="crumb" href=href>
+                                {label}
+                            </a>
+                        }
+                    })} <h1>{title}</h1>
             </div>
             <div class="actions">{children.map(|children| children())}</div>
         </header>
@@ -66,7 +68,14 @@ pub fn Heading(
 
 /// A row of figures, each with its label.
 pub fn facts(facts: Vec<(&'static str, Cell)>) -> AnyView {
-    let fact = |(label, cell): (&'static str, Cell)| view! { <div><dt>{label}</dt><dd>{cell.view()}</dd></div> };
+    let fact = |(label, cell): (&'static str, Cell)| {
+        view! {
+            <div>
+                <dt>{label}</dt>
+                <dd>{cell.view()}</dd>
+            </div>
+        }
+    };
     view! { <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl> }.into_any()
 }
 
@@ -84,49 +93,19 @@ pub fn sources(queries: Vec<State>) -> AnyView {
         });
         let chip = |(cluster, exchange): (Cluster, std::sync::Arc<kwire_shared::client::Exchange>)| {
             let label = format!("{} v{}", exchange.kind.api.name, exchange.kind.version);
-            view! { <button class="chip" title="See the bytes" on:click=move |_| cluster.inspected.set(Some(exchange.clone()))>{label}</button> }
+            view! {
+                <button
+                    class="chip"
+                    title="See the bytes"
+                    on:click=move |_| cluster.inspected.set(Some(exchange.clone()))
+                >
+                    {label}
+                </button>
+            }
         };
         exchanges.filter(|(_, exchange)| seen.insert(exchange.kind.api.key)).map(chip).collect_view()
     };
     view! { <div class="sources">{chips}</div> }.into_any()
-}
-
-/// Opens a change's dialog, or says why it cannot.
-#[component]
-pub fn ChangeButton(
-    cluster: Cluster,
-    label: &'static str,
-    #[prop(default = "")] class: &'static str,
-    #[prop(into)] obstacle: Signal<Option<String>>,
-    #[prop(into)] form: Callback<(), Form>,
-) -> impl IntoView {
-    // A link can open the dialog, and never applies anything.
-    Effect::new(move || {
-        if router::param("do") == router::slug(label) && obstacle.read().is_none() {
-            router::set_param("do", "");
-            cluster.dialog.set(Some(untrack(|| form.run(()))));
-        }
-    });
-    view! {
-        <span class="change">
-            <button class=class disabled=move || obstacle.read().is_some() on:click=move |_| cluster.dialog.set(Some(form.run(())))>
-                {label}
-            </button>
-            <small>{obstacle}</small>
-        </span>
-    }
-}
-
-/// A [`ChangeButton`] whose only obstacles are the cluster's own. `acl` is what it needs on the cluster resource.
-pub fn change_button(
-    cluster: Cluster,
-    label: &'static str,
-    class: &'static str,
-    (api, acl): (ApiKey, Option<Operation>),
-    form: impl Fn() -> Form + Send + Sync + 'static,
-) -> AnyView {
-    let obstacle = Signal::derive(move || cluster.obstacle(api, acl.and_then(|acl| cluster.missing_acl(acl))));
-    view! { <ChangeButton cluster label class obstacle form /> }.into_any()
 }
 
 /// Tabs that are kept in the URL. Only the one that is open reads anything.
@@ -137,7 +116,11 @@ pub fn sections(labels: &'static [&'static str], show: impl Fn(&'static str) -> 
         let label = labels[open.get()];
         untrack(|| show(label))
     };
-    view! { {tabs(labels.iter().map(|&label| label.into()).collect(), open.into(), choose)} {content} }.into_any()
+    view! {
+        {tabs(labels.iter().map(|&label| label.into()).collect(), open.into(), choose)}
+        {content}
+    }
+    .into_any()
 }
 
 pub fn toolbar(buttons: Vec<AnyView>) -> AnyView {
@@ -156,7 +139,11 @@ pub fn select(
 ) -> AnyView {
     let option = |name: String| {
         let own = name.clone();
-        view! { <option value=name.clone() prop:selected=move || *value.read() == own>{name.clone()}</option> }
+        view! {
+            <option value=name.clone() prop:selected=move || *value.read() == own>
+                {name.clone()}
+            </option>
+        }
     };
     view! {
         <select aria-label=label on:change=move |event| pick(event_target_value(&event))>
@@ -169,7 +156,11 @@ pub fn select(
 /// Buttons of which one is pressed.
 pub fn tabs(labels: Vec<String>, chosen: Signal<usize>, choose: impl Fn(usize) + Copy + 'static) -> AnyView {
     let tab = |(index, label): (usize, String)| {
-        view! { <button aria-pressed=move || (chosen.get() == index).to_string() on:click=move |_| choose(index)>{label}</button> }
+        view! {
+            <button aria-pressed=move || (chosen.get() == index).to_string() on:click=move |_| choose(index)>
+                {label}
+            </button>
+        }
     };
     view! { <div class="tabs">{labels.into_iter().enumerate().map(tab).collect_view()}</div> }.into_any()
 }
@@ -179,14 +170,19 @@ pub fn copy_button(label: &'static str, text: impl Fn() -> Result<String, String
     let copy = move |_| {
         let text = text();
         leptos::task::spawn_local(async move {
-            let copied = async { browser::copy(&text?).await }.await;
+            let copied = async { browser::copy(&text?).await.map_err(|failure| failure.to_string()) }.await;
             let pause = if copied.is_ok() { 1500 } else { 6000 };
             said.try_set(Some(copied.map_or_else(sentence, |()| "Copied".into())));
             gloo_timers::future::TimeoutFuture::new(pause).await;
             said.try_set(None);
         });
     };
-    view! { <button class="small" aria-live="polite" on:click=copy>{move || said.get().unwrap_or_else(|| label.into())}</button> }.into_any()
+    view! {
+        <button class="small" aria-live="polite" on:click=copy>
+            {move || said.get().unwrap_or_else(|| label.into())}
+        </button>
+    }
+    .into_any()
 }
 
 /// A button that opens the browser's file chooser.
@@ -198,4 +194,12 @@ pub fn file_button(label: &'static str, chosen: impl Fn(web_sys::File) + 'static
         input.set_value("");
     };
     view! { <label class="button">{label}<input class="unseen" type="file" on:change=change /></label> }.into_any()
+}
+
+pub fn not_found(text: &str) -> AnyView {
+    view! {
+        <Heading title="Not found" />
+        <p>{text.to_owned()} " " <a href=Route::Home.href()>"Go to the start."</a></p>
+    }
+    .into_any()
 }

@@ -5,11 +5,11 @@ use std::{collections::BTreeSet, sync::Arc};
 use kwire_shared::units;
 use leptos::{ev, html, prelude::*};
 
-use super::{cell::Cell, export, sources, trouble::problem};
+use super::export;
 use crate::{
-    browser,
-    query::{Query, State},
-    router,
+    components::{cell::Cell, sources},
+    platform::{browser, router},
+    state::query::State,
 };
 
 /// As in the style sheet.
@@ -75,18 +75,6 @@ fn data((cell, is_number): (&Cell, bool)) -> AnyView {
 }
 
 pub type Rows = Vec<Arc<Row>>;
-
-/// The table of one query, under the reason if that failed.
-pub fn listing<T: Send + Sync + 'static>(
-    query: Query<T>,
-    noun: &'static str,
-    empty: &'static str,
-    columns: Vec<Column>,
-    rows: impl Fn(&T) -> Rows + Send + Sync + 'static,
-) -> AnyView {
-    let rows = Signal::derive(move || Some(rows(&*query.get()?)));
-    view! { {problem(query.state)} <Table noun prefix=format!("{}-", router::slug(noun)) columns rows empty from=vec![query.state] /> }.into_any()
-}
 
 #[component]
 pub fn Table(
@@ -185,7 +173,12 @@ pub fn Table(
                 .map(|it| it.1)
         };
         view! {
-            <th scope="col" class:number=column.is_number style:width=column.rem.map(|rem| format!("{rem}rem")) aria-sort=order>
+            <th
+                scope="col"
+                class:number=column.is_number
+                style:width=column.rem.map(|rem| format!("{rem}rem"))
+                aria-sort=order
+            >
                 <button on:click=next>{column.label.clone()}</button>
             </th>
         }
@@ -202,9 +195,24 @@ pub fn Table(
         let cells =
             move || Vec::from_iter(row.read().iter().flat_map(|row| &row.cells).zip(numbers.get_value()).map(data));
         let tick = ticked.map(|ticked| {
-let toggle = move |_| ticked.update(|keys| if !keys.remove(&*key.read_value()) { keys.insert(key.get_value()); });
-view! { <td class="ticks"><input type="checkbox" aria-label=format!("Select {}", key.read_value()) prop:checked=move || ticked.read().contains(&*key.read_value()) on:change=toggle /></td> }
-});
+            let toggle = move |_| {
+                ticked.update(|keys| {
+                    if !keys.remove(&*key.read_value()) {
+                        keys.insert(key.get_value());
+                    }
+                })
+            };
+            view! {
+                <td class="ticks">
+                    <input
+                        type="checkbox"
+                        aria-label=format!("Select {}", key.read_value())
+                        prop:checked=move || ticked.read().contains(&*key.read_value())
+                        on:change=toggle
+                    />
+                </td>
+            }
+        });
         let choose = move || pick.into_iter().for_each(|pick| pick.run(key.get_value()));
         view! {
             <tr
@@ -212,7 +220,11 @@ view! { <td class="ticks"><input type="checkbox" aria-label=format!("Select {}",
                 class:picked=move || picked.read().as_ref() == Some(&*key.read_value())
                 tabindex=pick.map(|_| 0)
                 on:click=move |_| choose()
-                on:keydown=move |event| if event.key() == "Enter" { choose() }
+                on:keydown=move |event| {
+                    if event.key() == "Enter" {
+                        choose()
+                    }
+                }
             >
                 {tick}
                 {cells}
@@ -237,9 +249,21 @@ view! { <td class="ticks"><input type="checkbox" aria-label=format!("Select {}",
         Some(_) => shown.read().is_empty().then(|| format!("No {noun} matches the filter.")),
     };
     let tick_all = ticked.map(|ticked| {
-let toggle = move |event| ticked.set(shown.read().iter().filter(|_| event_target_checked(&event)).map(|row| row.key.clone()).collect());
-view! { <th class="ticks"><input type="checkbox" aria-label="Select all that are shown" prop:checked=move || !ticked.read().is_empty() on:change=toggle /></th> }
-});
+        let toggle = move |event| {
+            ticked
+                .set(shown.read().iter().filter(|_| event_target_checked(&event)).map(|row| row.key.clone()).collect())
+        };
+        view! {
+            <th class="ticks">
+                <input
+                    type="checkbox"
+                    aria-label="Select all that are shown"
+                    prop:checked=move || !ticked.read().is_empty()
+                    on:change=toggle
+                />
+            </th>
+        }
+    });
     let exported = StoredValue::new(Vec::from_iter(
         columns.iter().enumerate().filter(|(_, it)| !it.is_aside).map(|(place, it)| (place, it.label.clone())),
     ));
@@ -266,17 +290,49 @@ view! { <th class="ticks"><input type="checkbox" aria-label="Select all that are
                 {children.map(|children| children())}
                 {sources(from)}
                 <span class="exports">
-                    <button class="small quiet" aria-label=format!("Export {noun}s as CSV") on:click=move |_| save(true)>"CSV"</button>
-                    <button class="small quiet" aria-label=format!("Export {noun}s as JSON") on:click=move |_| save(false)>"JSON"</button>
+                    <button
+                        class="small quiet"
+                        aria-label=format!("Export {noun}s as CSV")
+                        on:click=move |_| save(true)
+                    >
+                        "CSV"
+                    </button>
+                    <button
+                        class="small quiet"
+                        aria-label=format!("Export {noun}s as JSON")
+                        on:click=move |_| save(false)
+                    >
+                        "JSON"
+                    </button>
                 </span>
             </div>
-            <div class="scroller" tabindex="0" node_ref=scroller on:scroll=move |event| scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().max(0) as usize)>
-                <table style:min-width=format!("calc({fixed}rem + {loose} * var(--loose))") aria-rowcount=move || shown.read().len() + 1>
-                    <thead><tr>{tick_all}{columns.iter().map(header).collect_view()}</tr></thead>
+            <div
+                class="scroller"
+                tabindex="0"
+                node_ref=scroller
+                on:scroll=move |event| {
+                    scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().max(0) as usize)
+                }
+            >
+                <table
+                    style:min-width=format!("calc({fixed}rem + {loose} * var(--loose))")
+                    aria-rowcount=move || shown.read().len() + 1
+                >
+                    <thead>
+                        <tr>{tick_all}{columns.iter().map(header).collect_view()}</tr>
+                    </thead>
                     <tbody>
                         {spacer(Signal::derive(move || window.read().0))}
-                        <For each=move || Vec::from_iter(window.read().1.iter().map(|row| row.key.clone())) key=String::clone children=line />
-                        {spacer(Signal::derive(move || shown.read().len().saturating_sub(window.with(|(first, rows)| first + rows.len()))))}
+                        <For
+                            each=move || Vec::from_iter(window.read().1.iter().map(|row| row.key.clone()))
+                            key=String::clone
+                            children=line
+                        />
+                        {spacer(
+                            Signal::derive(move || {
+                                shown.read().len().saturating_sub(window.with(|(first, rows)| first + rows.len()))
+                            }),
+                        )}
                     </tbody>
                 </table>
             </div>

@@ -1,36 +1,39 @@
+//! One broker: its configs, log dirs and loggers.
+
 use kwire_shared::{
     admin::{
         log_dirs::{self, LogDir},
         partitions::MoveReplicas,
     },
     client::{Error, Partition},
-    schema::{ApiKey, ConfigResource, Operation},
+    schema::ConfigResource,
     units,
 };
 use leptos::prelude::*;
 
 use crate::{
-    cluster::Cluster,
     components::{
         Heading,
         cell::Cell,
-        form::{Form, Input},
         sections,
-        table::{Column, Row, listing},
+        table::{Column, Row},
     },
-    query::Query,
+    features::{configs::config_table, listing::listing},
+    state::{cluster::Cluster, field::Choice, form::Form, query::Query, route::Page},
 };
 
 pub fn page(cluster: Cluster, id: i32) -> AnyView {
-    let configs = move |kind| {
-        super::configs::section(cluster, kind, id.to_string(), move || cluster.missing_acl(Operation::ALTER_CONFIGS))
-    };
+    let configs = move |kind| config_table(cluster, kind, id.to_string(), Signal::default());
     let show = move |tab| match tab {
         "Configs" => configs(ConfigResource::BROKER),
         "Loggers" => configs(ConfigResource::BROKER_LOGGER),
         _ => dirs(cluster, id),
     };
-    view! { <Heading title=format!("Broker {id}") under=("Brokers".into(), cluster.href(&["brokers"])) /> {sections(&["Configs", "Log dirs", "Loggers"], show)} }.into_any()
+    view! {
+        <Heading title=format!("Broker {id}") under=("Brokers".into(), cluster.href(Page::Brokers)) />
+        {sections(&["Configs", "Log dirs", "Loggers"], show)}
+    }
+    .into_any()
 }
 
 fn dirs(cluster: Cluster, id: i32) -> AnyView {
@@ -70,7 +73,7 @@ fn dirs(cluster: Cluster, id: i32) -> AnyView {
         Column::aside("Action", 6),
     ];
     let replicas = listing(dirs, "replica", "It holds no replicas.", columns, move |dirs| {
-        let obstacle = cluster.obstacle(ApiKey::AlterReplicaLogDirs, cluster.missing_acl(Operation::ALTER));
+        let obstacle = cluster.obstacle(MoveReplicas::needs());
         let row = |dir: &LogDir, key: &Partition, size: i64| {
             let others = Vec::from_iter(dirs.iter().map(|it| it.path.clone()).filter(|path| *path != dir.path));
             let arriving = dirs
@@ -81,7 +84,7 @@ fn dirs(cluster: Cluster, id: i32) -> AnyView {
             Row::new(
                 key,
                 vec![
-                    Cell::link(&key.topic, cluster.href(&["topics", &key.topic])),
+                    Cell::link(&key.topic, cluster.href(Page::topic(&key.topic))),
                     Cell::id(key.index),
                     Cell::mono(&dir.path),
                     arriving.map(Cell::text).unwrap_or_default(),
@@ -92,12 +95,15 @@ fn dirs(cluster: Cluster, id: i32) -> AnyView {
         };
         dirs.iter().flat_map(|dir| dir.replicas.iter().map(|(key, &size)| row(dir, key, size))).collect()
     });
-    view! { {summary} <h2>"Replicas"</h2> {replicas} }.into_any()
+    view! {
+        {summary}
+        <h2>"Replicas"</h2>
+        {replicas}
+    }
+    .into_any()
 }
 
 fn move_form(broker: i32, key: Partition, paths: Vec<String>) -> Form {
-    let input = Input::one_of("To", paths.clone(), paths.first().map_or("", String::as_str), "");
-    Form::new(format!("Move {key}"), vec![input], move |values| {
-        Ok(MoveReplicas::new(broker, values.text("To"), vec![key.clone()]))
-    })
+    let to = Choice::one_of("To", paths.into_iter().map(|path| (path.clone(), path)));
+    Form::new(format!("Move {key}"), to, move |to| Ok(MoveReplicas::new(broker, to.chosen(), vec![key.clone()])))
 }

@@ -1,42 +1,49 @@
+//! The quorum, features, default configs and client metrics.
+
 use kwire_shared::{
     admin::{
         cluster::{self, Feature, Replica, SetFeature},
         configs::{self, SetConfigs},
     },
-    client::Error,
-    schema::{ApiKey, ConfigResource, Operation},
+    schema::ConfigResource,
 };
 use leptos::prelude::*;
 
 use crate::{
-    cluster::Cluster,
     components::{
-        ChangeButton, Heading,
+        Heading,
         cell::Cell,
-        facts, footnote,
-        form::{Form, Input},
-        notice, sections,
-        table::{Column, Row, listing},
+        facts, footnote, notice, sections,
+        table::{Column, Row},
         toolbar,
     },
-    query::Query,
-    router,
+    features::{buttons::change_button, configs::config_table, listing::listing},
+    platform::router,
+    state::{
+        cluster::Cluster,
+        field::Field,
+        form::{Form, fields},
+        query::Query,
+        route::Page,
+    },
 };
 
 pub fn page(cluster: Cluster) -> AnyView {
-    let show = move |tab| {
-        match tab {
-"Quorum" => quorum(cluster),
-"Features" => features(cluster),
-"Default configs" => view! {
-            {super::configs::section(cluster, ConfigResource::BROKER, String::new(), move || cluster.missing_acl(Operation::ALTER_CONFIGS))}
+    let show = move |tab| match tab {
+        "Quorum" => quorum(cluster),
+        "Features" => features(cluster),
+        "Default configs" => view! {
+            {config_table(cluster, ConfigResource::BROKER, String::new(), Signal::default())}
             {footnote("These hold for every broker that has no override of its own, and outrank the brokers' files.")}
-        }.into_any(),
-_ => subscriptions(cluster),
-}
+        }
+        .into_any(),
+        _ => subscriptions(cluster),
     };
-    view! { <Heading title="Cluster" /> {sections(&["Quorum", "Features", "Default configs", "Client metrics"], show)} }
-        .into_any()
+    view! {
+        <Heading title="Cluster" />
+        {sections(&["Quorum", "Features", "Default configs", "Client metrics"], show)}
+    }
+    .into_any()
 }
 
 fn quorum(cluster: Cluster) -> AnyView {
@@ -76,7 +83,11 @@ fn quorum(cluster: Cluster) -> AnyView {
         };
         quorum.replicas.iter().map(row).collect()
     });
-    view! { {figures} {nodes} }.into_any()
+    view! {
+        {figures}
+        {nodes}
+    }
+    .into_any()
 }
 
 fn features(cluster: Cluster) -> AnyView {
@@ -109,56 +120,72 @@ fn features(cluster: Cluster) -> AnyView {
         let (own, highest) = (name.clone(), supported.max);
         let action = Cell::form("Set level", highest.to_string(), move || {
             let name = own.clone();
-            Form::new(
-                format!("Set the level of {name}"),
-                vec![Input::line("Level", highest, "0 turns a feature off.")],
-                move |values| Ok::<_, Error>(SetFeature::new(&name, values.needed("Level")?)),
-            )
+            let level = Field::line("Level").initial(highest).hint("0 turns a feature off.");
+            Form::new(format!("Set the level of {name}"), level, move |level| {
+                Ok(SetFeature::new(&name, level.needed()?))
+            })
         });
-        let action = action.unless(cluster.obstacle(ApiKey::UpdateFeatures, cluster.missing_acl(Operation::ALTER)));
+        let action = action.unless(cluster.obstacle(SetFeature::needs()));
         Row::new(
             name,
             vec![Cell::mono(name), Cell::id(*level), Cell::id(supported.min), Cell::id(supported.max), action],
         )
     };
     let unchangeable = move || {
-        let obstacle = cluster.obstacle(ApiKey::UpdateFeatures, cluster.missing_acl(Operation::ALTER))?;
+        let obstacle = cluster.obstacle(SetFeature::needs())?;
         Some(notice("info", format!("Levels cannot be set from here. {obstacle}.")))
     };
-    view! { {warning} {unchangeable} {listing(features, "feature", "The brokers have no features.", columns, move |all| all.iter().map(row).collect())} }.into_any()
+    view! {
+        {warning}
+        {unchangeable}
+        {listing(
+            features,
+            "feature",
+            "The brokers have no features.",
+            columns,
+            move |all| all.iter().map(row).collect(),
+        )}
+    }
+    .into_any()
 }
 
 fn subscriptions(cluster: Cluster) -> AnyView {
     const KIND: ConfigResource = ConfigResource::CLIENT_METRICS;
     let names = Query::new(cluster, "List subscriptions", async |client| configs::subscriptions(&client).await);
     let add = || {
-        let inputs = vec![
-            Input::line("Name", "", ""),
-            Input::lines("Set", "A key=value on each line: metrics, interval.ms and match."),
-        ];
-        Form::new("Add a subscription", inputs, |values| {
-            Ok(SetConfigs::new(super::configs::edits(KIND, &values.text("Name"), values)?))
+        let fields = fields! {
+            name: Field::line("Name"),
+            set: Field::lines("Set").hint("A key=value on each line: metrics, interval.ms and match."),
+        };
+        Form::new("Add a subscription", fields, |form| {
+            let edit = |(key, value)| configs::Edit::new(KIND, form.name.text(), key, Some(value));
+            Ok(SetConfigs::new(configs::parse_lines(&form.set.verbatim())?.into_iter().map(edit)))
         })
     };
-    let obstacle = Signal::derive(move || {
-        cluster.config_obstacle(
-            KIND,
-            cluster.obstacle(ApiKey::ListConfigResources, cluster.missing_acl(Operation::ALTER_CONFIGS)),
-        )
-    });
-    let here = router::with_param(cluster.href(&["cluster"]), "tab", "client-metrics");
+    let here = router::with_param(cluster.href(Page::Cluster), "tab", "client-metrics");
     let row =
         move |name: &String| Row::new(name, vec![Cell::link(name, router::with_param(here.clone(), "name", name))]);
     let open = Memo::new(|_| router::param("name"));
     let configs = move || {
-        Some(open.get()).filter(|name| !name.is_empty()).map(|name| untrack(|| view! {
-        <h2>{name.clone()}</h2>
-        {super::configs::section(cluster, KIND, name, move || cluster.missing_acl(Operation::ALTER_CONFIGS))}
-    }))
+        Some(open.get()).filter(|name| !name.is_empty()).map(|name| {
+            untrack(|| {
+                view! {
+                    <h2>{name.clone()}</h2>
+                    {config_table(cluster, KIND, name, Signal::default())}
+                }
+            })
+        })
     };
     view! {
-        {toolbar(vec![view! { <ChangeButton cluster label="Add subscription" class="primary" obstacle form=add /> }.into_any()])}
-        {listing(names, "subscription", "Clients are not asked for any metrics.", vec![Column::wide("Name")], move |names| names.iter().map(&row).collect())}
+        {toolbar(vec![change_button(cluster, "Add subscription", "primary", SetConfigs::needs(KIND), add)])}
+        {listing(
+            names,
+            "subscription",
+            "Clients are not asked for any metrics.",
+            vec![Column::wide("Name")],
+            move |names| names.iter().map(&row).collect(),
+        )}
         {configs}
-    }.into_any()
+    }
+    .into_any()
 }

@@ -1,8 +1,10 @@
+//! One group: its lag, its partitions and its members.
+
 use std::collections::{BTreeMap, HashMap};
 
 use kwire_shared::{
     admin::{
-        groups::{self, DeleteGroups, DeleteOffsets, Group, Member, RemoveMembers, ResetOffsets, ResetTo},
+        groups::{self, DeleteGroups, DeleteOffsets, Group, Member, RemoveMembers, ResetOffsets},
         lag::{self, Position},
         offsets::Total,
         sight,
@@ -10,26 +12,28 @@ use kwire_shared::{
     bridge::Role,
     client::{Error, Partition},
     health::Metric,
-    schema::{ApiKey, ConfigResource, Operation},
+    schema::ConfigResource,
     units,
 };
 use leptos::prelude::*;
 
-use super::groups::{kind, state};
 use crate::{
-    browser,
-    cluster::Cluster,
     components::{
-        ChangeButton, Heading,
+        Heading,
         cell::Cell,
-        chart::chart,
-        facts,
-        form::{Form, Input},
-        sections,
+        facts, sections,
         table::{Column, Row, Table},
+    },
+    features::{
+        buttons::subject_button,
+        cells::{group_protocol, group_state},
+        chart::chart,
+        configs::config_table,
+        offsets,
         trouble::{gap, problem},
     },
-    query::Query,
+    platform::browser,
+    state::{cluster::Cluster, form::Form, query::Query, route::Page},
 };
 
 pub fn page(cluster: Cluster, id: &str) -> AnyView {
@@ -52,22 +56,17 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
         let outlook = cluster.series.read().outlook(&group.id);
         let oldest = unread.get().and_then(|times| times.values().min().copied());
         Some(facts(vec![
-            ("State", state(&group.state)),
+            ("State", group_state(&group.state)),
             ("Lag", Cell::total(total_lag(), Cell::count)),
             ("Behind by", oldest.map_or(Cell::behind(outlook), age)),
             ("Catches up", Cell::catching_up(outlook)),
             ("Members", Cell::count(group.members.len())),
-            ("Protocol", Cell::text(kind(group.kind, &group.protocol_type))),
+            ("Protocol", Cell::text(group_protocol(group.kind, &group.protocol_type))),
             ("Assignor", if group.assignor.is_empty() { Cell::none() } else { Cell::text(&group.assignor) }),
             ("Coordinator", cluster.client().coordinator(&group.id).map_or_else(Cell::none, Cell::id)),
         ]))
     };
-    let obstacle = move |api: ApiKey, operation: Operation| {
-        Signal::derive(move || match group.get() {
-            Some(group) => cluster.obstacle(api, group.rights.missing(operation, "this group")),
-            None => Some(String::new()),
-        })
-    };
+    let rights = Signal::derive(move || group.get().map(|group| group.rights));
     let show = move |tab| match tab {
         "Overview" => view! {
             <div class="charts">
@@ -78,19 +77,25 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
             {gap("It may also read topics that are hidden from you, which its lag and charts leave out.", hidden)}
             {partitions(cluster, group, positions, unread)}
             <h2>"Members"</h2>
-            {members(group, obstacle(ApiKey::LeaveGroup, Operation::READ))}
+            {members(group)}
         }
         .into_any(),
-        _ => super::configs::section(cluster, ConfigResource::GROUP, id.get_value(), || None),
+        _ => config_table(cluster, ConfigResource::GROUP, id.get_value(), rights),
     };
-    let form = move || Form::of(DeleteGroups::new([id.get_value()])).then(cluster.href(&["groups"]));
+    let button = |label, class, needs, form: fn(String) -> Form| {
+        subject_button(cluster, label, class, needs, rights, (move || form(id.get_value())).into())
+    };
+    let delete = move || Form::of(DeleteGroups::new([id.get_value()])).then(cluster.href(Page::Groups));
+    let buttons = [
+        button("Reset offsets", "primary", ResetOffsets::needs(), |id| offsets::reset(Some(id))),
+        button("Import offsets", "", ResetOffsets::needs(), offsets::import),
+        button("Delete offsets", "danger", DeleteOffsets::needs(), offsets::delete),
+        subject_button(cluster, "Delete group", "danger", DeleteGroups::needs(), rights, delete.into()),
+    ];
     let exists = Memo::new(move |_| group.data.read().is_some() || group.state.error.read().is_none());
     view! {
-        <Heading title=id.get_value() under=("Groups".into(), cluster.href(&["groups"]))>
-            <ChangeButton cluster label="Reset offsets" class="primary" obstacle=obstacle(ApiKey::OffsetCommit, Operation::READ) form=move || reset(Some(id.get_value())) />
-            <ChangeButton cluster label="Import offsets" obstacle=obstacle(ApiKey::OffsetCommit, Operation::READ) form=move || import(id.get_value()) />
-            <ChangeButton cluster label="Delete offsets" class="danger" obstacle=obstacle(ApiKey::OffsetDelete, Operation::DELETE) form=move || forget(id.get_value()) />
-            <ChangeButton cluster label="Delete group" class="danger" obstacle=obstacle(ApiKey::DeleteGroups, Operation::DELETE) form />
+        <Heading title=id.get_value() under=("Groups".into(), cluster.href(Page::Groups))>
+            {buttons}
         </Heading>
         {problem(group.state)}
         {figures}
@@ -121,7 +126,7 @@ fn partitions(
             Row::new(
                 partition,
                 vec![
-                    Cell::link(&partition.topic, cluster.href(&["topics", &partition.topic])),
+                    Cell::link(&partition.topic, cluster.href(Page::topic(&partition.topic))),
                     Cell::id(partition.index),
                     owners
                         .get(&partition.to_string())
@@ -154,10 +159,18 @@ fn partitions(
             &groups::write_offsets(positions.iter().filter_map(|it| Some((&it.partition, it.committed?)))),
         );
     };
-    view! { <Table noun="partition" columns rows empty from=vec![positions.state]><button class="small" on:click=save>"Save the offsets"</button></Table> }.into_any()
+    view! {
+        <Table noun="partition" columns rows empty from=vec![positions.state]>
+            <button class="small" on:click=save>
+                "Save the offsets"
+            </button>
+        </Table>
+    }
+    .into_any()
 }
 
-fn members(group: Query<Group>, obstacle: Signal<Option<String>>) -> AnyView {
+fn members(group: Query<Group>) -> AnyView {
+    let obstacle = Memo::new(move |_| group.state.cluster.obstacle_on(RemoveMembers::needs(), group.get()?.rights));
     let row = move |id: &str, member: &Member| {
         let assigned = Partition::by_topic(&member.assignment).map(|(topic, run)| {
             format!("{topic}: {}", Vec::from_iter(run.iter().map(|partition| partition.index.to_string())).join(", "))
@@ -185,52 +198,15 @@ fn members(group: Query<Group>, obstacle: Signal<Option<String>>) -> AnyView {
         Column::wide("Assignment"),
         Column::aside("Action", 7),
     ];
-    view! { <Table noun="member" prefix="member-" columns rows empty="No consumer is in the group now." from=vec![group.state] /> }.into_any()
-}
-
-fn scope() -> Input {
-    Input::line("Topics", "", "Such as orders payments:0,2-4. Empty takes all that have an offset.")
-}
-
-/// Without an id it asks for one, which may be of a group that does not exist yet.
-pub fn reset(id: Option<String>) -> Form {
-    let ways = ["Earliest", "Latest", "A time", "An offset", "A shift", "Another group"];
-    let hint = "A time with its zone (2026-01-31 12:00 UTC, or +09:00) or how long ago (2h), an offset, a shift such as -100, or a group's id.";
-    let asked = id.is_none().then(|| Input::line("Group", "", ""));
-    let inputs =
-        asked.into_iter().chain([Input::choice("To", &ways, ""), Input::line("Value", "", hint), scope()]).collect();
-    Form::new("Reset offsets", inputs, move |values| {
-        let time = |text: &str| {
-            // A number with no unit is no duration here.
-            let ago = units::parse_duration(text).ok().filter(|_| text.ends_with(char::is_alphabetic));
-            ago.map_or_else(|| browser::parse_time(text), |ago| Ok(browser::unix_ms().saturating_sub(ago)))
-        };
-        let to = match values.text("To").as_str() {
-            "Earliest" => ResetTo::Earliest,
-            "Latest" => ResetTo::Latest,
-            "A time" => ResetTo::Time(time(&values.text("Value")).map_err(Error::Invalid)?),
-            "An offset" => ResetTo::Offset(values.needed("Value")?),
-            "A shift" => ResetTo::Shift(values.needed("Value")?),
-            _ => ResetTo::Group(values.needed("Value")?),
-        };
-        Ok(ResetOffsets::new(id.clone().map_or_else(|| values.needed("Group"), Ok)?, values.text("Topics"), to))
-    })
-}
-
-fn import(id: String) -> Form {
-    Form::new(
-        "Import offsets",
-        vec![Input::file(
-            "Offsets",
-            "A CSV of topic,partition,offset, or what kafka-consumer-groups --describe prints.",
-        )],
-        move |values| {
-            let offsets = values.noted(groups::import_offsets(&values.verbatim("Offsets"), &id)?);
-            Ok(ResetOffsets::new(&id, "", ResetTo::Exactly(offsets)))
-        },
-    )
-}
-
-fn forget(id: String) -> Form {
-    Form::new("Delete offsets", vec![scope()], move |values| Ok(DeleteOffsets::new(&id, values.text("Topics"))))
+    view! {
+        <Table
+            noun="member"
+            prefix="member-"
+            columns
+            rows
+            empty="No consumer is in the group now."
+            from=vec![group.state]
+        />
+    }
+    .into_any()
 }

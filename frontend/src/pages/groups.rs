@@ -1,26 +1,32 @@
+//! The list of groups.
+
 use std::collections::BTreeSet;
 
 use kwire_shared::{
     admin::{
-        groups::{self, Listed},
+        groups::{self, Listed, ResetOffsets},
         lag,
     },
     health::Metric,
-    schema::{ApiKey, Operation},
+    schema::Rights,
     units::some_of,
 };
 use leptos::prelude::*;
 
 use crate::{
-    cluster::Cluster,
     components::{
         Heading,
         cell::Cell,
-        change_button, notice,
+        notice,
         table::{Column, Row, Table},
+    },
+    features::{
+        buttons::change_button,
+        cells::{group_protocol, group_state},
+        offsets,
         trouble::{explained, problem},
     },
-    query::Query,
+    state::{cluster::Cluster, query::Query, route::Page},
 };
 
 pub fn page(cluster: Cluster) -> AnyView {
@@ -47,9 +53,9 @@ pub fn page(cluster: Cluster) -> AnyView {
             Row::new(
                 id,
                 vec![
-                    Cell::link(if id.is_empty() { "(empty id)" } else { id }, cluster.group_href(id)),
-                    said.map_or_else(|| members.clone(), |it| state(it)),
-                    Cell::text(kind(listed.kind.as_deref().unwrap_or("classic"), &listed.protocol_type)),
+                    Cell::link(if id.is_empty() { "(empty id)" } else { id }, cluster.href(Page::Group(id.clone()))),
+                    said.map_or_else(|| members.clone(), |it| group_state(it)),
+                    Cell::text(group_protocol(listed.kind.as_deref().unwrap_or("classic"), &listed.protocol_type)),
                     Cell::text(some_of(BTreeSet::from_iter(commits.map(|partition| &partition.topic)))),
                     members,
                     Cell::total(
@@ -77,35 +83,23 @@ pub fn page(cluster: Cluster) -> AnyView {
     ];
     let blind_spot = Memo::new(move |_| match listing.get().and_then(|listing| listing.failed.clone().pop_first()) {
         Some((broker, error)) => Some(format!("The groups of broker {broker} are missing. {}", explained(&error))),
-        None => cluster.missing_acl(Operation::DESCRIBE).map(|acl| {
+        None => groups::list_needs().missing_acl(cluster.rights(), Rights::default()).map(|acl| {
             format!("These are only the groups that you may describe. To see all: {}.", acl.replacen('N', "n", 1))
         }),
     });
     view! {
-        <Heading title="Groups">{change_button(cluster, "Set offsets", "", (ApiKey::OffsetCommit, None), || super::group::reset(None))}</Heading>
+        <Heading title="Groups">
+            {change_button(cluster, "Set offsets", "", ResetOffsets::needs(), || offsets::reset(None))}
+        </Heading>
         {problem(listing.state)}
         {move || blind_spot.get().map(|text| notice("warn", text))}
-        <Table noun="group" columns rows empty="No group was seen." from=vec![listing.state, described.state, lags.state] />
+        <Table
+            noun="group"
+            columns
+            rows
+            empty="No group was seen."
+            from=vec![listing.state, described.state, lags.state]
+        />
     }
     .into_any()
-}
-
-pub fn state(state: &str) -> Cell {
-    Cell::badge(
-        state,
-        match state {
-            "Stable" => "good",
-            "Empty" => "",
-            _ => "warn",
-        },
-    )
-}
-
-pub fn kind(kind: &str, protocol_type: &str) -> String {
-    match (kind, protocol_type) {
-        ("consumer", _) => "consumer (KIP-848)".into(),
-        ("classic", "" | "consumer") => "classic".into(),
-        ("classic", other) => format!("classic, {other}"),
-        (other, _) => other.into(),
-    }
 }

@@ -1,32 +1,30 @@
+//! The plans that were applied from this browser.
+
 use kwire_shared::{admin::history::Entry, units::plural};
 use leptos::prelude::*;
 
 use crate::{
-    cluster::Cluster,
     components::{
         Heading,
         cell::Cell,
-        footnote,
-        form::Form,
-        notice,
-        plan::steps,
-        sentence,
+        footnote, notice, sentence,
         table::{Column, Row, Table},
     },
-    history,
+    features::plan::steps,
+    state::{cluster::Cluster, form::Form},
 };
 
 pub fn page(cluster: Cluster) -> AnyView {
-    let entries = Memo::new(move |_| history::all(cluster));
-    let trouble = move || match history::open(cluster).map(|(_, unreadable)| unreadable.count()) {
+    let entries = Memo::new(move |_| cluster.plans().entries());
+    let trouble = move || match cluster.plans().unreadable() {
         Ok(0) => None,
         Ok(count) => {
             Some(format!("{} cannot be read by this kwire, and is left as it is.", plural(count, "stored plan")))
         }
-        Err(problem) => Some(format!("The stored history cannot be read, and is left as it is: {problem}.")),
+        Err(problem) => Some(format!("{} It is left as it is.", sentence(problem))),
     };
     let unstored = move || {
-        let count = Some(cluster.unstored.read().len()).filter(|&count| count > 0)?;
+        let count = Some(cluster.plans().unstored()).filter(|&count| count > 0)?;
         Some(format!("{} could not be stored, and will be gone once this page is closed.", plural(count, "plan")))
     };
     let row = move |entry: &Entry| {
@@ -54,17 +52,28 @@ pub fn page(cluster: Cluster) -> AnyView {
     let picked = RwSignal::new(None::<String>);
     let detail = move || {
         let entry = entries.get().into_iter().find(|entry| Some(entry.unix_ms.to_string()) == picked.get())?;
-        Some(
-            view! { <h2>{entry.title}</h2> {entry.problem.map(|it| notice("warn", sentence(it)))} {steps(&entry.steps, &[], &Default::default())} },
-        )
+        Some(view! {
+            <h2>{entry.title}</h2>
+            {entry.problem.map(|it| notice("warn", sentence(it)))}
+            {steps(&entry.steps, &[], &Default::default())}
+        })
     };
     let columns =
         vec![Column::text("When", 11), Column::wide("Plan"), Column::text("Outcome", 10), Column::aside("Action", 6)];
     view! {
         <Heading title="History" />
         {move || trouble().into_iter().chain(unstored()).map(|text| notice("bad", text)).collect_view()}
-        <Table noun="plan" columns rows empty="Nothing has been changed from this browser." pick=move |key| picked.set(Some(key)) picked />
+        <Table
+            noun="plan"
+            columns
+            rows
+            empty="Nothing has been changed from this browser."
+            pick=move |key| picked.set(Some(key))
+            picked
+        />
         {detail}
-        {footnote("The last 200 plans are kept in this browser, without secrets or records. Undo first checks that nobody has changed the values since.")}
+        {footnote(
+            "The last 200 plans are kept in this browser, without secrets or records. Undo first checks that nobody has changed the values since.",
+        )}
     }.into_any()
 }

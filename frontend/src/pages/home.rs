@@ -1,25 +1,40 @@
-use std::time::Duration;
+//! The start: a card for each cluster, or straight on where there is only one place to go.
 
 use kwire_shared::{bridge::Auth, units::plural};
 use leptos::prelude::*;
 
 use crate::{
-    cluster::Cluster,
-    components::{Heading, findings, notice},
-    router, sampler,
-    shell::Site,
+    components::{Heading, lazy::lazy, notice},
+    features::findings,
+    platform::router,
+    state::{
+        cluster::Cluster,
+        route::{LabPage, Page, Route},
+        sampler,
+        site::Site,
+    },
 };
 
 pub fn page() -> AnyView {
     let Site { clusters, tap, user } = expect_context();
     if let (Some(user), true) = (user, clusters.is_empty()) {
-        return view! { <Heading title="Clusters" /> {notice("info", format!("You are signed in as {}, and have no role on any cluster.", user.name))} }.into_any();
+        return view! {
+            <Heading title="Clusters" />
+            {notice("info", format!("You are signed in as {}, and have no role on any cluster.", user.name))}
+        }
+        .into_any();
     }
     match (clusters.as_slice(), tap) {
-        ([], _) => request_animation_frame(|| router::replace(&router::href(&["learn"]))),
-        (_, Some(_)) => request_animation_frame(|| router::replace(&router::href(&["lab"]))),
-        (&[only], None) => request_animation_frame(move || router::replace(&only.href(&[]))),
-        _ => return view! { <Heading title="Clusters" /> <div class="cards">{clusters.into_iter().map(card).collect_view()}</div> }.into_any(),
+        ([], _) => request_animation_frame(|| router::replace(&Route::Lessons.href())),
+        (_, Some(_)) => request_animation_frame(|| router::replace(&Route::Lab(LabPage::Inspect).href())),
+        (&[only], None) => request_animation_frame(move || router::replace(&only.href(Page::Overview))),
+        _ => {
+            return view! {
+                <Heading title="Clusters" />
+                <div class="cards">{clusters.into_iter().map(card).collect_view()}</div>
+            }
+            .into_any();
+        }
     }
     ().into_any()
 }
@@ -27,9 +42,7 @@ pub fn page() -> AnyView {
 fn card(cluster: Cluster) -> impl IntoView {
     let info = cluster.info.get_value();
     let is_open = untrack(|| !cluster.needs_sign_in());
-    if is_open {
-        untrack(|| sampler::start(cluster, Duration::ZERO));
-    }
+    let sampling = is_open.then(|| lazy!(tools, (cluster: Cluster) => sampler::start(cluster)));
     let health = move || {
         let (tone, text) = findings::verdict(cluster)
             .unwrap_or(("", if is_open { "Checking…" } else { "Sign in to check it" }.into()));
@@ -46,7 +59,14 @@ fn card(cluster: Cluster) -> impl IntoView {
                 plural(it.groups.len(), "group")
             )
         });
-        view! { <p><span class=format!("badge {tone}")>{text}</span> " " {worst}</p> <p>{size}</p> }
+        view! {
+            <p>
+                <span class=format!("badge {tone}")>{text}</span>
+                " "
+                {worst}
+            </p>
+            <p>{size}</p>
+        }
     };
     let sign_in = match info.auth {
         Auth::None => "no SASL",
@@ -54,10 +74,16 @@ fn card(cluster: Cluster) -> impl IntoView {
         Auth::Personal => "you sign in",
     };
     view! {
-        <a class="panel card" href=cluster.href(&[])>
-            <h2><span class="dot" style:background=info.colour></span> {info.name}</h2>
+        <a class="panel card" href=cluster.href(Page::Overview)>
+            <h2>
+                <span class="dot" style:background=info.colour></span>
+                {info.name}
+            </h2>
             {health}
-            <p class="muted">{if info.tls { "TLS, " } else { "Plaintext, " }} {sign_in} {info.read_only.then_some(", read-only")}</p>
+            {sampling}
+            <p class="muted">
+                {if info.tls { "TLS, " } else { "Plaintext, " }} {sign_in} {info.read_only.then_some(", read-only")}
+            </p>
         </a>
     }
 }

@@ -13,9 +13,13 @@ use kwire_shared::{
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    browser,
-    components::{Heading, inspector::Inspector, notice, sentence},
-    router,
+    components::{Heading, notice, sentence},
+    features::inspector::Inspector,
+    platform::{
+        browser::{self, Failure},
+        router,
+    },
+    state::route::Route,
 };
 
 pub fn contents() -> AnyView {
@@ -23,17 +27,22 @@ pub fn contents() -> AnyView {
         let names: Vec<String> = browser::fetch_json(&browser::site_file("lessons/index.json")).await?;
         Ok(join_all(names.into_iter().map(async |name| (read(&name).await, name))).await)
     });
-    let card = |(number, (lesson, name)): (usize, &(Result<Lesson, String>, String))| match lesson {
+    let card = |(number, (lesson, name)): (usize, &(Result<Lesson, Failure>, String))| match lesson {
         Err(problem) => notice("bad", sentence(problem)),
         Ok(lesson) => {
             let exercises =
                 Vec::from_iter((0..lesson.steps.len()).filter(|&index| lesson.steps[index].exercise.is_some()));
             let solved = exercises.iter().filter(|&&index| is_solved(name, index)).count();
             view! {
-                <a class="panel card" href=router::href(&["learn", name])>
-                    <h2><span class="ordinal">{number}</span> {lesson.title.clone()}</h2>
+                <a class="panel card" href=Route::Lesson(name.clone()).href()>
+                    <h2>
+                        <span class="ordinal">{number}</span>
+                        {lesson.title.clone()}
+                    </h2>
                     <p>{lesson.summary.clone()}</p>
-                    <span class="badge" class:good=solved == exercises.len()>{format!("{solved} of {} exercises solved", exercises.len())}</span>
+                    <span class="badge" class:good=solved == exercises.len()>
+                        {format!("{solved} of {} exercises solved", exercises.len())}
+                    </span>
                 </a>
             }
             .into_any()
@@ -41,8 +50,15 @@ pub fn contents() -> AnyView {
     };
     view! {
         <Heading title="Learn Kafka's protocol" />
-        <p class="lead">"Each lesson follows a conversation that was recorded from a real broker. You read its bytes, then write your own."</p>
-        {when_loaded(lessons, move |lessons| view! { <div class="cards">{(1..).zip(lessons.iter()).map(card).collect_view()}</div> }.into_any())}
+        <p class="lead">
+            "Each lesson follows a conversation that was recorded from a real broker. You read its bytes, then write your own."
+        </p>
+        {when_loaded(
+            lessons,
+            move |lessons| {
+                view! { <div class="cards">{(1..).zip(lessons.iter()).map(card).collect_view()}</div> }.into_any()
+            },
+        )}
     }
     .into_any()
 }
@@ -53,26 +69,47 @@ pub fn lesson(name: &str) -> AnyView {
     let lesson = loaded(async move {
         let lesson = read(&file).await?;
         let session = Session::read(&browser::fetch_text(&lesson_file(&lesson.conversation)).await?);
-        Ok((session.map_err(|problem| format!("{}: {problem}", lesson.conversation))?, lesson))
+        Ok((session.map_err(|reason| Failure::Malformed { name: lesson.conversation.clone(), reason })?, lesson))
     });
     when_loaded(lesson, move |loaded| {
         let (count, title, recorded) = (loaded.1.steps.len(), loaded.1.title.clone(), loaded.1.recorded.clone());
         let index = Memo::new(move |_| router::param("step").parse().unwrap_or(1).clamp(1, count) - 1);
         let href = move |index: usize| {
-            router::with_param(router::href(&["learn", &name.read_value()]), "step", &(index + 1).to_string())
+            router::with_param(Route::Lesson(name.get_value()).href(), "step", &(index + 1).to_string())
         };
         let link = |(place, step): (usize, &Step)| {
-            view! { <a href=href(place) aria-current=move || (index.get() == place).then_some("step")>{place + 1} ". " {step.title.clone()}</a> }
+            view! {
+                <a href=href(place) aria-current=move || (index.get() == place).then_some("step")>
+                    {place + 1}
+                    ". "
+                    {step.title.clone()}
+                </a>
+            }
         };
         let links = loaded.1.steps.iter().enumerate().map(link).collect_view();
         let next = move || match index.get() + 1 {
-            next if next < count => view! { <a class="button primary" href=href(next)>"Next step"</a> },
-            _ => view! { <a class="button primary" href=router::href(&["learn"])>"Finish"</a> },
+            next if next < count => view! {
+                <a class="button primary" href=href(next)>
+                    "Next step"
+                </a>
+            },
+            _ => view! {
+                <a class="button primary" href=Route::Lessons.href()>
+                    "Finish"
+                </a>
+            },
         };
         view! {
-            <Heading title under=("Learn".into(), router::href(&["learn"]))>{next}</Heading>
-            <nav class="tabs" aria-label="Steps">{links}</nav>
-            {move || { let index = index.get(); untrack(|| step(&loaded.1.steps[index], &loaded.0, name.get_value(), index)) }}
+            <Heading title under=("Learn".into(), Route::Lessons.href())>
+                {next}
+            </Heading>
+            <nav class="tabs" aria-label="Steps">
+                {links}
+            </nav>
+            {move || {
+                let index = index.get();
+                untrack(|| step(&loaded.1.steps[index], &loaded.0, name.get_value(), index))
+            }}
             <p class="footnote">{recorded}</p>
         }
         .into_any()
@@ -95,7 +132,10 @@ fn step(step: &Step, session: &Session, lesson: String, index: usize) -> AnyView
         }
     };
     view! {
-        <div class="prose"><h2>{step.title.clone()}</h2>{step.text.iter().map(paragraph).collect_view()}</div>
+        <div class="prose">
+            <h2>{step.title.clone()}</h2>
+            {step.text.iter().map(paragraph).collect_view()}
+        </div>
         {step.exercise.clone().map(|it| exercise(it, lesson, index))}
         {step.show.clone().map(shown)}
     }
@@ -120,13 +160,32 @@ fn exercise(exercise: Exercise, lesson: String, index: usize) -> AnyView {
     };
     view! {
         <section class="panel exercise" aria-label="Exercise">
-            <textarea aria-label="Your bytes" class="mono" rows=rows spellcheck="false" bind:value=answer on:input=move |_| verdict.set(None)></textarea>
+            <textarea
+                aria-label="Your bytes"
+                class="mono"
+                rows=rows
+                spellcheck="false"
+                bind:value=answer
+                on:input=move |_| verdict.set(None)
+            ></textarea>
             <div class="actions">
-                <button class="primary" on:click=check>"Check"</button>
-                <button on:click=move |_| { answer.set(start.clone()); verdict.set(None) }>"Start again"</button>
+                <button class="primary" on:click=check>
+                    "Check"
+                </button>
+                <button on:click=move |_| {
+                    answer.set(start.clone());
+                    verdict.set(None)
+                }>"Start again"</button>
             </div>
-            {move || verdict.get().map(|verdict| verdict.map_or_else(|why| notice("bad", why), |()| notice("good", "Correct.")))}
-            <details><summary>"A solution"</summary><pre>{solution}</pre></details>
+            {move || {
+                verdict
+                    .get()
+                    .map(|verdict| verdict.map_or_else(|why| notice("bad", why), |()| notice("good", "Correct.")))
+            }}
+            <details>
+                <summary>"A solution"</summary>
+                <pre>{solution}</pre>
+            </details>
         </section>
         {reading}
     }
@@ -134,12 +193,12 @@ fn exercise(exercise: Exercise, lesson: String, index: usize) -> AnyView {
 }
 
 fn lesson_file(name: &str) -> String {
-    router::below(&browser::site_file("lessons"), name)
+    browser::site_file(&format!("lessons/{}", kwire_shared::text::path_segment(name)))
 }
 
-async fn read(name: &str) -> Result<Lesson, String> {
+async fn read(name: &str) -> Result<Lesson, Failure> {
     let text = browser::fetch_text(&lesson_file(&format!("{name}.json"))).await?;
-    Lesson::read(&text).map_err(|problem| format!("the lesson {name} cannot be read: {problem}"))
+    Lesson::read(&text).map_err(|reason| Failure::Malformed { name: format!("the lesson {name}"), reason })
 }
 
 fn progress_key(lesson: &str, step: usize) -> String {
@@ -150,9 +209,9 @@ fn is_solved(lesson: &str, step: usize) -> bool {
     browser::stored(&progress_key(lesson, step)).is_some()
 }
 
-type Loaded<T> = RwSignal<Option<Result<Arc<T>, String>>>;
+type Loaded<T> = RwSignal<Option<Result<Arc<T>, Failure>>>;
 
-fn loaded<T: Send + Sync + 'static>(load: impl Future<Output = Result<T, String>> + 'static) -> Loaded<T> {
+fn loaded<T: Send + Sync + 'static>(load: impl Future<Output = Result<T, Failure>> + 'static) -> Loaded<T> {
     let loaded = RwSignal::new(None);
     spawn_local(async move { drop(loaded.try_set(Some(load.await.map(Arc::new)))) });
     loaded

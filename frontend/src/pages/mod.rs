@@ -1,15 +1,14 @@
-//! One module for each route.
+//! One module for each route. The topic list comes with the first load, and the others when they are first opened.
 
 mod acls;
 mod broker;
 mod brokers;
 mod cluster;
-mod configs;
 mod group;
 mod groups;
 mod history;
 mod home;
-pub mod lab;
+mod lab;
 mod learn;
 mod overview;
 mod partitions;
@@ -24,84 +23,54 @@ use kwire_shared::bridge::Role;
 use leptos::prelude::*;
 
 use crate::{
-    cluster::Cluster,
-    components::{Heading, notice},
-    router,
+    components::{Heading, lazy::lazy, not_found, notice},
+    state::{
+        cluster::Cluster,
+        lab::Lab,
+        route::{LabPage, Page, Route},
+    },
 };
 
-/// The navigation of a cluster.
-pub const PAGES: &[(&str, &[&str])] = &[
-    ("Overview", &[]),
-    ("Brokers", &["brokers"]),
-    ("Topics", &["topics"]),
-    ("Partitions", &["partitions"]),
-    ("Groups", &["groups"]),
-    ("Transactions", &["transactions"]),
-    ("ACLs", &["acls"]),
-    ("Users", &["users"]),
-    ("Cluster", &["cluster"]),
-    ("Versions", &["versions"]),
-    ("History", &["history"]),
-];
-
-/// The buttons that are about no one topic or group, each with its page and tab.
-pub const ACTIONS: &[(&str, &str, &str)] = &[
-    ("Create topic", "topics", ""),
-    ("Reassign", "partitions", ""),
-    ("Import reassignment", "partitions", ""),
-    ("Elect leaders", "partitions", ""),
-    ("Lift throttles", "partitions", ""),
-    ("Set offsets", "groups", ""),
-    ("Create ACL", "acls", ""),
-    ("Grant a preset", "acls", ""),
-    ("Copy ACLs", "acls", ""),
-    ("Import ACLs", "acls", ""),
-    ("Delete by filter", "acls", ""),
-    ("Set password", "users", ""),
-    ("Set quota", "users", "quotas"),
-    ("Create token", "users", "tokens"),
-    ("Edit configs", "cluster", "default-configs"),
-    ("Add subscription", "cluster", "client-metrics"),
-];
-
-/// The pages under `/c/{cluster}`.
-pub fn inside(cluster: Cluster, segments: &[String]) -> AnyView {
-    match Vec::from_iter(segments.iter().map(String::as_str)).as_slice() {
-        [] => overview::page(cluster),
-        ["brokers"] => brokers::page(cluster),
-        ["brokers", id] => {
-            id.parse().map_or_else(|_| not_found("A broker's id is a number."), |id| broker::page(cluster, id))
+/// A page of a cluster.
+pub fn inside(cluster: Cluster, page: Page) -> AnyView {
+    match page {
+        Page::Topics => topics::page(cluster),
+        Page::Overview => lazy!(everyday, (cluster: Cluster) => overview::page(cluster)),
+        Page::Topic(name) => lazy!(everyday, (cluster: Cluster, name: String) => topic::page(cluster, &name)),
+        Page::Groups => lazy!(everyday, (cluster: Cluster) => groups::page(cluster)),
+        Page::Group(id) => lazy!(everyday, (cluster: Cluster, id: String) => group::page(cluster, &id)),
+        Page::Records(_) if cluster.role < Role::Reader => view! {
+            <Heading title="Records" />
+            {notice("info", "Records need the role reader.")}
         }
-        ["cluster"] => cluster::page(cluster),
-        ["history"] => history::page(cluster),
-        ["partitions"] => partitions::page(cluster),
-        ["transactions"] => transactions::page(cluster),
-        ["users"] => users::page(cluster),
-        ["topics"] => topics::page(cluster),
-        ["topics", name] => topic::page(cluster, name),
-        ["topics", _, "records"] if cluster.role < Role::Reader => {
-            view! { <Heading title="Records" /> {notice("info", "Records need the role reader.")} }.into_any()
-        }
-        ["topics", name, "records"] => records::page(cluster, name),
-        ["groups"] => groups::page(cluster),
-        ["groups", id] => group::page(cluster, router::param("id").strip_prefix('=').unwrap_or(id)),
-        ["acls"] => acls::page(cluster),
-        ["versions"] => versions::page(cluster),
-        _ => not_found("There is no such page."),
+        .into_any(),
+        Page::Records(topic) => lazy!(records, (cluster: Cluster, topic: String) => records::page(cluster, &topic)),
+        Page::Brokers => lazy!(admin, (cluster: Cluster) => brokers::page(cluster)),
+        Page::Broker(id) => lazy!(admin, (cluster: Cluster, id: i32) => broker::page(cluster, id)),
+        Page::Partitions => lazy!(admin, (cluster: Cluster) => partitions::page(cluster)),
+        Page::Transactions => lazy!(admin, (cluster: Cluster) => transactions::page(cluster)),
+        Page::Acls => lazy!(admin, (cluster: Cluster) => acls::page(cluster)),
+        Page::Users => lazy!(admin, (cluster: Cluster) => users::page(cluster)),
+        Page::Cluster => lazy!(admin, (cluster: Cluster) => cluster::page(cluster)),
+        Page::History => lazy!(admin, (cluster: Cluster) => history::page(cluster)),
+        Page::Versions => lazy!(lab, (cluster: Cluster) => versions::page(cluster)),
+        Page::NotFound(why) => not_found(why),
     }
 }
 
-pub fn outside(segments: &[String]) -> AnyView {
-    untrack(|| match Vec::from_iter(segments.iter().map(String::as_str)).as_slice() {
-        [] => home::page(),
-        ["lab", rest @ ..] => lab::page(rest),
-        ["learn"] => learn::contents(),
-        ["learn", name] => learn::lesson(name),
-        ["c", name, ..] => not_found(&format!("There is no cluster called {name}.")),
-        _ => not_found("There is no such page."),
-    })
+/// A page that is under no cluster that this person has.
+pub fn outside(route: Route) -> AnyView {
+    match route {
+        Route::Home => home::page(),
+        Route::Lab(page) => lazy!(lab, (page: LabPage) => lab::page(page)),
+        Route::Lessons => lazy!(lab, () => learn::contents()),
+        Route::Lesson(name) => lazy!(lab, (name: String) => learn::lesson(&name)),
+        Route::Cluster(name, _) => not_found(&format!("There is no cluster called {name}.")),
+        Route::NotFound(why) => not_found(why),
+    }
 }
 
-fn not_found(text: &str) -> AnyView {
-    view! { <Heading title="Not found" /> <p>{text.to_owned()} " " <a href=router::href(&[])>"Go to the start."</a></p> }.into_any()
+/// Shows nothing, and fills the lab with what `kwire tap` sees, whichever page is open.
+pub fn follow_tap(lab: Lab) -> AnyView {
+    lazy!(lab, (lab: Lab) => lab::follow_tap(lab))
 }

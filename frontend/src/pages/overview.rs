@@ -1,10 +1,12 @@
+//! The dashboard of one cluster.
+
 use kwire_shared::{admin::cluster::Controller, health::Metric};
 use leptos::prelude::*;
 
-use super::brokers::Brokers;
 use crate::{
-    cluster::Cluster,
-    components::{Heading, cell::Cell, chart::chart, facts, findings, map::map, trouble::gap},
+    components::{Heading, cell::Cell, facts},
+    features::{brokers::Brokers, chart::chart, findings, map::map, trouble::gap},
+    state::cluster::Cluster,
 };
 
 pub fn page(cluster: Cluster) -> AnyView {
@@ -36,11 +38,13 @@ pub fn page(cluster: Cluster) -> AnyView {
         <div class="charts">
             {chart(cluster, "Records in", Metric::Written, None)}
             {chart(cluster, "Records consumed", Metric::Committed, None)}
-            {chart(cluster, "Lag, in records", Metric::Lag, None)}
-            {chart(cluster, "On disk", Metric::Disk, None)}
+            {chart(cluster, "Lag, in records", Metric::Lag, None)} {chart(cluster, "On disk", Metric::Disk, None)}
         </div>
         {map(cluster)}
-        {gap("The controller is not known.", move || controller.state.error.get().filter(|error| error.cause().is_none()))}
+        {gap(
+            "The controller is not known.",
+            move || controller.state.error.get().filter(|error| error.cause().is_none()),
+        )}
         {brokers.table()}
     }
     .into_any()

@@ -1,48 +1,43 @@
+//! All partitions, and the reassignments that are running.
+
 use kwire_shared::{
     admin::{
         log_dirs,
-        partitions::{
-            self, CancelReassignments, Choice, ClearThrottles, Elect, Goal, Moving, Reassign, import_assignment,
-            write_assignment,
-        },
+        partitions::{self, CancelReassignments, ClearThrottles, Elect, Moving, Reassign, write_assignment},
     },
-    bridge::Role,
-    client::{Error, Metadata, Partition, PartitionState},
-    schema::{ApiKey, ConfigResource, Operation},
+    client::{Metadata, Partition, PartitionState},
     units,
 };
 use leptos::prelude::*;
 
 use crate::{
-    browser,
-    cluster::Cluster,
     components::{
-        ChangeButton, Heading,
+        Heading,
         cell::Cell,
-        change_button,
-        form::{Form, Input, Values},
         sections,
         table::{Column, Row, Table},
-        trouble::problem,
     },
-    query::Query,
-    router,
+    features::{buttons::change_button, cells::health, reassign, trouble::problem},
+    platform::{browser, router},
+    state::{
+        cluster::Cluster,
+        field::{Choice, Field},
+        form::{Form, fields},
+        query::Query,
+        route::Page,
+    },
 };
-
-pub const MOVE: (ApiKey, Option<Operation>) = (ApiKey::AlterPartitionReassignments, Some(Operation::ALTER));
 
 pub fn page(cluster: Cluster) -> AnyView {
     let metadata = Query::new(cluster, "List partitions", async |client| client.metadata(None).await);
     let show = move |tab| if tab == "All" { all(cluster, metadata) } else { reassignments(cluster, metadata) };
-    let obstacle = Signal::derive(move || {
-        cluster.config_obstacle(ConfigResource::BROKER, cluster.missing_acl(Operation::ALTER_CONFIGS))
-    });
+    let lift = || Form::of(ClearThrottles::everywhere());
     view! {
         <Heading title="Partitions">
-            {change_button(cluster, "Elect leaders", "", (ApiKey::ElectLeaders, Some(Operation::ALTER)), elect)}
-            <ChangeButton cluster label="Lift throttles" obstacle form=|| Form::of(ClearThrottles::everywhere()) />
-            {change_button(cluster, "Import reassignment", "", MOVE, move || import(cluster).then(moves_href(cluster)))}
-            {change_button(cluster, "Reassign", "primary", MOVE, move || reassign(cluster, ""))}
+            {change_button(cluster, "Elect leaders", "", Elect::needs(), elect)}
+            {change_button(cluster, "Lift throttles", "", ClearThrottles::needs(), lift)}
+            {change_button(cluster, "Import reassignment", "", Reassign::needs(), move || reassign::import(cluster))}
+            {change_button(cluster, "Reassign", "primary", Reassign::needs(), move || reassign::form(cluster, ""))}
         </Heading>
         {problem(metadata.state)}
         {sections(&["All", "Reassignments"], show)}
@@ -50,21 +45,17 @@ pub fn page(cluster: Cluster) -> AnyView {
     .into_any()
 }
 
-fn moves_href(cluster: Cluster) -> String {
-    router::with_param(cluster.href(&["partitions"]), "tab", "reassignments")
-}
-
 fn all(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
     let rows = Signal::derive(move || {
-        let (list, moving) = (cluster.href(&["topics"]), cluster.moving.read());
+        let moving = cluster.moving.read();
         let row = |(key, state): (Partition, &PartitionState)| {
             let is_displaced = state.leader.is_some() && state.leader.as_ref() != state.replicas.first();
             Row::new(
                 &key,
                 vec![
-                    Cell::link(&key.topic, router::below(&list, &key.topic)),
+                    Cell::link(&key.topic, cluster.href(Page::topic(&key.topic))),
                     Cell::id(key.index),
-                    super::topics::health(&moving, &key.topic, [state]),
+                    health(&moving, &key.topic, [state]),
                     state.leader.map_or_else(Cell::none, Cell::id),
                     if is_displaced { Cell::badge("Not preferred", "warn") } else { Cell::default() },
                     Cell::ids(&state.replicas),
@@ -94,7 +85,9 @@ fn all(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
     ];
     view! {
         <Table noun="partition" columns rows empty="There is no topic that you may see." from=vec![metadata.state]>
-            <button class="small" on:click=save>"Save the assignment"</button>
+            <button class="small" on:click=save>
+                "Save the assignment"
+            </button>
         </Table>
     }
     .into_any()
@@ -120,7 +113,7 @@ fn reassignments(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
                 Cell::text(format!("{percent}%: {} of {}", units::size(copied), units::size(total))).order(percent)
             });
             let cancel = Cell::change("Cancel", CancelReassignments::new(vec![key.clone()]))
-                .unless(cluster.obstacle(MOVE.0, cluster.missing_acl(Operation::ALTER)));
+                .unless(cluster.obstacle(CancelReassignments::needs()));
             Row::new(
                 key,
                 vec![Cell::text(key).class("strong"), Cell::ids(&it.origin()), Cell::ids(&it.target()), share, cancel],
@@ -135,83 +128,32 @@ fn reassignments(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
         Column::wide("Copied"),
         Column::aside("Action", 7),
     ];
+    let cancel_all = || Form::of(CancelReassignments::new(Vec::new()));
     view! {
         {problem(moving.state)}
-        <Table noun="reassignment" prefix="moving-" columns rows empty="Nothing is being reassigned." from=vec![moving.state]>
-            {change_button(cluster, "Cancel all", "small", MOVE, || Form::of(CancelReassignments::new(Vec::new())))}
+        <Table
+            noun="reassignment"
+            prefix="moving-"
+            columns
+            rows
+            empty="Nothing is being reassigned."
+            from=vec![moving.state]
+        >
+            {change_button(cluster, "Cancel all", "small", CancelReassignments::needs(), cancel_all)}
         </Table>
-    }.into_any()
-}
-
-fn throttle(cluster: Cluster) -> Input {
-    if cluster.role < Role::Admin {
-        return Input::line("Throttle", "", "A throttle is a broker config, which needs the role admin.");
     }
-    Input::line(
-        "Throttle",
-        "50 MiB",
-        "Per second and broker, or empty for none. It is lifted when the copying is done.",
-    )
-}
-
-fn rate(values: &Values) -> Result<Option<i64>, Error> {
-    values.parsed("Throttle", units::parse_size)
-}
-
-/// A link can fill it in with `topics`, `goal` and `number`.
-pub fn reassign(cluster: Cluster, topics: &str) -> Form {
-    const GOALS: [&str; 3] = ["Balance the brokers", "Change the replication factor", "Drain a broker"];
-    let goal = GOALS.into_iter().find(|goal| goal.ends_with(&router::param("goal"))).unwrap_or(GOALS[0]);
-    let inputs = vec![
-        Input::one_of(
-            "Goal",
-            GOALS.map(String::from).into(),
-            goal,
-            "Racks are kept apart, and as little is copied as will do.",
-        ),
-        Input::line("Factor or broker id", router::param("number"), "Balancing needs none."),
-        Input::line("Topics", format!("{topics}{}", router::param("topics")), "With spaces between. Empty takes all."),
-        throttle(cluster),
-    ];
-    let form = Form::new("Plan a reassignment", inputs, |values| {
-        let goal = match GOALS.iter().position(|goal| *goal == values.text("Goal")) {
-            Some(1) => Goal::ReplicationFactor(values.needed("Factor or broker id")?),
-            Some(2) => Goal::Drain(values.needed("Factor or broker id")?),
-            _ => Goal::Balance,
-        };
-        Ok(Reassign::new(goal, values.words("Topics"), rate(values)?))
-    });
-    form.then(moves_href(cluster))
-}
-
-fn import(cluster: Cluster) -> Form {
-    let inputs = vec![
-        Input::file("Reassignment", "The JSON of kafka-reassign-partitions, or all that it printed."),
-        Input::choice("Assignment", &["The only one", "Proposed", "Current"], "With --generate, that tool prints two."),
-        throttle(cluster),
-    ];
-    Form::new("Import a reassignment", inputs, |values| {
-        let choice = match values.text("Assignment").as_str() {
-            "Proposed" => Some(Choice::Proposed),
-            "Current" => Some(Choice::Current),
-            _ => None,
-        };
-        let assignment = values.noted(import_assignment(&values.verbatim("Reassignment"), choice)?);
-        Ok(Reassign::new(Goal::Exactly(assignment), Vec::new(), rate(values)?))
-    })
+    .into_any()
 }
 
 fn elect() -> Form {
-    let inputs = vec![
-        Input::one_of(
-            "Kind",
-            vec!["Preferred".into(), "Unclean".into()],
-            if router::param("kind") == "Unclean" { "Unclean" } else { "Preferred" },
-            "Unclean is for partitions with no leader, and can lose records.",
-        ),
-        Input::line("Topics", "", "With spaces between. Empty takes all."),
-    ];
-    Form::new("Elect leaders", inputs, |values| {
-        Ok(if values.text("Kind") == "Unclean" { Elect::unclean } else { Elect::preferred }(values.words("Topics")))
+    let fields = fields! {
+        is_unclean: Choice::one_of("Kind", [("Preferred", false), ("Unclean", true)])
+            .initial(router::param("kind") == "Unclean")
+            .hint("Unclean is for partitions with no leader, and can lose records."),
+        topics: Field::line("Topics").hint("With spaces between. Empty takes all."),
+    };
+    Form::new("Elect leaders", fields, |form| {
+        let topics = form.topics.words();
+        Ok(if form.is_unclean.chosen() { Elect::unclean(topics) } else { Elect::preferred(topics) })
     })
 }

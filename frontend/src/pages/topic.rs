@@ -1,3 +1,5 @@
+//! One topic.
+
 use std::sync::Arc;
 
 use kwire_shared::{
@@ -7,35 +9,44 @@ use kwire_shared::{
         groups, lag,
         log_dirs::{self, Disks, Tiered},
         offsets::{self, Extent, Total},
+        partitions::Reassign,
         topics::{AddPartitions, DeleteRecords, DeleteTopic},
         transactions,
     },
     bridge::Role,
     client::{Answers, Partition, PartitionState, Topic},
     health::Metric,
-    schema::{ApiKey, ConfigResource, Operation, ResourceType},
+    schema::{ConfigResource, ResourceType},
     wire::uuid_text,
 };
 use leptos::prelude::*;
 
-use super::{
-    brokers::missing_sizes,
-    topics::{health, replicas},
-};
 use crate::{
-    cluster::Cluster,
     components::{
-        ChangeButton, Heading,
+        Heading,
         cell::Cell,
-        change_button,
+        facts, sections,
+        table::{Column, Row, Table},
+    },
+    features::{
+        acls::acl_table,
+        brokers::missing_sizes,
+        buttons::{change_button, subject_button},
+        cells::{health, replicas},
         chart::chart,
-        facts,
-        form::{Form, Input},
-        sections,
-        table::{Column, Row, Table, listing},
+        configs::config_table,
+        listing::listing,
+        producers::producer_table,
+        reassign,
         trouble::problem,
     },
-    query::Query,
+    state::{
+        cluster::Cluster,
+        field::Field,
+        form::{Form, fields},
+        query::Query,
+        route::Page,
+    },
 };
 
 pub fn page(cluster: Cluster, name: &str) -> AnyView {
@@ -55,12 +66,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     });
     let name = StoredValue::new(name);
     let name = move || name.read_value().to_string();
-    let obstacle = move |api: ApiKey, operation: Operation| {
-        Signal::derive(move || match topic.get() {
-            Some(topic) => cluster.obstacle(api, topic.rights.missing(operation, "this topic")),
-            None => Some(String::new()),
-        })
-    };
+    let rights = Signal::derive(move || topic.get().map(|topic| topic.rights));
     let figures = move || {
         let topic = topic.get()?;
         Some(facts(vec![
@@ -85,7 +91,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
         ]))
     };
     let count = move || topic.data.get_untracked().map_or(0, |topic| topic.partitions.len());
-    let missing_acl = move || topic.get()?.rights.missing(Operation::ALTER_CONFIGS, "this topic");
+
     let show = move |tab| match tab {
         "Partitions" => view! {
             <div class="charts">{chart(cluster, "Records in", Metric::Written, Some(name()))}</div>
@@ -93,29 +99,52 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
             {partitions(topic, extents, disks, tiered)}
         }
         .into_any(),
-        "Configs" => super::configs::section(cluster, ConfigResource::TOPIC, name(), missing_acl),
+        "Configs" => config_table(cluster, ConfigResource::TOPIC, name(), rights),
         "Groups" => groups(cluster, topic),
-        "ACLs" => super::acls::table(
+        "ACLs" => acl_table(
             topic.then("List ACLs", async |client, it| acls::covering(&client, ResourceType::TOPIC, &it.name).await),
         ),
         _ => producers(topic),
     };
     let exists = Memo::new(move |_| topic.data.read().is_some() || topic.state.error.read().is_none());
+    let button =
+        |label, class, needs, form: Callback<(), Form>| subject_button(cluster, label, class, needs, rights, form);
+    let delete = move || Form::of(DeleteTopic::new(name())).then(cluster.href(Page::Topics));
+    let buttons = [
+        button("Add partitions", "", AddPartitions::needs(), (move || add_partitions(name(), count())).into()),
+        change_button(cluster, "Reassign", "", Reassign::needs(), move || reassign::form(cluster, &name())),
+        button("Copy settings", "", SetConfigs::needs(ConfigResource::TOPIC), (move || copy_settings(name())).into()),
+        button("Delete records", "danger", DeleteRecords::needs(), (move || delete_records(name())).into()),
+        button("Delete topic", "danger", DeleteTopic::needs(), delete.into()),
+    ];
     view! {
-        <Heading title under=("Topics".into(), cluster.href(&["topics"]))>
+        <Heading title under=("Topics".into(), cluster.href(Page::Topics))>
             {match cluster.missing_role(Role::Reader) {
-                None => view! { <a class="button primary" href=cluster.href(&["topics", &name(), "records"])>"Records"</a> }.into_any(),
-                Some(missing) => view! { <span class="change"><button disabled>"Records"</button><small>{missing}</small></span> }.into_any(),
+                None => {
+                    view! {
+                        <a class="button primary" href=cluster.href(Page::Records(name()))>
+                            "Records"
+                        </a>
+                    }
+                        .into_any()
+                }
+                Some(missing) => {
+                    view! {
+                        <span class="change">
+                            <button disabled>"Records"</button>
+                            <small>{missing}</small>
+                        </span>
+                    }
+                        .into_any()
+                }
             }}
-            <ChangeButton cluster label="Add partitions" obstacle=obstacle(ApiKey::CreatePartitions, Operation::ALTER) form=move || add_partitions(name(), count()) />
-            {change_button(cluster, "Reassign", "", super::partitions::MOVE, move || super::partitions::reassign(cluster, &name()))}
-            <ChangeButton cluster label="Copy settings" obstacle=Signal::derive(move || cluster.config_obstacle(ConfigResource::TOPIC, missing_acl())) form=move || copy_settings(name()) />
-            <ChangeButton cluster label="Delete records" class="danger" obstacle=obstacle(ApiKey::DeleteRecords, Operation::DELETE) form=move || delete_records(name()) />
-            <ChangeButton cluster label="Delete topic" class="danger" obstacle=obstacle(ApiKey::DeleteTopics, Operation::DELETE) form=move || Form::of(DeleteTopic::new(name())).then(cluster.href(&["topics"])) />
+            {buttons}
         </Heading>
         {problem(topic.state)}
         {figures}
-        <Show when=move || exists.get()>{sections(&["Partitions", "Configs", "Groups", "ACLs", "Producers"], show)}</Show>
+        <Show when=move || {
+            exists.get()
+        }>{sections(&["Partitions", "Configs", "Groups", "ACLs", "Producers"], show)}</Show>
     }
     .into_any()
 }
@@ -167,7 +196,16 @@ fn partitions(
         Column::number("Records", 8),
         Column::number("Size", 7),
     ];
-    view! { <Table noun="partition" columns rows empty="It has no partitions yet." from=vec![topic.state, extents.state, disks.state] /> }.into_any()
+    view! {
+        <Table
+            noun="partition"
+            columns
+            rows
+            empty="It has no partitions yet."
+            from=vec![topic.state, extents.state, disks.state]
+        />
+    }
+    .into_any()
 }
 
 fn groups(cluster: Cluster, topic: Query<Topic>) -> AnyView {
@@ -176,7 +214,10 @@ fn groups(cluster: Cluster, topic: Query<Topic>) -> AnyView {
         Ok(lag::by_topic(&client, &commits, Some(&topic.name)).await.remove(&topic.name).unwrap_or_default())
     });
     let row = move |(id, lag): (&String, &Total)| {
-        Row::new(id, vec![Cell::link(id, cluster.group_href(id)), Cell::total(Some(lag.clone()), Cell::count)])
+        Row::new(
+            id,
+            vec![Cell::link(id, cluster.href(Page::Group(id.clone()))), Cell::total(Some(lag.clone()), Cell::count)],
+        )
     };
     let columns = vec![Column::wide("Group"), Column::number("Lag", 10)];
     listing(lags, "group", "No group that you may see has commits on it.", columns, move |lags| {
@@ -192,27 +233,25 @@ fn producers(topic: Query<Topic>) -> AnyView {
         }
         Ok(all)
     });
-    super::transactions::producers(all, "No idempotent or transactional producer has written to it lately.")
+    producer_table(all, "No idempotent or transactional producer has written to it lately.")
 }
 
 fn copy_settings(topic: String) -> Form {
-    let input = Input::line("From topic", "", "Its overrides replace those of this topic.");
-    Form::new("Copy settings", vec![input], move |values| Ok(SetConfigs::copy(values.text("From topic"), &topic)))
+    let from = Field::line("From topic").hint("Its overrides replace those of this topic.");
+    Form::new("Copy settings", from, move |from| Ok(SetConfigs::copy(from.text(), &topic)))
 }
 
 fn add_partitions(topic: String, now: usize) -> Form {
-    const TOTAL: &str = "Partitions afterwards";
-    Form::new("Add partitions", vec![Input::line(TOTAL, now + 1, "The new total.")], move |values| {
-        Ok(AddPartitions::new(&topic, values.needed(TOTAL)?))
-    })
+    let total = Field::line("Partitions afterwards").initial(now + 1).hint("The new total.");
+    Form::new("Add partitions", total, move |total| Ok(AddPartitions::new(&topic, total.needed()?)))
 }
 
 fn delete_records(topic: String) -> Form {
-    let inputs = vec![
-        Input::line("Partition", "", "Empty takes every partition."),
-        Input::line("Before offset", "", "Empty takes all the records that are there now."),
-    ];
-    Form::new("Delete records", inputs, move |values| {
-        Ok(DeleteRecords::new(&topic, values.number("Partition")?, values.number("Before offset")?))
+    let fields = fields! {
+        partition: Field::line("Partition").hint("Empty takes every partition."),
+        before: Field::line("Before offset").hint("Empty takes all the records that are there now."),
+    };
+    Form::new("Delete records", fields, move |form| {
+        Ok(DeleteRecords::new(&topic, form.partition.number()?, form.before.number()?))
     })
 }

@@ -1,7 +1,6 @@
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+//! The list of topics.
+
+use std::collections::BTreeSet;
 
 use kwire_shared::{
     admin::{
@@ -10,29 +9,36 @@ use kwire_shared::{
         groups, lag,
         log_dirs::{self, Tiered},
         offsets,
-        partitions::Moving,
-        topics::{CreateTopic, DeleteRecords, DeleteTopic, Replication, replication_factor, settled},
+        topics::{CreateTopic, DeleteRecords, DeleteTopic, Replication},
     },
-    client::{Partition, PartitionState, Topic},
+    client::Topic,
     health::Metric,
-    schema::{ApiKey, ConfigResource},
+    schema::ConfigResource,
     units,
 };
 use leptos::prelude::*;
 
-use super::brokers::missing_sizes;
 use crate::{
-    cluster::Cluster,
     components::{
-        ChangeButton, Heading,
+        Heading,
         cell::Cell,
-        change_button,
-        form::{Form, Input},
         table::{Column, Row, Table},
+    },
+    features::{
+        brokers::missing_sizes,
+        buttons::{ChangeButton, change_button},
+        cells::{health, replicas},
+        configs::ConfigEdits,
         trouble::problem,
     },
-    query::Query,
-    router,
+    platform::router,
+    state::{
+        cluster::Cluster,
+        field::Field,
+        form::{Form, fields},
+        query::Query,
+        route::Page,
+    },
 };
 
 pub fn page(cluster: Cluster) -> AnyView {
@@ -56,11 +62,11 @@ pub fn page(cluster: Cluster) -> AnyView {
     let has_ticks = Memo::new(move |_| !ticked.read().is_empty());
     let shows_internal = Memo::new(|_| !router::param("internal").is_empty());
     let rows = Signal::derive(move || {
-        let (metadata, extents, disks, list) = (metadata.get()?, extents.get(), disks.get(), cluster.href(&["topics"]));
+        let (metadata, extents, disks) = (metadata.get()?, extents.get(), disks.get());
         let (lags, no_lags) = (lags.get(), lags.state.error.read().as_ref().map_or_else(Cell::loading, Cell::failed));
         let (moving, sizes) = (cluster.moving.read(), disks.zip(tiered.get()));
         let rows = metadata.topics.iter().filter_map(|(name, topic)| {
-            let link = Cell::link(name, router::below(&list, name));
+            let link = Cell::link(name, cluster.href(Page::topic(name)));
             let readers = lags.as_ref().map(|lags| lags.get(name));
             let worst = readers
                 .map(|groups| groups.and_then(|it| it.values().max_by_key(|lag| lag.sum)).cloned().unwrap_or_default());
@@ -103,7 +109,7 @@ pub fn page(cluster: Cluster) -> AnyView {
     let form = move || create(metadata.data.get_untracked().map_or(1, |metadata| metadata.brokers.len().clamp(1, 3)));
     // The form begins with as many replicas as suit the cluster, so it waits until its brokers are known.
     let obstacle = Signal::derive(move || {
-        cluster.obstacle(ApiKey::CreateTopics, None).or(metadata.data.read().is_none().then(String::new))
+        cluster.obstacle(CreateTopic::needs()).or(metadata.data.read().is_none().then(String::new))
     });
     view! {
         <Heading title="Topics">
@@ -111,14 +117,27 @@ pub fn page(cluster: Cluster) -> AnyView {
         </Heading>
         {problem(metadata.state)}
         {missing_sizes(disks)}
-        <Table noun="topic" columns rows ticked empty="There is no topic that you may see." from=vec![metadata.state, extents.state, disks.state]>
+        <Table
+            noun="topic"
+            columns
+            rows
+            ticked
+            empty="There is no topic that you may see."
+            from=vec![metadata.state, extents.state, disks.state]
+        >
             <label class="tick">
-                <input type="checkbox" prop:checked=shows_internal on:change=|event| router::set_param("internal", if event_target_checked(&event) { "1" } else { "" }) />
+                <input
+                    type="checkbox"
+                    prop:checked=shows_internal
+                    on:change=|event| router::set_param("internal", if event_target_checked(&event) { "1" } else { "" })
+                />
                 "Internal topics"
             </label>
             {move || has_ticks.get().then(|| bulk(cluster, ticked))}
         </Table>
-        <p class="footnote">"Kafka lists only the topics that you may describe. Records is an upper bound, since compaction and transactions leave gaps in offsets."</p>
+        <p class="footnote">
+            "Kafka lists only the topics that you may describe. Records is an upper bound, since compaction and transactions leave gaps in offsets."
+        </p>
     }
     .into_any()
 }
@@ -130,86 +149,45 @@ fn bulk(cluster: Cluster, ticked: RwSignal<BTreeSet<String>>) -> AnyView {
     };
     let configure = move || {
         let names = ticked.get_untracked();
-        Form::new(
-            format!("Configure {}", units::plural(names.len(), "topic")),
-            super::configs::inputs(),
-            move |values| {
-                let edits = names.iter().map(|name| super::configs::edits(ConfigResource::TOPIC, name, values));
-                Ok(SetConfigs::new(edits.collect::<Result<Vec<_>, _>>()?.concat()))
-            },
-        )
+        let title = format!("Configure {}", units::plural(names.len(), "topic"));
+        Form::new(title, ConfigEdits::new(), move |form| {
+            let edits = names.iter().map(|name| form.edits(ConfigResource::TOPIC, name));
+            Ok(SetConfigs::new(edits.collect::<Result<Vec<_>, _>>()?.concat()))
+        })
     };
+    let empty = move || each("Empty", |name| DeleteRecords::new(name, None, None).into());
+    let delete = move || each("Delete", |name| DeleteTopic::new(name).into());
     view! {
         <b>{move || format!("{} selected", ticked.read().len())}</b>
-        <ChangeButton cluster label="Configure" class="small" obstacle=Signal::derive(move || cluster.config_obstacle(ConfigResource::TOPIC, None)) form=configure />
-        {change_button(cluster, "Empty", "small danger", (ApiKey::DeleteRecords, None), move || each("Empty", |name| DeleteRecords::new(name, None, None).into()))}
-        {change_button(cluster, "Delete", "small danger", (ApiKey::DeleteTopics, None), move || each("Delete", |name| DeleteTopic::new(name).into()))}
-    }.into_any()
+        {change_button(cluster, "Configure", "small", SetConfigs::needs(ConfigResource::TOPIC), configure)}
+        {change_button(cluster, "Empty", "small danger", DeleteRecords::needs(), empty)}
+        {change_button(cluster, "Delete", "small danger", DeleteTopic::needs(), delete)}
+    }
+    .into_any()
 }
 
 fn is_healthy(topic: &Topic) -> bool {
     matches!(topic.partitions.iter().collect(), Replication { offline: 0, under_replicated: 0, .. })
 }
 
-/// Of some partitions of one topic. `moving` are the reassignments that are running.
-pub fn health<'a>(
-    moving: &BTreeMap<Partition, Moving>,
-    topic: &Arc<str>,
-    states: impl IntoIterator<Item = &'a PartitionState>,
-) -> Cell {
-    let (mut still, mut in_motion) = (Vec::new(), Vec::new());
-    for state in states {
-        match moving.get(&Partition::new(topic.clone(), state.index)) {
-            Some(moving) => in_motion.push(settled(state, Some(moving))),
-            None => still.push(state),
-        }
-    }
-    let Replication { partitions, offline, under_replicated } = in_motion.iter().chain(still).collect();
-    let of = |count: i64, what: &str| {
-        if partitions == 1 { what.to_owned() } else { format!("{} {}", units::count(count), what.to_lowercase()) }
-    };
-    match (offline, under_replicated) {
-        (0, 0) if !in_motion.is_empty() => Cell::badge(of(in_motion.len() as i64, "Moving"), "").order(0),
-        (0, 0) => Cell::badge("In sync", "good").order(0),
-        (0, _) => Cell::badge(of(under_replicated, "Under-replicated"), "warn").order(under_replicated),
-        _ => Cell::badge(of(offline, "Offline"), "bad").order(offline << 32),
-    }
-}
-
-pub fn replicas(topic: &Topic) -> Cell {
-    match replication_factor(topic).into_inner() {
-        (least, most) if least == most => Cell::count(least),
-        (least, most) => Cell::text(format!("{least}–{most}")).order(least as i64),
-    }
-}
-
 fn create(replicas: usize) -> Form {
-    let inputs = vec![
-        Input::line("Name", "", "Letters, digits, dots, underscores and dashes."),
-        Input::line("Partitions", 1, "Empty takes the cluster's default."),
-        Input::line("Replication factor", replicas, "Empty takes the cluster's default."),
-        Input::lines("Configs", "A key=value on each line, such as retention.ms=7d."),
-        Input::line("Like topic", "", "Takes that topic's overrides, and its counts where those above are empty."),
-        Input::line(
-            "Assignment",
-            "",
-            "The brokers of each partition, such as 1:2,2:3. It takes the place of the counts.",
-        ),
-    ];
-    Form::new("Create a topic", inputs, |values| {
-        let topic = match values.given("Assignment") {
-            Some(_) => CreateTopic::new(values.text("Name"), None, None),
-            None => CreateTopic::new(
-                values.text("Name"),
-                values.number("Partitions")?,
-                values.number("Replication factor")?,
-            ),
+    let fields = fields! {
+        name: Field::line("Name").hint("Letters, digits, dots, underscores and dashes."),
+        partitions: Field::line("Partitions").initial(1).hint("Empty takes the cluster's default."),
+        replicas: Field::line("Replication factor").initial(replicas).hint("Empty takes the cluster's default."),
+        configs: Field::lines("Configs").hint("A key=value on each line, such as retention.ms=7d."),
+        like: Field::line("Like topic").hint("Takes that topic's overrides, and its counts where those above are empty."),
+        assignment: Field::line("Assignment")
+            .hint("The brokers of each partition, such as 1:2,2:3. It takes the place of the counts."),
+    };
+    Form::new("Create a topic", fields, |form| {
+        let mut topic = match form.assignment.given() {
+            Some(assignment) => CreateTopic::new(form.name.text(), None, None).with_assignment(&assignment)?,
+            None => CreateTopic::new(form.name.text(), form.partitions.number()?, form.replicas.number()?),
         };
-        values
-            .given("Like topic")
-            .into_iter()
-            .fold(topic, CreateTopic::like)
-            .with_assignment(&values.text("Assignment"))?
-            .with_configs(&values.verbatim("Configs"))
+        if let Some(other) = form.like.given() {
+            topic = topic.like(other);
+        }
+        topic.with_configs(&form.configs.verbatim())
     })
 }

@@ -1,29 +1,32 @@
+//! Transactions, and those that hang.
+
 use kwire_shared::{
     admin::{
         offsets, partitions, sight,
-        transactions::{self, AbortTransaction, Producer, Transaction},
+        transactions::{self, Transaction},
     },
-    client::Partition,
-    schema::{ApiKey, Operation},
     units::some_of,
 };
 use leptos::prelude::*;
 
 use crate::{
-    cluster::Cluster,
     components::{
         Heading,
         cell::Cell,
         footnote, sections,
-        table::{Column, Row, listing},
-        trouble::gap,
+        table::{Column, Row},
     },
-    query::Query,
+    features::{listing::listing, producers::producer_table, trouble::gap},
+    state::{cluster::Cluster, query::Query},
 };
 
 pub fn page(cluster: Cluster) -> AnyView {
     let show = move |tab| if tab == "All" { all(cluster) } else { hanging(cluster) };
-    view! { <Heading title="Transactions" /> {sections(&["All", "Hanging"], show)} }.into_any()
+    view! {
+        <Heading title="Transactions" />
+        {sections(&["All", "Hanging"], show)}
+    }
+    .into_any()
 }
 
 fn all(cluster: Cluster) -> AnyView {
@@ -72,40 +75,9 @@ fn hanging(cluster: Cluster) -> AnyView {
     let sight = Query::new(cluster, "Check for hidden topics", async |client| sight::all_topics(&client).await);
     view! {
         {gap("Some topics may be hidden from you, and were not checked.", move || sight.state.error.get())}
-        {producers(found, "No transaction is hanging in the topics that you may see.")}
-        {footnote("A transaction hangs when a partition has had it open for over 15 minutes, and no coordinator knows of it. It stops consumers with read_committed, and compaction.")}
+        {producer_table(found, "No transaction is hanging in the topics that you may see.")}
+        {footnote(
+            "A transaction hangs when a partition has had it open for over 15 minutes, and no coordinator knows of it. It stops consumers with read_committed, and compaction.",
+        )}
     }.into_any()
-}
-
-pub fn producers(query: Query<Vec<(Partition, Producer)>>, empty: &'static str) -> AnyView {
-    let cluster = query.state.cluster;
-    let row = move |(key, it): &(Partition, Producer)| {
-        let abort = it.open_since.map(|start| Cell::change("Abort", AbortTransaction::new(key.clone(), start)));
-        Row::new(
-            format!("{key} {}", it.id),
-            vec![
-                Cell::link(&key.topic, cluster.href(&["topics", &key.topic])),
-                Cell::id(key.index),
-                Cell::id(it.id),
-                Cell::id(it.epoch),
-                Cell::id(it.last_sequence),
-                it.last_write_ms.map_or_else(Cell::none, Cell::time),
-                it.open_since.map_or_else(Cell::none, Cell::count),
-                abort
-                    .unwrap_or_default()
-                    .unless(cluster.obstacle(ApiKey::WriteTxnMarkers, cluster.missing_acl(Operation::ALTER))),
-            ],
-        )
-    };
-    let columns = vec![
-        Column::wide("Topic"),
-        Column::text("Partition", 6),
-        Column::number("Producer", 8),
-        Column::number("Epoch", 5),
-        Column::number("Sequence", 7),
-        Column::text("Last write", 11),
-        Column::number("Open since offset", 10),
-        Column::aside("Action", 6),
-    ];
-    listing(query, "producer", empty, columns, move |all| all.iter().map(row).collect())
 }

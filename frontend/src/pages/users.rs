@@ -1,3 +1,5 @@
+//! SCRAM passwords, quotas and delegation tokens.
+
 use std::collections::BTreeMap;
 
 use kwire_shared::{
@@ -13,24 +15,25 @@ use kwire_shared::{
         Error,
         sasl::{Mechanism, Secret},
     },
-    schema::{ApiKey, Operation},
     units,
 };
 use leptos::prelude::*;
 
 use crate::{
-    cluster::Cluster,
     components::{
         Heading,
         cell::Cell,
-        change_button, copy_button, footnote,
-        form::{Form, Input, Values},
-        notice, sections,
-        table::{Column, Row, Table, listing},
+        copy_button, footnote, notice, sections,
+        table::{Column, Row, Table},
         toolbar,
-        trouble::problem,
     },
-    query::Query,
+    features::{buttons::change_button, listing::listing, trouble::problem},
+    state::{
+        cluster::Cluster,
+        field::{Choice, Field},
+        form::{Form, fields},
+        query::Query,
+    },
 };
 
 const DEFAULT: &str = "<default>";
@@ -50,14 +53,17 @@ pub fn page(cluster: Cluster) -> AnyView {
         "Quotas" => quotas(cluster),
         _ => tokens(cluster),
     };
-    view! { <Heading title="Users" /> {sections(&["Passwords", "Quotas", "Tokens"], show)} }.into_any()
+    view! {
+        <Heading title="Users" />
+        {sections(&["Passwords", "Quotas", "Tokens"], show)}
+    }
+    .into_any()
 }
 
 fn passwords(cluster: Cluster) -> AnyView {
-    const API: ApiKey = ApiKey::AlterUserScramCredentials;
     let all = Query::new(cluster, "List credentials", async |client| users::credentials(&client).await);
     let row = move |it: &Credential| {
-        let (own, obstacle) = (it.clone(), cluster.obstacle(API, cluster.missing_acl(Operation::ALTER)));
+        let (own, obstacle) = (it.clone(), cluster.obstacle(SetPassword::needs()));
         Row::new(
             format!("{} {}", it.mechanism.name(), it.user),
             vec![
@@ -79,33 +85,32 @@ fn passwords(cluster: Cluster) -> AnyView {
         Column::aside("Password", 7),
         Column::aside("Action", 6),
     ];
+    let set = || password_form("", Mechanism::ScramSha512, 8192);
     view! {
-        {toolbar(vec![change_button(cluster, "Set password", "primary", (API, Some(Operation::ALTER)), || password_form("", Mechanism::ScramSha512, 8192))])}
-        {listing(all, "credential", "No user has a SCRAM credential.", columns, move |all| all.iter().map(row).collect())}
+        {toolbar(vec![change_button(cluster, "Set password", "primary", SetPassword::needs(), set)])}
+        {listing(
+            all,
+            "credential",
+            "No user has a SCRAM credential.",
+            columns,
+            move |all| all.iter().map(row).collect(),
+        )}
         {footnote("Kafka lists only SCRAM users. Those of PLAIN, OAuth and client certificates are kept elsewhere.")}
-    }.into_any()
+    }
+    .into_any()
 }
 
 fn password_form(user: &str, mechanism: Mechanism, iterations: i32) -> Form {
-    let inputs = vec![
-        Input::line("User", user, ""),
-        Input::secret("Password", "It is salted and hashed in this page, and never leaves it."),
-        Input::one_of(
-            "Mechanism",
-            Mechanism::ALL[..2].iter().map(|it| it.name().into()).collect(),
-            mechanism.name(),
-            "",
-        ),
-        Input::line("Iterations", iterations, "From 4096 to 16384."),
-    ];
-    Form::new("Set a password", inputs, |values| {
-        let mechanism = values.text("Mechanism").parse().map_err(Error::Invalid)?;
-        Ok(SetPassword::new(
-            values.text("User"),
-            mechanism,
-            values.needed("Iterations")?,
-            Secret::new(values.verbatim("Password")),
-        ))
+    let mechanisms = [Mechanism::ScramSha512, Mechanism::ScramSha256].map(|it| (it.name(), it));
+    let fields = fields! {
+        user: Field::line("User").initial(user),
+        password: Field::secret("Password").hint("It is salted and hashed in this page, and never leaves it."),
+        mechanism: Choice::one_of("Mechanism", mechanisms).initial(mechanism),
+        iterations: Field::line("Iterations").initial(iterations).hint("From 4096 to 16384."),
+    };
+    Form::new("Set a password", fields, |form| {
+        let password = Secret::new(form.password.verbatim());
+        Ok(SetPassword::new(form.user.text(), form.mechanism.chosen(), form.iterations.needed()?, password))
     })
 }
 
@@ -117,10 +122,7 @@ fn quotas(cluster: Cluster) -> AnyView {
                 if key.ends_with("byte_rate") { Cell::size(it as i64) } else { Cell::text(it).order(it as i64) }
             })
         });
-        let (own, obstacle) = (
-            (entity.clone(), limits.clone()),
-            cluster.obstacle(ApiKey::AlterClientQuotas, cluster.missing_acl(Operation::ALTER_CONFIGS)),
-        );
+        let (own, obstacle) = ((entity.clone(), limits.clone()), cluster.obstacle(SetQuotas::needs()));
         let edit =
             Cell::form("Edit", format!("{limits:?}"), move || quota_form(&own.0, &own.1)).unless(obstacle.clone());
         let remove =
@@ -132,37 +134,35 @@ fn quotas(cluster: Cluster) -> AnyView {
         ["Produce /s", "Fetch /s", "Request %", "Changes /s", "Connects /s"].map(|label| Column::number(label, 7));
     let columns =
         [&[Column::wide("For")], &limits[..], &[Column::aside("Edit", 5), Column::aside("Action", 7)]].concat();
+    let set = || quota_form(&Entity::default(), &BTreeMap::new());
     view! {
-        {toolbar(vec![change_button(cluster, "Set quota", "primary", (ApiKey::AlterClientQuotas, Some(Operation::ALTER_CONFIGS)), || quota_form(&Entity::default(), &BTreeMap::new()))])}
+        {toolbar(vec![change_button(cluster, "Set quota", "primary", SetQuotas::needs(), set)])}
         {listing(all, "quota", "There are no quotas.", columns, move |all| all.iter().map(row).collect())}
         {footnote("A quota holds on each broker, and not for the cluster as a whole.")}
-    }.into_any()
+    }
+    .into_any()
 }
 
 fn quota_form(entity: &Entity, limits: &BTreeMap<String, f64>) -> Form {
     let name = |(kind, label)| {
-        Input::line(
-            label,
-            entity.0.get(kind).map_or("", |name| name.as_deref().unwrap_or(DEFAULT)),
-            "A name, <default>, or empty.",
-        )
+        let name = entity.0.get(kind).map_or("", |name| name.as_deref().unwrap_or(DEFAULT));
+        Field::line(label).initial(name).hint("A name, <default>, or empty.")
     };
-    let limit = |(key, label): (&str, _)| {
-        Input::line(
-            label,
-            limits.get(key).map(f64::to_string).unwrap_or_default(),
-            if key.ends_with("byte_rate") { "Such as 10 MiB." } else { "" },
-        )
+    let limit = |place: usize| {
+        let key = QUOTA_KEYS[place];
+        let hint = if key.ends_with("byte_rate") { "Such as 10 MiB." } else { "" };
+        Field::line(LIMITS[place]).initial(limits.get(key).map(f64::to_string).unwrap_or_default()).hint(hint)
     };
-    let inputs = KINDS.map(name).into_iter().chain(QUOTA_KEYS.into_iter().zip(LIMITS).map(limit)).collect();
+    let fields = fields! { names: KINDS.map(name), limits: std::array::from_fn::<_, { LIMITS.len() }, _>(limit) };
     let (was_for, had) = (entity.clone(), limits.clone());
-    Form::new("Set a quota", inputs, move |values: &Values| {
+    Form::new("Set a quota", fields, move |form| {
         let names = KINDS
             .into_iter()
-            .filter_map(|(kind, label)| Some((kind.into(), Some(values.given(label)?).filter(|name| name != DEFAULT))));
+            .zip(&form.names)
+            .filter_map(|((kind, _), field)| Some((kind.into(), Some(field.given()?).filter(|name| name != DEFAULT))));
         let mut limits = Vec::new();
-        for (key, label) in QUOTA_KEYS.into_iter().zip(LIMITS) {
-            let limit = values.parsed(label, |text| parse_limit(key, text))?;
+        for (key, field) in QUOTA_KEYS.into_iter().zip(&form.limits) {
+            let limit = field.parsed(|text| parse_limit(key, text))?;
             // Only a field that was emptied removes its quota.
             limits.extend((limit.is_some() || had.contains_key(key)).then(|| (key.into(), limit)));
         }
@@ -177,12 +177,12 @@ fn quota_form(entity: &Entity, limits: &BTreeMap<String, f64>) -> Form {
     })
 }
 
-fn parse_limit(key: &str, text: &str) -> Result<f64, String> {
+fn parse_limit(key: &str, text: &str) -> Result<f64, Error> {
     if key.ends_with("byte_rate") {
-        return text.parse().or_else(|_| units::parse_size(text).map(|bytes| bytes as f64));
+        return text.parse().or_else(|_| units::parse_size(text).map(|bytes| bytes as f64)).map_err(Error::Invalid);
     }
     let number = if key == "request_percentage" { text.trim_end_matches(['%', ' ']) } else { text };
-    number.parse().map_err(|_| format!("{text:?} is not a number"))
+    number.parse().map_err(|_| Error::Invalid(format!("{text:?} is not a number")))
 }
 
 fn tokens(cluster: Cluster) -> AnyView {
@@ -199,10 +199,8 @@ fn tokens(cluster: Cluster) -> AnyView {
                 Cell::text(it.renewers.join(", ")),
                 Cell::time(it.expires_ms),
                 Cell::time(it.latest_ms),
-                Cell::change("Renew", ChangeToken::renew(&it.id))
-                    .unless(cluster.obstacle(ApiKey::RenewDelegationToken, None)),
-                Cell::change("Expire", ChangeToken::expire(&it.id))
-                    .unless(cluster.obstacle(ApiKey::ExpireDelegationToken, None)),
+                Cell::change("Renew", ChangeToken::renew(&it.id)).unless(cluster.obstacle(ChangeToken::needs())),
+                Cell::change("Expire", ChangeToken::expire(&it.id)).unless(cluster.obstacle(ChangeToken::needs())),
             ],
         )
     };
@@ -222,26 +220,32 @@ fn tokens(cluster: Cluster) -> AnyView {
         let token = tokens.iter().find(|it| Some(&it.id) == picked.get_untracked().as_ref());
         token.map(|it| it.hmac.reveal().to_owned()).ok_or_else(|| "pick a token first".to_owned())
     };
-    let create = || {
-        let inputs = vec![
-            Input::line("Owner", "", "Such as User:alice. Empty is whoever this console signs in as."),
-            Input::line("Renewers", "", "Principals, with spaces between."),
-            Input::line("Lifetime", "", "Such as 7d. Empty is the longest that the brokers allow."),
-        ];
-        Form::new("Create a token", inputs, |values| {
-            Ok(CreateToken::new(
-                values.given("Owner"),
-                values.words("Renewers"),
-                values.parsed("Lifetime", units::parse_duration)?,
-            ))
-        })
-    };
     view! {
-        {toolbar(vec![change_button(cluster, "Create token", "primary", (ApiKey::CreateDelegationToken, None), create)])}
+        {toolbar(vec![change_button(cluster, "Create token", "primary", CreateToken::needs(), token_form)])}
         {problem(all.state)}
-        <Table noun="token" columns rows empty="There is no token that you may see." from=vec![all.state] pick=move |key| picked.set(Some(key)) picked>
+        <Table
+            noun="token"
+            columns
+            rows
+            empty="There is no token that you may see."
+            from=vec![all.state]
+            pick=move |key| picked.set(Some(key))
+            picked
+        >
             {copy_button("Copy its secret", secret)}
         </Table>
         {footnote("Kafka lists the tokens that you own or may renew. Any other needs the ACL Describe on that token.")}
-    }.into_any()
+    }
+    .into_any()
+}
+
+fn token_form() -> Form {
+    let fields = fields! {
+        owner: Field::line("Owner").hint("Such as User:alice. Empty is whoever this console signs in as."),
+        renewers: Field::line("Renewers").hint("Principals, with spaces between."),
+        lifetime: Field::line("Lifetime").hint("Such as 7d. Empty is the longest that the brokers allow."),
+    };
+    Form::new("Create a token", fields, |form| {
+        Ok(CreateToken::new(form.owner.given(), form.renewers.words(), form.lifetime.parsed(units::parse_duration)?))
+    })
 }

@@ -26,7 +26,7 @@ fn main() {
             let message = Array::of2(&serde_json::to_string(answer).unwrap_or_default().into(), &buffer);
             drop(scope.post_message_with_transfer(&message, &Array::of1(&buffer)));
         };
-        let mut engine = kwire_worker::Engine::default();
+        let mut engine = kwire_formats::Engine::default();
         say(&Answer::Ready, ArrayBuffer::new(0));
         while let Some(message) = messages.next().await {
             let parts: Array = message.unchecked_into();

@@ -64,6 +64,7 @@ impl Part {
 }
 
 impl Batch {
+    /// The changes are applied in this order.
     pub fn new(title: impl Into<String>, changes: impl IntoIterator<Item = impl Into<Change>>) -> Self {
         let parts = changes.into_iter().map(|change| Part::new(change.into()));
         Self { title: title.into(), parts: parts.collect(), is_indivisible: false, earlier: None }

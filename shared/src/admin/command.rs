@@ -1,3 +1,5 @@
+//! Commands for Apache Kafka's tools, quoted for a shell.
+
 use std::fmt;
 
 /// A line for a POSIX shell that runs one of Apache Kafka's tools.

@@ -48,6 +48,7 @@ pub struct Sweep {
 }
 
 impl Sweep {
+    /// Fetches up to `partition_bytes` of each partition at a time.
     pub fn new(client: &Client, topic: &str, mut ranges: Ranges, isolation: Isolation, partition_bytes: i32) -> Self {
         ranges.retain(|_, range| !range.is_empty());
         let fetch = Fetch { topic: topic.into(), ranges, isolation, partition_bytes, round: 0 };
@@ -64,6 +65,7 @@ impl Sweep {
         }
     }
 
+    /// The offsets that are still to be fetched.
     pub fn remaining(&self) -> &Ranges {
         &self.fetch.ranges
     }

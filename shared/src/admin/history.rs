@@ -22,6 +22,7 @@ pub struct History {
     pub entries: Vec<Entry>,
 }
 
+/// One plan that was applied.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
@@ -162,6 +163,7 @@ impl Entry {
 pub struct Unreadable(Vec<Box<RawValue>>);
 
 impl Unreadable {
+    /// How many there are.
     pub fn count(&self) -> usize {
         self.0.len()
     }
@@ -180,6 +182,7 @@ impl History {
         Self::open(text).map(|(history, _)| history)
     }
 
+    /// Gives the entries that can be read, and keeps the others as they are.
     pub fn open(text: &str) -> Result<(Self, Unreadable), String> {
         let stored: Stored<Box<RawValue>> = serde_json::from_str(text).map_err(|error| error.to_string())?;
         if stored.version != VERSION {
@@ -208,6 +211,7 @@ impl History {
         self.write_with(&Unreadable::default())
     }
 
+    /// As [`Self::write`], with the entries that could not be read.
     pub fn write_with(&self, unreadable: &Unreadable) -> String {
         let mut bytes = 0;
         let kept = self.entries.iter().enumerate().filter(|(place, entry)| {

@@ -1,3 +1,5 @@
+//! What groups have committed, and how far behind that leaves them.
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use kafka_protocol::messages::{
@@ -5,7 +7,7 @@ use kafka_protocol::messages::{
 };
 
 use super::{
-    groups::{Group, Listing, share_positions, share_starts},
+    groups::{Group, GroupKind, Listing, share_positions, share_starts},
     offsets::{self, Extent, Total},
     sight,
 };
@@ -14,6 +16,7 @@ use crate::{
     schema::ErrorCode,
 };
 
+/// A group's offset in each partition.
 pub type Commits = BTreeMap<Partition, i64>;
 
 /// Where a group stands in one partition.
@@ -48,7 +51,7 @@ pub async fn commits_listed(client: &Client, listing: &Listing) -> Answers<Strin
         listing
             .groups
             .iter()
-            .filter(move |(_, it)| (it.kind.as_deref() == Some("share")) == shares)
+            .filter(move |(_, it)| (it.group_kind() == Some(GroupKind::Share)) == shares)
             .map(|(id, _)| id.clone())
     };
     let (mut all, shares) = futures::join!(commits(client, of(false)), share_positions(client, of(true).collect()));
@@ -56,9 +59,9 @@ pub async fn commits_listed(client: &Client, listing: &Listing) -> Answers<Strin
     all
 }
 
-pub(super) async fn commits_of(client: &Client, id: &str, kind: &str) -> Result<Commits, Error> {
+pub(super) async fn commits_of(client: &Client, id: &str, kind: GroupKind) -> Result<Commits, Error> {
     match kind {
-        "share" => share_starts(client, vec![id.into()]).await.remove(id).unwrap_or(Err(Error::Missing)),
+        GroupKind::Share => share_starts(client, vec![id.into()]).await.remove(id).unwrap_or(Err(Error::Missing)),
         _ => client.run_one(&FetchCommits, id.into()).await,
     }
 }
@@ -102,8 +105,8 @@ pub async fn totals(client: &Client, commits: &Answers<String, Commits>) -> BTre
 
 /// Every partition that the group has a commit on or is assigned.
 pub async fn positions(client: &Client, group: &Group) -> Result<Vec<Position>, Error> {
-    let commits = match group.kind {
-        "share" => {
+    let commits = match group.group_kind() {
+        GroupKind::Share => {
             share_positions(client, vec![group.id.clone()]).await.remove(&group.id).unwrap_or(Err(Error::Missing))?
         }
         kind => commits_of(client, &group.id, kind).await?,

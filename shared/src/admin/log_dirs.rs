@@ -1,3 +1,5 @@
+//! What brokers hold on disk.
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -18,10 +20,12 @@ use crate::{
 pub struct Disks(pub Answers<i32, BTreeMap<Partition, i64>>);
 
 impl Disks {
+    /// The bytes on one broker.
     pub fn of_broker(&self, id: i32) -> Total {
         self.0.get(&id).map(|disk| disk.as_ref().map(|sizes| sizes.values().sum())).into_iter().collect()
     }
 
+    /// The bytes on all brokers.
     pub fn of_cluster(&self) -> Total {
         self.0.values().map(|disk| disk.as_ref().map(|sizes| sizes.values().sum())).collect()
     }
@@ -34,6 +38,7 @@ impl Disks {
         Total::from_iter(replicas.filter_map(|(id, state)| self.replica(id, topic, state))).or_short_of(down)
     }
 
+    /// The bytes of a partition's leader.
     pub fn of_leader(&self, topic: &Topic, state: &PartitionState) -> Total {
         state.leader.and_then(|id| self.replica(id, topic, state)).into_iter().collect()
     }
@@ -43,6 +48,7 @@ impl Disks {
         self.0.values().flatten().filter_map(|sizes| sizes.get(partition).copied()).max()
     }
 
+    /// From what [`dirs`] gave.
     pub fn of_dirs(dirs: &Answers<i32, Vec<LogDir>>) -> Self {
         let sizes = |dirs: &Vec<LogDir>| dirs.iter().flat_map(|dir| dir.replicas.clone()).collect();
         Self(dirs.iter().map(|(&id, dirs)| (id, dirs.as_ref().map(sizes).map_err(Error::clone))).collect())
@@ -84,6 +90,7 @@ impl Tiered {
     }
 }
 
+/// One of a broker's log dirs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LogDir {
     pub path: String,
@@ -97,6 +104,7 @@ pub struct LogDir {
     pub arriving: BTreeMap<Partition, i64>,
 }
 
+/// Each of these brokers' log dirs.
 pub async fn dirs(client: &Client, brokers: impl IntoIterator<Item = i32>) -> Answers<i32, Vec<LogDir>> {
     client.run(&Describe(None), brokers).await
 }

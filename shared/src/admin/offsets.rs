@@ -1,3 +1,5 @@
+//! Where partitions start and end, and the offset at a time.
+
 use std::sync::Arc;
 
 use kafka_protocol::messages::{
@@ -49,10 +51,12 @@ impl<'a> FromIterator<Result<i64, &'a Error>> for Total {
     }
 }
 
+/// The offset of each partition's oldest record.
 pub async fn starts(client: &Client, partitions: impl IntoIterator<Item = Partition>) -> Answers<Partition, i64> {
     client.run(&At::START, partitions).await
 }
 
+/// The offset that each partition's next record will get.
 pub async fn ends(client: &Client, partitions: impl IntoIterator<Item = Partition>) -> Answers<Partition, i64> {
     client.run(&At::END, partitions).await
 }
@@ -69,6 +73,7 @@ pub async fn held_back(client: &Client, ends: &Answers<Partition, i64>) -> Resul
     Ok(held)
 }
 
+/// The start and the end of each partition.
 pub async fn extents(client: &Client, partitions: impl IntoIterator<Item = Partition>) -> Answers<Partition, Extent> {
     readable(client, partitions, Isolation::Uncommitted).await
 }
@@ -122,6 +127,7 @@ pub async fn readable(
     starts.into_iter().zip(ends.into_values()).map(|((key, start), end)| (key, extent(start, end))).collect()
 }
 
+/// An upper bound, since offsets can have gaps.
 pub fn records_in(topic: &Topic, extents: &Answers<Partition, Extent>) -> Total {
     topic.keys().filter_map(|key| extents.get(&key)).map(|extent| extent.as_ref().map(|it| it.records())).collect()
 }

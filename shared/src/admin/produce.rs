@@ -1,3 +1,5 @@
+//! The plan that writes records.
+
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
@@ -22,6 +24,7 @@ use crate::{
 
 /// Under a topic's default `max.message.bytes`, whatever the codec makes of it.
 const BATCH_BYTES: usize = 512 << 10;
+/// The most that one plan may write.
 pub const MAX_PRODUCED_BYTES: usize = 64 << 20;
 const SETTINGS: [&str; 7] = [
     "max.message.bytes",
@@ -33,6 +36,7 @@ const SETTINGS: [&str; 7] = [
     "message.timestamp.difference.max.ms",
 ];
 
+/// The change that writes records to a topic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Produce {
     topic: String,
@@ -51,6 +55,7 @@ impl Produce {
         Needs::api(ApiKey::Produce).with_acl(Acl::WRITE, ResourceType::TOPIC)
     }
 
+    /// Records with no partition are placed as Java's producer would.
     pub fn new(topic: impl Into<String>, records: Vec<NewRecord>, codec: Codec) -> Self {
         Self { topic: topic.into(), records, codec, ends: BTreeMap::new(), max_batch_bytes: None }
     }

@@ -37,6 +37,7 @@ pub(super) fn spoken() -> Vec<Speaks> {
 /// The default of `transaction.max.timeout.ms`. A coordinator ends every transaction that it knows of before this.
 pub const MAX_TIMEOUT_MS: i64 = 15 * 60_000;
 
+/// A transactional id, as its coordinator sees it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transaction {
     pub id: String,
@@ -210,6 +211,7 @@ impl AbortTransaction {
         Needs::api(ApiKey::WriteTxnMarkers).with_acl(Acl::ALTER, ResourceType::CLUSTER)
     }
 
+    /// The transaction that begins at this offset.
     pub fn new(partition: Partition, start_offset: i64) -> Self {
         Self { partition, start_offset, producer: None }
     }

@@ -7,6 +7,7 @@ use crate::{
     schema::{Api, ApiKey},
 };
 
+/// Something that a cluster can or cannot do, and why.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Capability {
     pub name: &'static str,
@@ -41,6 +42,7 @@ const RULES: &[Rule] = &[
     ("Feature levels (KIP-584)", &[("UpdateFeatures", 0)], None),
 ];
 
+/// From each broker's versions, by its id.
 pub fn of(brokers: &BTreeMap<i32, &Supported>) -> Vec<Capability> {
     let judge = |&(name, needs, feature): &Rule| {
         let lack = brokers.iter().find_map(|(id, broker)| {

@@ -8,6 +8,7 @@ use crate::{
     schema::{APIS, Api, Versions},
 };
 
+/// One API: its range on each broker, and the version chosen there.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Line {
     pub key: i16,
@@ -20,6 +21,7 @@ pub struct Line {
 }
 
 impl Line {
+    /// Whether the brokers advertise different ranges.
     pub fn brokers_differ(&self) -> bool {
         BTreeSet::from_iter(self.brokers.values().map(|(range, _)| range)).len() > 1
     }

@@ -5,6 +5,7 @@ use crate::{
     schema::{APIS, Api},
 };
 
+/// A release of Apache Kafka, with the versions that it has.
 #[derive(Debug, PartialEq)]
 pub struct Release {
     pub name: &'static str,
@@ -15,6 +16,7 @@ pub struct Release {
 /// Oldest first.
 pub static RELEASES: &[Release] = include!("../schema/generated/releases.rs");
 
+/// The release that a broker's versions are nearest to.
 #[derive(Debug, PartialEq)]
 pub struct Match {
     /// The closest releases. There are several when nothing that is advertised tells them apart.
@@ -37,6 +39,7 @@ impl Release {
     }
 }
 
+/// Goes by the broker's versions alone.
 pub fn identify(broker: &Supported) -> Match {
     let differences = Vec::from_iter(RELEASES.iter().map(|release| release.differences(broker)));
     let fewest = differences.iter().map(Vec::len).min().unwrap_or(0);

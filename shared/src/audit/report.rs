@@ -1,3 +1,5 @@
+//! What a version audit found, as JSON, Markdown and text.
+
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
@@ -13,6 +15,7 @@ use crate::{
 
 const FORMAT_VERSION: u32 = 1;
 
+/// What the audit of one broker found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
@@ -27,6 +30,7 @@ pub struct Report {
     pub probes: Vec<Probe>,
 }
 
+/// One version of one API, and its verdict.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Probe {
@@ -73,6 +77,7 @@ impl Probe {
         if self.verdict.is_finding() { self } else { Self { request: None, response: None, ..self } }
     }
 
+    /// The request and its reply, where those were kept.
     pub fn frames(&self) -> Option<Entry> {
         let request = Bytes::from(hex::decode(self.request.as_ref()?).ok()?);
         let mut entry = Entry::new(String::new(), 0, Kind::of_request(&request).ok()?, &request);
@@ -103,6 +108,7 @@ impl Report {
         Self { version: FORMAT_VERSION, broker, release, stopped: None, notes: Vec::new(), probes: Vec::new() }
     }
 
+    /// Reads a report that was saved as JSON.
     pub fn read(json: &str) -> Result<Self, String> {
         let value: serde_json::Value =
             serde_json::from_str(json).map_err(|error| format!("it is not JSON: {error}"))?;
@@ -115,10 +121,12 @@ impl Report {
         }
     }
 
+    /// The probes that did not conform.
     pub fn findings(&self) -> impl Iterator<Item = &Probe> {
         self.probes.iter().filter(|probe| probe.verdict.is_finding())
     }
 
+    /// Whether it ran to its end with no finding.
     pub fn is_clean(&self) -> bool {
         self.stopped.is_none() && self.findings().next().is_none()
     }
@@ -139,6 +147,7 @@ impl Report {
         self
     }
 
+    /// In one line.
     pub fn summary(&self) -> String {
         let count = |verdict| self.probes.iter().filter(|probe| probe.verdict == verdict).count();
         let broker = self.broker.map_or("The broker".into(), |id| format!("Broker {id}"));
@@ -149,6 +158,7 @@ impl Report {
         format!("{broker}{release}: {findings}, {conform} conform, {skipped} not probed.")
     }
 
+    /// As text for a terminal.
     pub fn table(&self) -> String {
         let rows = self
             .rows()
@@ -158,6 +168,7 @@ impl Report {
         Vec::from_iter(rows.map(|row| row.trim_end().to_owned()).chain(frames).chain([self.ending()])).join("\n")
     }
 
+    /// As Markdown.
     pub fn markdown(&self) -> String {
         let escaped =
             |text: &String| text.replace('\\', "\\\\").replace('|', "\\|").replace('<', "&lt;").replace('[', "\\[");

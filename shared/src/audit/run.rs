@@ -1,3 +1,5 @@
+//! Sending a version audit's probes to one broker.
+
 use std::{ops::ControlFlow, time::Duration};
 
 use bytes::Bytes;
@@ -15,9 +17,11 @@ use crate::{
     wire::Kind,
 };
 
+/// What to tell somebody before an audit starts.
 pub const WARNING: &str = "Every request is valid and changes nothing on Apache Kafka, but a broker with a bug can \
     crash on a valid request. Do not audit one that you cannot afford to restart.";
 
+/// Which broker to audit, and how.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub broker: Target,
@@ -33,6 +37,7 @@ impl Default for Options {
     }
 }
 
+/// How far an audit has come.
 pub struct Progress<'a> {
     pub done: usize,
     pub total: usize,

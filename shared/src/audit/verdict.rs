@@ -1,3 +1,5 @@
+//! What one reply shows of a broker.
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -5,6 +7,7 @@ use crate::{
     wire::{self, Kind, Problem, frame},
 };
 
+/// What a probe showed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -22,10 +25,12 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Whether it is a fault of the broker's.
     pub fn is_finding(self) -> bool {
         !matches!(self, Self::Conforms | Self::NotProbed)
     }
 
+    /// For people.
     pub fn words(self) -> &'static str {
         match self {
             Self::Conforms => "conforms",

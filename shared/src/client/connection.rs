@@ -1,3 +1,5 @@
+//! One connection, on which requests are sent without waiting for earlier replies.
+
 use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
@@ -104,6 +106,7 @@ impl Client {
 }
 
 impl Connection {
+    /// Whether a request may still be sent on it.
     pub fn is_usable(&self) -> bool {
         let state = self.state.borrow();
         state.broken.is_none() && !state.stalled
@@ -119,6 +122,7 @@ impl Connection {
         self.state.borrow().stray.clone()
     }
 
+    /// A new one at each call.
     pub fn next_correlation_id(&self) -> i32 {
         self.last_correlation_id.set(self.last_correlation_id.get() % i32::MAX + 1);
         self.last_correlation_id.get()

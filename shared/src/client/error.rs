@@ -1,3 +1,5 @@
+//! Why a request failed, and what to do about it.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -7,6 +9,7 @@ use crate::{
     wire::Fault,
 };
 
+/// Why a request has no answer.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
     /// The broker answered with an error. `needs` names the ACL, when the error is a refusal of rights.
@@ -56,6 +59,7 @@ pub enum Cause {
 }
 
 impl Error {
+    /// Turns a reply's error code and message into a result.
     pub fn check(code: i16, message: Option<impl AsRef<[u8]>>) -> Result<(), Self> {
         let message = message.map(|text| String::from_utf8_lossy(text.as_ref()).into_owned());
         match ErrorCode(code) {
@@ -69,14 +73,17 @@ impl Error {
         Self::check(code, None::<&str>)
     }
 
+    /// A broker's error that came with no message.
     pub fn kafka(code: ErrorCode) -> Self {
         Self::Kafka { code, message: None, needs: None }
     }
 
+    /// A failure before anything was sent.
     pub fn unreachable(cause: Cause, message: impl Into<String>) -> Self {
         Self::Unreachable { cause, message: message.into() }
     }
 
+    /// Kafka's code, if the error is a broker's.
     pub fn code(&self) -> Option<ErrorCode> {
         match self {
             Self::Kafka { code, .. } => Some(*code),
@@ -84,6 +91,7 @@ impl Error {
         }
     }
 
+    /// Why there was no connection, if that is the error.
     pub fn cause(&self) -> Option<Cause> {
         match self {
             Self::Unreachable { cause, .. } => Some(*cause),
@@ -105,6 +113,7 @@ impl Error {
         }
     }
 
+    /// Whether an ACL is missing.
     pub fn is_denied(&self) -> bool {
         self.code().and_then(ErrorCode::name).is_some_and(|name| name.ends_with("_AUTHORIZATION_FAILED"))
     }

@@ -42,12 +42,14 @@ pub struct Supported {
 pub struct Ceiling(pub Option<BTreeMap<i16, i16>>);
 
 impl Ceiling {
+    /// The versions of an API that are under the cap.
     pub fn allows(&self, key: i16) -> Versions {
         self.0.as_ref().map_or(Versions::ALL, |highest| Versions::new(0, *highest.get(&key).unwrap_or(&-1)))
     }
 }
 
 impl Supported {
+    /// The broker's versions of an API, which may be none.
     pub fn range(&self, key: i16) -> Versions {
         self.apis.get(&key).copied().unwrap_or(Versions::NONE)
     }
@@ -129,6 +131,7 @@ pub async fn identify(line: &mut impl Line, broker: &Supported) -> Result<Metada
     Metadata::read(ask(line, &request, version).await?, version)
 }
 
+/// One request and its reply, on a connection that is still being set up.
 pub async fn ask<R: Request>(line: &mut impl Line, request: &R, version: i16) -> Result<R::Response, Error> {
     let kind = Kind::request(Speaks::of::<R>().api, version);
     let frame = encode(request, version, line.next_correlation_id())?;

@@ -1,3 +1,5 @@
+//! The exchanges that a client has had, by action.
+
 use std::{
     collections::VecDeque,
     sync::{
@@ -28,6 +30,7 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    /// The bytes of the request and the reply.
     pub fn size(&self) -> usize {
         self.request.len() + self.reply.as_ref().map_or(0, Bytes::len)
     }
@@ -46,7 +49,9 @@ pub struct Log {
 }
 
 impl Log {
+    /// Past this many, the oldest go.
     pub const MAX_EXCHANGES: usize = 2000;
+    /// Past this many bytes, the oldest exchanges go.
     pub const MAX_BYTES: usize = 32 << 20;
 
     pub(super) fn push(&mut self, exchange: Arc<Exchange>) {
@@ -57,6 +62,7 @@ impl Log {
         }
     }
 
+    /// Oldest first.
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Exchange>> {
         self.exchanges.iter()
     }
@@ -74,6 +80,7 @@ impl Action {
         Arc::new(Self { label: label.into().into(), log: Mutex::default() })
     }
 
+    /// Oldest first.
     pub fn exchanges(&self) -> Vec<Arc<Exchange>> {
         self.log().iter().cloned().collect()
     }

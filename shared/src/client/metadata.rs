@@ -1,3 +1,5 @@
+//! Brokers, topics and partitions, as Metadata tells of them.
+
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use kafka_protocol::messages::{
@@ -9,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Answers, Call, Client, Error, Route, text};
 use crate::schema::{ErrorCode, Rights};
 
+/// A cluster's brokers, and some or all of its topics.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
     pub cluster_id: Option<String>,
@@ -20,6 +23,7 @@ pub struct Metadata {
     pub rights: Rights,
 }
 
+/// A broker, as it advertises itself.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Broker {
     pub id: i32,
@@ -28,6 +32,7 @@ pub struct Broker {
     pub rack: Option<String>,
 }
 
+/// A topic and its partitions.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Topic {
     pub name: Arc<str>,
@@ -38,6 +43,7 @@ pub struct Topic {
     pub rights: Rights,
 }
 
+/// Who leads a partition, and who has copies.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PartitionState {
     pub index: i32,
@@ -47,6 +53,7 @@ pub struct PartitionState {
     pub isr: Vec<i32>,
 }
 
+/// A partition's topic and index.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Partition {
     pub topic: Arc<str>,
@@ -54,6 +61,7 @@ pub struct Partition {
 }
 
 impl Partition {
+    /// It need not exist.
     pub fn new(topic: impl Into<Arc<str>>, index: i32) -> Self {
         Self { topic: topic.into(), index }
     }
@@ -75,6 +83,7 @@ impl fmt::Display for Partition {
 }
 
 impl Broker {
+    /// As `host:port`.
     pub fn address(&self) -> String {
         let Self { host, port, .. } = self;
         if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
@@ -82,10 +91,12 @@ impl Broker {
 }
 
 impl Topic {
+    /// By its index.
     pub fn partition(&self, index: i32) -> Option<&PartitionState> {
         self.partitions.binary_search_by_key(&index, |state| state.index).ok().map(|at| &self.partitions[at])
     }
 
+    /// Its partitions, in order.
     pub fn keys(&self) -> impl Iterator<Item = Partition> {
         self.partitions.iter().map(|state| Partition::new(self.name.clone(), state.index))
     }
@@ -109,6 +120,7 @@ impl Topic {
 }
 
 impl Metadata {
+    /// The topics that could be described.
     pub fn found(&self) -> impl Iterator<Item = &Arc<Topic>> {
         self.topics.values().flatten()
     }
@@ -154,6 +166,7 @@ impl Client {
         self.describe(Describe { topics: Some(topics), with_rights: true }).await
     }
 
+    /// One topic, with the principal's rights on it.
     pub async fn topic(&self, name: &str) -> Result<Arc<Topic>, Error> {
         self.metadata_with_rights(&[name.into()]).await?.topics.remove(name).unwrap_or(Err(Error::Missing))
     }

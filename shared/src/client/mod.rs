@@ -56,8 +56,10 @@ struct Shared {
 }
 
 impl Client {
+    /// How long an action has for all its requests.
     pub const TIMEOUT: Duration = Duration::from_secs(30);
 
+    /// It connects to nothing until it is asked.
     pub fn new(transport: Rc<dyn Transport>) -> Self {
         let deadline = transport.now() + Self::TIMEOUT;
         let shared = Shared { transport, pool: <_>::default(), routes: <_>::default(), log: <_>::default() };
@@ -109,6 +111,7 @@ impl Client {
         Self { retry_until: self.deadline.min(self.now() + patience), patience, ..self.clone() }
     }
 
+    /// What this handle's exchanges are logged under.
     pub fn action(&self) -> &Arc<Action> {
         &self.action
     }
@@ -118,14 +121,17 @@ impl Client {
         self.shared.log.borrow().iter().cloned().collect()
     }
 
+    /// The host's connections and clock.
     pub fn transport(&self) -> &Rc<dyn Transport> {
         &self.shared.transport
     }
 
+    /// On the transport's clock.
     pub fn now(&self) -> Duration {
         self.shared.transport.now()
     }
 
+    /// Until the deadline.
     pub fn time_left(&self) -> Duration {
         self.deadline.saturating_sub(self.now())
     }
@@ -135,6 +141,7 @@ impl Client {
         self.time_left().mul_f32(0.8).as_millis().try_into().unwrap_or(i32::MAX)
     }
 
+    /// On the transport's clock.
     pub async fn sleep(&self, duration: Duration) {
         self.shared.transport.sleep(duration).await;
     }

@@ -58,6 +58,7 @@ impl Client {
         self.disconnect();
     }
 
+    /// Caps the versions that are spoken from now on.
     pub fn set_ceiling(&self, ceiling: Ceiling) {
         self.shared.pool.borrow_mut().ceiling = ceiling;
         self.disconnect();
@@ -78,6 +79,7 @@ impl Client {
             .retain(|key, opening| *key != (target, false) || opening.peek().is_none());
     }
 
+    /// The handshake with a broker, for which it connects if need be.
     pub async fn negotiated(&self, target: Target) -> Result<Negotiated, Error> {
         Ok(self.ready(target, false).await?.negotiated.clone())
     }

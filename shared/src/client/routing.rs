@@ -78,6 +78,7 @@ impl Client {
         self.shared.routes.borrow_mut().coordinators = coordinators.into_iter().collect();
     }
 
+    /// A group's coordinator, if that is known already.
     pub fn coordinator(&self, group: &str) -> Option<i32> {
         self.shared.routes.borrow().coordinators.get(group).copied()
     }

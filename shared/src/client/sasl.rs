@@ -8,6 +8,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, Mac, digest::KeyInit};
 use sha2::{Digest, Sha256, Sha512};
 
+/// A SASL mechanism.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mechanism {
     Plain,
@@ -17,8 +18,10 @@ pub enum Mechanism {
 }
 
 impl Mechanism {
+    /// In the order in which a form offers them.
     pub const ALL: [Self; 4] = [Self::ScramSha512, Self::ScramSha256, Self::Plain, Self::OAuthBearer];
 
+    /// As Kafka spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Plain => "PLAIN",
@@ -43,10 +46,12 @@ impl FromStr for Mechanism {
 pub struct Secret(String);
 
 impl Secret {
+    /// From its text.
     pub fn new(text: impl Into<String>) -> Self {
         Self(text.into())
     }
 
+    /// Its text, for the one place that has to send it.
     pub fn reveal(&self) -> &str {
         &self.0
     }
@@ -58,6 +63,7 @@ impl fmt::Debug for Secret {
     }
 }
 
+/// What a client signs in with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Credentials {
     mechanism: Mechanism,
@@ -77,10 +83,12 @@ impl Credentials {
         Self { extensions, ..self }
     }
 
+    /// How it signs in.
     pub fn mechanism(&self) -> Mechanism {
         self.mechanism
     }
 
+    /// As it was given.
     pub fn user(&self) -> &str {
         &self.user
     }
@@ -113,6 +121,7 @@ enum Stage {
 const ITERATIONS: std::ops::RangeInclusive<u32> = 4096..=1_000_000;
 
 impl<'a> Conversation<'a> {
+    /// Gives the first message to send.
     pub fn start(who: &'a Credentials) -> Result<(Self, Vec<u8>), String> {
         let mut random = [0; 24];
         getrandom::fill(&mut random).map_err(|error| format!("there is no secure random source: {error}"))?;

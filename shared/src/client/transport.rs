@@ -1,3 +1,5 @@
+//! What a host gives the client: connections and a clock.
+
 use std::{fmt, pin::Pin, time::Duration};
 
 use bytes::Bytes;
@@ -43,6 +45,7 @@ pub struct Link {
     pub events: LocalBoxStream<'static, Event>,
 }
 
+/// What a connection brings.
 pub enum Event {
     Frame(Bytes),
     /// The bridge kept a request from the broker.

@@ -13,6 +13,7 @@ use crate::{
     wire::{self, Item, Kind},
 };
 
+/// What a request would do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     Read,

@@ -13,6 +13,7 @@ pub enum Role {
 }
 
 impl Role {
+    /// As the config file has it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Viewer => "viewer",

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::Point;
 
+/// The times and values that a chart spans.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale {
     pub from_ms: i64,
@@ -26,6 +27,7 @@ impl Scale {
         Self { from_ms: times.min().unwrap_or(0).min(to_ms - 60_000), to_ms, top }
     }
 
+    /// How far across the box a time is.
     pub fn x(self, time: i64) -> f64 {
         (time - self.from_ms) as f64 * 100.0 / (self.to_ms - self.from_ms).max(1) as f64
     }

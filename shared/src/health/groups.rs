@@ -4,6 +4,7 @@ use super::{
     Fix, Gap, Judge, Metric, Severity::*, Snapshot, all_offsets, all_topics, snapshot::RETENTION_PERCENT, whole,
 };
 use crate::{
+    admin::groups::GroupKind,
     client::Partition,
     units::{count, duration, plural, some_of},
 };
@@ -124,7 +125,9 @@ pub fn empty(judge: &mut Judge) -> Result<(), Gap> {
         it.groups
             .values()
             .flatten()
-            .filter(|group| group.members.is_empty() && group.kind != "share" && has_commits(&group.id))
+            .filter(|group| {
+                group.members.is_empty() && group.group_kind() != GroupKind::Share && has_commits(&group.id)
+            })
             .map(|group| &group.id),
     );
     if !found.is_empty() {

@@ -11,6 +11,7 @@ pub const WIDTH: f64 = 1000.0;
 const BAND_HEIGHT: f64 = 110.0;
 const MAX_SQUARE: f64 = 18.0;
 
+/// What the shades of the map stand for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Colouring {
     Health,
@@ -18,6 +19,7 @@ pub enum Colouring {
     Traffic,
 }
 
+/// Each broker's replicas as squares.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Map {
     pub square: f64,
@@ -29,6 +31,7 @@ pub struct Map {
     pub legend: [String; 5],
 }
 
+/// One replica on the map.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Square {
     pub partition: Partition,
@@ -38,6 +41,7 @@ pub struct Square {
 }
 
 impl Map {
+    /// `rates` are records a second, for colouring by traffic.
     pub fn new(snapshot: &Snapshot, rates: &BTreeMap<Partition, f64>, colouring: Colouring) -> Self {
         let mut bands = BTreeMap::from_iter(snapshot.metadata.brokers.iter().map(|broker| (broker.id, Vec::new())));
         for (key, state) in states(&snapshot.metadata) {
@@ -105,6 +109,7 @@ impl Map {
 }
 
 impl Colouring {
+    /// A square's amount, with its unit.
     pub fn amount(self, amount: i64) -> String {
         if self == Self::Size { units::size(amount) } else { format!("{}/s", units::count(amount)) }
     }

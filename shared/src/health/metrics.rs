@@ -15,6 +15,7 @@ pub struct Exposition(BTreeMap<&'static str, (&'static str, String)>);
 type Labels<'a> = &'a [(&'a str, &'a dyn Display)];
 
 impl Exposition {
+    /// Adds one sample of a metric.
     pub fn add(&mut self, name: &'static str, help: &'static str, labels: Labels, value: impl Display) {
         let (_, lines) = self.0.entry(name).or_insert((help, String::new()));
         lines.push_str(name);
@@ -25,12 +26,14 @@ impl Exposition {
         let _ = writeln!(lines, "{} {value}", if labels.is_empty() { "" } else { "}" });
     }
 
+    /// Adds all of another's samples.
     pub fn merge(&mut self, other: &Self) {
         for (name, (help, lines)) in &other.0 {
             self.0.entry(name).or_insert((help, String::new())).1.push_str(lines);
         }
     }
 
+    /// All the metrics of one cluster. With no snapshot, it could not be read.
     pub fn of_cluster(cluster: &str, snapshot: Option<&Snapshot>, report: &Report) -> Self {
         let mut all = Self::default();
         let mut add = |name, help, labels: Labels, value: i64| {

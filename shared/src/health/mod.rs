@@ -18,6 +18,7 @@ pub use snapshot::Snapshot;
 
 use crate::client::Error;
 
+/// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -26,6 +27,7 @@ pub enum Severity {
     Info,
 }
 
+/// Something that is wrong, with its evidence and its fix.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub rule: &'static str,
@@ -46,6 +48,7 @@ pub struct Fix {
     pub query: Vec<(&'static str, String)>,
 }
 
+/// One rule, and whether it ran in full.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Check {
@@ -57,6 +60,7 @@ pub struct Check {
     pub gap: Option<String>,
 }
 
+/// What all the rules made of a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
@@ -85,6 +89,7 @@ impl Report {
 }
 
 impl Severity {
+    /// As the JSON has it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Critical => "critical",

@@ -8,6 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::Snapshot;
+use crate::admin::groups::GroupState;
 
 const VERSION: u32 = 1;
 /// Twenty minutes, at a sample every five seconds.
@@ -17,6 +18,7 @@ const MAX_STORED_CHANGES: usize = 12_000;
 /// Rates for an estimate are taken over this long.
 const TREND_MS: i64 = 60_000;
 
+/// What a line of samples measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Metric {
     /// The sum of a topic's end offsets. Under an empty name, what all topics but Kafka's own have gained.
@@ -36,6 +38,7 @@ pub type Point = (i64, Option<f64>);
 /// Each value holds from its time until the next. `None` is not known.
 type Track = VecDeque<(i64, Option<i64>)>;
 
+/// The recent samples of a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Series {
     /// Each sample's time, and whether it came on time after the one before.
@@ -131,6 +134,7 @@ impl Series {
         self.tracks.get(&metric)?.get(name)
     }
 
+    /// The last sample of a topic, a group or a broker.
     pub fn latest(&self, metric: Metric, name: &str) -> Option<i64> {
         self.track(metric, name)?.back()?.1
     }
@@ -151,6 +155,7 @@ impl Series {
         since.map_or(0, |(&(since, _), &(now, _))| now - since)
     }
 
+    /// From the first sample to the last.
     pub fn watched_ms(&self) -> i64 {
         self.times.front().zip(self.times.back()).map_or(0, |(first, last)| last.0 - first.0)
     }
@@ -194,6 +199,7 @@ impl Series {
         points
     }
 
+    /// How far behind a group is, and whether it is catching up.
     pub fn outlook(&self, group: &str) -> Outlook {
         self.estimate(group).unwrap_or_default()
     }
@@ -264,6 +270,7 @@ impl Series {
 }
 
 impl Metric {
+    /// Whether it only grows, and so is shown as a rate.
     pub fn is_counter(self) -> bool {
         matches!(self, Self::Written | Self::Committed)
     }
@@ -275,5 +282,5 @@ fn value_at(track: &Track, time: i64) -> Option<i64> {
 
 fn membership(group: &crate::admin::groups::Group) -> i64 {
     let sum: i64 = group.members.iter().map(|member| i64::from(crc32fast::hash(member.id.as_bytes()))).sum();
-    if matches!(group.state.as_str(), "Stable" | "Empty") { sum } else { -1 }
+    if matches!(group.group_state(), GroupState::Stable | GroupState::Empty) { sum } else { -1 }
 }

@@ -1,3 +1,5 @@
+//! One reading of all that the health rules look at.
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -153,6 +155,7 @@ impl Snapshot {
         commits.filter_map(|(key, &at)| Some((key, lag::lag(at, *self.ends.get(key)?.as_ref().ok()?))))
     }
 
+    /// A topic's setting, if that was read.
     pub fn topic_config(&self, topic: &str, name: &str) -> Option<&str> {
         self.topic_configs.get(topic)?.as_ref().ok()?.iter().find(|config| config.name == name)?.value.as_deref()
     }
@@ -163,10 +166,12 @@ impl Snapshot {
         self.topic_config(topic, name)?.parse().ok().filter(|&limit| limit > 0)
     }
 
+    /// The bytes of one replica.
     pub fn size(&self, broker: i32, partition: &Partition) -> Option<i64> {
         self.dirs.get(&broker)?.as_ref().ok()?.iter().find_map(|dir| dir.replicas.get(partition).copied())
     }
 
+    /// The bytes of all of a broker's replicas.
     pub fn disk(&self, broker: i32) -> Option<i64> {
         Some(self.dirs.get(&broker)?.as_ref().ok()?.iter().flat_map(|dir| dir.replicas.values()).sum())
     }

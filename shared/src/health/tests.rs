@@ -1,3 +1,5 @@
+//! The health rules, on clusters that are made up for each.
+
 use std::sync::Arc;
 
 use super::{

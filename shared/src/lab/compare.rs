@@ -128,6 +128,7 @@ pub struct Flexibility {
     pub spent: i64,
 }
 
+/// What flexible encoding saves and costs in a frame.
 pub fn flexibility(tree: &Tree) -> Flexibility {
     tree.ids().map(|id| tree.item(id)).fold(Flexibility::default(), |Flexibility { saved, spent }, item| {
         let prefix = i64::from(item.body - item.start);
@@ -141,6 +142,7 @@ pub fn flexibility(tree: &Tree) -> Flexibility {
     })
 }
 
+/// A request or a reply as another version would have it.
 pub fn at_version(form: &Form, api: &'static Api, version: i16) -> Result<Tree, wire::EncodeError> {
     let frame = wire::encode(&project(form, api, version))?;
     Ok(wire::dissect(frame.into(), Kind { api, version, direction: form.direction }))

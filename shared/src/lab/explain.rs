@@ -7,6 +7,7 @@ use crate::{
     wire::{Encoding, Item, Label, NodeId, Prefix, Tree, varint},
 };
 
+/// What a field is, and how its bytes spell its value.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
     pub path: String,
@@ -19,6 +20,7 @@ pub struct Explanation {
     pub bits: Vec<names::Bits>,
 }
 
+/// For one node of a frame of this API.
 pub fn explain(tree: &Tree, id: NodeId, api: &Api) -> Explanation {
     let item = tree.item(id);
     let parent = tree.ancestry(id).skip(1).map(|id| tree.item(id)).find(|outer| match (outer.label, item.label) {

@@ -11,6 +11,7 @@ use crate::{
 
 const VERSION: u32 = 1;
 
+/// A lesson, as its file has it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lesson {
@@ -24,6 +25,7 @@ pub struct Lesson {
     pub steps: Vec<Step>,
 }
 
+/// One page of a lesson.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Step {
@@ -34,6 +36,7 @@ pub struct Step {
     pub exercise: Option<Exercise>,
 }
 
+/// The frame that a step shows, and the field that it selects.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Show {
@@ -44,6 +47,7 @@ pub struct Show {
     pub select: Option<String>,
 }
 
+/// Bytes to write, and what has to be true of them.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Exercise {
@@ -55,6 +59,7 @@ pub struct Exercise {
     pub solution: Vec<String>,
 }
 
+/// One thing that has to be true of an answer.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Expectation {
@@ -65,6 +70,7 @@ pub struct Expectation {
 }
 
 impl Lesson {
+    /// Reads a lesson's JSON.
     pub fn read(text: &str) -> Result<Self, String> {
         let lesson: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
         match (lesson.version, lesson.steps.is_empty()) {

@@ -1,3 +1,5 @@
+//! What each field is for.
+
 use crate::schema::Api;
 
 /// A line is `KEYS: meaning`. A key is `field`, `parent.field` or `Api:field`, and the last two come before the first.

@@ -12,6 +12,7 @@ enum Inner {
     Consumer(&'static [Field]),
 }
 
+/// Whether a node has children, or bytes that can be read as more.
 pub fn can_open(tree: &Tree, id: NodeId) -> bool {
     tree.children(id).next().is_some() || inner(tree, id).is_some()
 }
@@ -26,6 +27,7 @@ pub fn open(tree: &mut Tree, id: NodeId) {
     }
 }
 
+/// Reads all that is nested in a frame's bytes.
 pub fn open_all(tree: &mut Tree) {
     let mut done = 0;
     loop {

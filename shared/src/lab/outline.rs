@@ -1,3 +1,5 @@
+//! A frame's tree as rows that fold.
+
 use std::{collections::HashSet, ops::Range};
 
 use super::nested;
@@ -14,6 +16,7 @@ pub struct Outline {
     rows: Vec<Row>,
 }
 
+/// One line of an outline.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Row {
     pub id: NodeId,
@@ -44,6 +47,7 @@ impl Role {
 }
 
 impl Outline {
+    /// Takes the tree over, since unfolding can add to it.
     pub fn new(tree: Tree) -> Self {
         let mut outline = Self { tree, unfolded: HashSet::new(), rows: Vec::new() };
         let (mut pending, mut rows) = (vec![Tree::ROOT], 0);
@@ -77,20 +81,24 @@ impl Outline {
         next
     }
 
+    /// With all that has been opened so far.
     pub fn tree(&self) -> &Tree {
         &self.tree
     }
 
+    /// Those that are not folded away.
     pub fn rows(&self) -> &[Row] {
         &self.rows
     }
 
+    /// `None` if it is folded away.
     pub fn row_of(&self, id: NodeId) -> Option<usize> {
         // Rows are in the order of their bytes.
         let first = self.rows.partition_point(|row| self.tree.item(row.id).start < self.tree.item(id).start);
         self.rows[first..].iter().position(|row| row.id == id).map(|place| first + place)
     }
 
+    /// Whether its children have rows.
     pub fn is_unfolded(&self, id: NodeId) -> bool {
         self.unfolded.contains(&id)
     }
@@ -114,6 +122,7 @@ impl Outline {
         roles
     }
 
+    /// Folds or unfolds a node.
     pub fn toggle(&mut self, id: NodeId) {
         if !self.unfolded.remove(&id) {
             self.unfold(id);

@@ -9,9 +9,11 @@ use crate::{
     wire::{self, Kind},
 };
 
+/// What a session's first line calls it.
 pub const FORMAT: &str = "kwire-session";
 const VERSION: u64 = 1;
 
+/// Requests and their replies, in order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Session {
     pub entries: Vec<Entry>,
@@ -42,26 +44,32 @@ struct Line {
 }
 
 impl Entry {
+    /// A request with no reply yet. Its secrets are masked.
     pub fn new(connection: String, time_us: i64, kind: Kind, request: &Bytes) -> Self {
         Self { connection, time_us, latency_us: None, kind, request: wire::mask(request, kind), reply: None }
     }
 
+    /// Adds the reply, with its secrets masked.
     pub fn answer(&mut self, reply: &Bytes, latency_us: Option<i64>) {
         (self.reply, self.latency_us) = (Some(wire::mask(reply, self.kind.answered_by(reply))), latency_us);
     }
 
+    /// The frame, and what it is.
     pub fn request(&self) -> (Bytes, Kind) {
         (self.request.clone(), self.kind)
     }
 
+    /// The frame and what it is, if there was one.
     pub fn reply(&self) -> Option<(Bytes, Kind)> {
         self.reply.as_ref().map(|reply| (reply.clone(), self.kind.answered_by(reply)))
     }
 
+    /// The bytes of the request and the reply.
     pub fn size(&self) -> usize {
         self.request.len() + self.reply.as_ref().map_or(0, Bytes::len)
     }
 
+    /// As a line of a session file.
     pub fn to_line(&self) -> String {
         let Self { connection, time_us, latency_us, request, reply, .. } = self.clone();
         let line =
@@ -69,6 +77,7 @@ impl Entry {
         serde_json::to_string(&line).unwrap_or_default()
     }
 
+    /// Reads a line of a session file.
     pub fn from_line(line: &str) -> Result<Self, String> {
         let line: Line = serde_json::from_str(line).map_err(|error| error.to_string())?;
         let request = Bytes::from(wire::parse_hex(&line.request)?);
@@ -96,10 +105,12 @@ impl From<&Exchange> for Entry {
 }
 
 impl Session {
+    /// What a session file begins with.
     pub fn first_line() -> String {
         json!({"format": FORMAT, "version": VERSION}).to_string()
     }
 
+    /// As a session file.
     pub fn write(&self) -> String {
         [Self::first_line()]
             .into_iter()
@@ -108,6 +119,7 @@ impl Session {
             .collect()
     }
 
+    /// Reads a session file.
     pub fn read(text: &str) -> Result<Self, String> {
         let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).peekable();
         let head: Value = lines.next().and_then(|(_, line)| serde_json::from_str(line).ok()).unwrap_or_default();

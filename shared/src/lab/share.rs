@@ -12,16 +12,19 @@ use crate::{
 /// Browsers take longer links, but chat and mail programs cut them.
 pub const MAX_LINKED_BYTES: usize = 256 << 10;
 
+/// With its secrets masked.
 pub fn hex(frame: &Bytes, kind: Kind) -> String {
     hex::encode(wire::mask(frame, kind))
 }
 
+/// As an array of bytes in source code, with its secrets masked.
 pub fn array(frame: &Bytes, kind: Kind) -> String {
     let masked = wire::mask(frame, kind);
     let rows = masked.chunks(16).map(|row| Vec::from_iter(row.iter().map(|byte| format!("{byte:#04x},"))).join(" "));
     format!("[\n    {}\n]", Vec::from_iter(rows).join("\n    "))
 }
 
+/// Its JSON form, with its secrets masked.
 pub fn json(frame: &Bytes, kind: Kind) -> Result<String, String> {
     let form = Form::decode(&wire::mask(frame, kind), kind).map_err(|fault| format!("the frame is broken {fault}"))?;
     serde_json::to_string_pretty(&form).map_err(|error| error.to_string())

@@ -1,3 +1,5 @@
+//! The codecs of record batches.
+
 use std::io::{Read, Write};
 
 use lz4_flex::frame::{BlockMode, BlockSize, FrameEncoder, FrameInfo};
@@ -8,6 +10,7 @@ const XERIAL: &[u8] = b"\x82SNAPPY\0";
 /// What one batch may inflate to. A few kilobytes can claim gigabytes.
 pub const MAX_INFLATED_BYTES: usize = 64 << 20;
 
+/// How a batch's records are compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Codec {
     None,
@@ -18,17 +21,21 @@ pub enum Codec {
 }
 
 impl Codec {
+    /// In the order of their codes.
     pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
 
+    /// From a batch's attributes.
     pub fn of(attributes: i64) -> Result<Self, String> {
         let id = attributes as usize & 7;
         Self::ALL.get(id).copied().ok_or_else(|| format!("no compression codec has the id {id}"))
     }
 
+    /// As Kafka's configs spell it.
     pub fn name(self) -> &'static str {
         ["none", "gzip", "snappy", "lz4", "zstd"][self as usize]
     }
 
+    /// In the framing that Kafka's clients read.
     pub fn compress(self, bytes: &[u8]) -> std::io::Result<Vec<u8>> {
         Ok(match self {
             Self::None => bytes.to_vec(),
@@ -55,6 +62,7 @@ impl Codec {
         })
     }
 
+    /// Fails past the limit on a batch's size.
     pub fn inflate(self, bytes: &[u8]) -> Result<Vec<u8>, String> {
         let mut out = Vec::new();
         let inflated = match self {

@@ -1,3 +1,5 @@
+//! Record batches as nodes of a frame's tree.
+
 use crate::wire::{
     Encoding::{self, Bytes, Int8, Int16, Int32, Int64, Uint32, Varint},
     Fault,

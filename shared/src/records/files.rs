@@ -9,6 +9,7 @@ use crate::units;
 
 pub(super) const VERSION: u32 = 1;
 
+/// The export that loses nothing, with one record on each line.
 pub fn json_lines<'a>(topic: &str, found: impl Iterator<Item = &'a Found>) -> String {
     let line = |Found { record: it, .. }: &Found| {
         let mut line = json!({
@@ -23,6 +24,7 @@ pub fn json_lines<'a>(topic: &str, found: impl Iterator<Item = &'a Found>) -> St
     found.map(line).collect()
 }
 
+/// The export of the decoded text.
 pub fn csv<'a>(found: impl Iterator<Item = &'a Found>) -> String {
     let row = |Found { record, key, value }: &Found| {
         let time = record.timestamp.and_then(units::instant).unwrap_or_default();

@@ -23,6 +23,7 @@ pub struct Chunk {
     pub aborted: Vec<(i64, i64)>,
 }
 
+/// A record whose parts still lie in its batch.
 #[derive(Clone, Debug)]
 pub struct Raw<'a> {
     pub offset: i64,
@@ -34,6 +35,7 @@ pub struct Raw<'a> {
 }
 
 impl Raw<'_> {
+    /// Copies it out of its batch.
     pub fn to_record(&self, partition: i32) -> Record {
         let headers = self.headers.iter().map(|&(key, value)| Header { key: key.into(), value: value.map(Into::into) });
         let Self { offset, timestamp, key, value, status, .. } = *self;

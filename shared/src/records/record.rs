@@ -1,7 +1,10 @@
+//! Records, as they are read and as they are to be written.
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+/// Whether open and aborted transactions are read.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Isolation {
     Uncommitted = 0,
@@ -27,6 +30,7 @@ pub struct Header {
     pub value: Option<Data>,
 }
 
+/// A record that was read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub partition: i32,
@@ -39,6 +43,7 @@ pub struct Record {
     pub status: Status,
 }
 
+/// Whether a record is data, was aborted, or is a marker.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Status {
     Data,
@@ -49,6 +54,7 @@ pub enum Status {
     OtherControl,
 }
 
+/// A record that is to be written.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct NewRecord {
     /// `None` goes by the key.
@@ -74,6 +80,7 @@ pub struct Decoded {
     pub problem: Option<String>,
 }
 
+/// A record, with its key and value decoded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Found {
     pub record: Record,

@@ -4,10 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Chunk, Data, Scanned};
 
+/// The format that is found anew for each payload.
 pub const AUTO: &str = "Detect";
+/// The format whose schema comes from the registry.
 pub const REGISTRY: &str = "Schema registry";
+/// The name of every format.
 pub const FORMATS: [&str; 11] =
     [AUTO, "Text", "JSON", "Int32", "Int64", "UUID", "MessagePack", "Avro", "Protobuf", REGISTRY, "Hex"];
+/// The name of every way to search.
 pub const SEARCHES: [&str; 5] = ["Text", "Regex", "Key", "Header", "jq"];
 
 /// How the keys, or the values, of a topic are read and written.
@@ -22,6 +26,7 @@ pub struct Format {
     pub message: String,
 }
 
+/// How a topic's records are decoded and filtered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     pub topic: String,
@@ -34,6 +39,7 @@ pub struct Setup {
     pub shows_hidden: bool,
 }
 
+/// What the formats' engine can be asked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Task {
     Configure(Box<Setup>),
@@ -51,6 +57,7 @@ pub enum Task {
     },
 }
 
+/// What the formats' engine answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     Ready,

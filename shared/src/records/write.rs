@@ -1,3 +1,5 @@
+//! Making a record batch.
+
 use super::{Codec, Data, NewRecord};
 use crate::wire::{frame::prefixed, varint};
 

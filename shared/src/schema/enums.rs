@@ -6,13 +6,16 @@ use serde::{Deserialize, Serialize};
 
 macro_rules! enumeration {
     ($type:ident { $($constant:ident = $code:literal $name:literal),* $(,)? }) => {
+        /// One of Kafka's codes. Any number can be held, known or not.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         pub struct $type(pub i8);
 
         impl $type {
             $(pub const $constant: Self = Self($code);)*
+            /// Each known code, with its name.
             pub const NAMES: &[(i8, &str)] = &[$(($code, $name)),*];
 
+            /// In any case.
             pub fn by_name(name: &str) -> Option<Self> {
                 Self::NAMES.iter().find(|known| known.1.eq_ignore_ascii_case(name)).map(|known| Self(known.0))
             }
@@ -61,10 +64,12 @@ enumeration!(ConfigSource {
 pub struct Rights(Option<i32>);
 
 impl Rights {
+    /// From a reply's authorized operations.
     pub fn from_bits(bits: i32) -> Self {
         Self((bits != i32::MIN).then_some(bits))
     }
 
+    /// `None` if the broker did not tell.
     pub fn allow(self, operation: Operation) -> Option<bool> {
         Some(self.0?.checked_shr(operation.0.try_into().ok()?)? & 1 == 1)
     }

@@ -1,3 +1,5 @@
+//! Kafka's error codes.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +13,7 @@ macro_rules! error_codes {
         impl ErrorCode {
             $(pub const $name: Self = Self($code);)*
 
+            /// Such as `NOT_CONTROLLER`, if the code is known.
             pub fn name(self) -> Option<&'static str> {
                 match self.0 {
                     $($code => Some(stringify!($name)),)*

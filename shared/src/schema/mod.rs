@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 /// The upper end of a range that has none yet.
 pub const OPEN: i16 = i16::MAX;
 
+/// One API: its versions, and the fields of its request and its response.
 #[derive(Debug)]
 pub struct Api {
     pub key: i16,
@@ -31,6 +32,7 @@ pub struct Api {
 }
 
 impl Api {
+    /// `None` for a key that is newer than the tables.
     pub fn by_key(key: i16) -> Option<&'static Api> {
         APIS.get(usize::try_from(key).ok()?)
     }
@@ -46,18 +48,22 @@ impl Api {
         }
     }
 
+    /// By its key.
     pub fn of(key: ApiKey) -> &'static Api {
         &APIS[key as usize]
     }
 
+    /// Whether it has this key.
     pub fn is(&self, key: ApiKey) -> bool {
         self.key == key as i16
     }
 
+    /// Whether a version has compact lengths and tagged fields (KIP-482).
     pub fn is_flexible(&self, version: i16) -> bool {
         self.flexible_from.is_some_and(|first| version >= first)
     }
 
+    /// Those of all versions.
     pub fn fields(&self, direction: Direction) -> &'static [Field] {
         match direction {
             Direction::Request => self.request,
@@ -65,6 +71,7 @@ impl Api {
         }
     }
 
+    /// Which header comes before a body of this version.
     pub fn header_version(&self, direction: Direction, version: i16) -> i16 {
         let flexible = i16::from(self.is_flexible(version));
         match direction {
@@ -95,6 +102,7 @@ impl PartialEq for Api {
     }
 }
 
+/// Whether a frame goes to a broker or comes from one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
@@ -103,6 +111,7 @@ pub enum Direction {
 }
 
 impl Direction {
+    /// `request` or `response`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Request => "request",
@@ -110,6 +119,7 @@ impl Direction {
         }
     }
 
+    /// The fields of its header, in all versions.
     pub fn header(self) -> &'static [Field] {
         static REQUEST: [Field; 4] = [
             field("requestApiKey", 0, OPEN, Type::Int16),
@@ -132,33 +142,42 @@ pub struct Versions {
 }
 
 impl Versions {
+    /// No version.
     pub const NONE: Self = Self::new(0, -1);
+    /// Every version, also those still to come.
     pub const ALL: Self = Self::new(0, OPEN);
 
+    /// Both ends are included.
     pub const fn new(min: i16, max: i16) -> Self {
         Self { min, max }
     }
 
+    /// This version and all later ones.
     pub const fn since(min: i16) -> Self {
         Self::new(min, OPEN)
     }
 
+    /// Whether the version is one of these.
     pub fn contains(self, version: i16) -> bool {
         self.min <= version && version <= self.max
     }
 
+    /// Whether there is none.
     pub fn is_empty(self) -> bool {
         self.min > self.max
     }
 
+    /// Those that both have.
     pub fn within(self, other: Self) -> Self {
         Self::new(self.min.max(other.min), self.max.min(other.max))
     }
 
+    /// `None` if there is none.
     pub fn highest(self) -> Option<i16> {
         (!self.is_empty()).then_some(self.max)
     }
 
+    /// From the lowest.
     pub fn iter(self) -> std::ops::RangeInclusive<i16> {
         self.min..=self.max
     }
@@ -175,6 +194,7 @@ impl fmt::Display for Versions {
     }
 }
 
+/// One field of a request, a response or a struct in those.
 #[derive(Debug)]
 pub struct Field {
     /// As in Kafka's request log: `throttleTimeMs`.
@@ -191,6 +211,7 @@ pub struct Field {
     pub never_compact: bool,
 }
 
+/// What a field holds.
 #[derive(Clone, Copy, Debug)]
 pub enum Type {
     Bool,
@@ -248,6 +269,7 @@ impl Field {
         }
     }
 
+    /// Its type, for people.
     pub fn type_name(&self) -> String {
         let item = match self.ty {
             Type::Struct(name, _) => name.to_owned(),

@@ -78,6 +78,7 @@ pub(super) fn write_prefix(out: &mut Vec<u8>, prefix: Prefix, number: i64, width
     Ok(())
 }
 
+/// Reads hex digits, with any white space among them.
 pub fn parse_hex(text: &str) -> Result<Vec<u8>, String> {
     hex::decode(text.split_whitespace().collect::<String>()).map_err(|error| format!("expected hex: {error}"))
 }

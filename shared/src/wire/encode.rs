@@ -1,3 +1,5 @@
+//! From a frame's JSON form to its bytes.
+
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
@@ -10,6 +12,7 @@ use super::{
 };
 use crate::schema::{Api, Direction, Field, Initial, Type};
 
+/// What in a frame's JSON form cannot be encoded, and where.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{path}: {reason}")]
 pub struct EncodeError {

@@ -1,3 +1,5 @@
+//! Where a frame stops making sense, and why.
+
 use std::fmt;
 
 use super::Label;
@@ -13,6 +15,7 @@ pub struct Fault {
     pub problem: Problem,
 }
 
+/// What is wrong with a frame's bytes.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Problem {
     #[error("expected {expected}: {needed} bytes needed, {left} left")]
@@ -40,6 +43,7 @@ pub enum Problem {
 }
 
 impl Fault {
+    /// With no path yet.
     #[cold]
     pub fn at(offset: usize, problem: Problem) -> Box<Self> {
         Box::new(Self { offset, path: String::new(), problem })

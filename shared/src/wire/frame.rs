@@ -17,10 +17,12 @@ pub struct Kind {
 }
 
 impl Kind {
+    /// A request of this API and version.
     pub fn request(api: &'static Api, version: i16) -> Self {
         Self { api, version, direction: Direction::Request }
     }
 
+    /// A response of this API and version.
     pub fn response(api: &'static Api, version: i16) -> Self {
         Self { api, version, direction: Direction::Response }
     }
@@ -42,10 +44,12 @@ impl Kind {
         if refused && check(reply, oldest).is_ok() { oldest } else { Self::response(self.api, self.version) }
     }
 
+    /// Whether it has compact lengths and tagged fields (KIP-482).
     pub fn is_flexible(self) -> bool {
         self.api.is_flexible(self.version)
     }
 
+    /// Which header comes before its body.
     pub fn header_version(self) -> i16 {
         self.api.header_version(self.direction, self.version)
     }
@@ -57,14 +61,17 @@ impl fmt::Display for Kind {
     }
 }
 
+/// `None` if the bytes end before it does.
 pub fn int16(bytes: &[u8], at: usize) -> Option<i16> {
     Some(i16::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 
+/// `None` if the bytes end before it does.
 pub fn int32(bytes: &[u8], at: usize) -> Option<i32> {
     Some(i32::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 
+/// Of a frame that has its length prefix.
 pub fn correlation_id(frame: &[u8], direction: Direction) -> Option<i32> {
     int32(frame, if direction == Direction::Request { 8 } else { 4 })
 }
@@ -74,6 +81,7 @@ pub fn is_whole(frame: &[u8]) -> bool {
     int32(frame, 0).is_some_and(|size| usize::try_from(size) == Ok(frame.len() - 4))
 }
 
+/// With its length before it.
 pub fn prefixed(payload: &[u8]) -> Vec<u8> {
     [&(payload.len() as u32).to_be_bytes(), payload].concat()
 }
@@ -105,6 +113,7 @@ pub enum NotAFrame {
     Size(i32),
 }
 
+/// How many bytes a length prefix says will follow, unless no frame could have that many.
 pub fn announced_size(prefix: [u8; 4]) -> Result<usize, NotAFrame> {
     let size = i32::from_be_bytes(prefix);
     match &prefix {

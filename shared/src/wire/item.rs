@@ -1,3 +1,5 @@
+//! One value of a frame, with its place in the bytes.
+
 use std::{fmt, ops::Range};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -17,6 +19,7 @@ pub struct Item {
     pub number: i64,
 }
 
+/// What a value is called.
 #[derive(Clone, Copy, Debug)]
 pub enum Label {
     Field(&'static Field),
@@ -28,6 +31,7 @@ pub enum Label {
     Tag(u32),
 }
 
+/// How a value is written.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {
     Bool,
@@ -52,6 +56,7 @@ pub enum Encoding {
     Tags,
 }
 
+/// How a value's length or count is written.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Prefix {
     None,
@@ -67,18 +72,22 @@ pub enum Prefix {
 }
 
 impl Item {
+    /// All its bytes.
     pub fn span(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
+    /// Its bytes after any length.
     pub fn contents(&self) -> Range<usize> {
         self.body as usize..self.end as usize
     }
 
+    /// Whether its length says null.
     pub fn is_null(&self) -> bool {
         self.prefix != Prefix::None && self.number < 0
     }
 
+    /// Its field in the schema, if it has one.
     pub fn field(&self) -> Option<&'static Field> {
         match self.label {
             Label::Field(field) | Label::Element(field, _) => Some(field),
@@ -126,6 +135,7 @@ impl Encoding {
         })
     }
 
+    /// For people.
     pub fn described(self) -> &'static str {
         match self {
             Self::Bool => "a boolean",

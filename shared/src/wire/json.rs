@@ -11,6 +11,7 @@ use crate::schema::{Direction, Field};
 /// The key under which a struct keeps the tags that the schema lacks, as a list of `{"tag", "data"}`.
 pub const UNKNOWN_TAGS: &str = "_unknownTaggedFields";
 
+/// A frame as JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Form {
@@ -42,6 +43,7 @@ impl Form {
         Self { api: api.name.into(), version, direction, header, body, padded_varints: Vec::new() }
     }
 
+    /// Fails at the first byte that makes no sense.
     pub fn decode(frame: &[u8], kind: Kind) -> Scan<Self> {
         let mut text = vec![b'{'];
         write_members(&mut text, frame, kind)?;
@@ -70,6 +72,7 @@ pub fn write_struct(out: &mut Vec<u8>, bytes: &[u8], layout: Layout, fields: &'s
     layout.fields(&mut scanner, fields).and_then(|()| scanner.finish())
 }
 
+/// Appends the bytes as hex digits.
 pub fn write_hex(out: &mut Vec<u8>, bytes: &[u8]) {
     let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
     let start = out.len() + 1;

@@ -1,3 +1,5 @@
+//! Overwriting the secrets in a frame.
+
 use bytes::Bytes;
 
 use super::{Kind, visit};

@@ -1,7 +1,10 @@
+//! Reading Kafka's primitive types, one after another.
+
 use std::ops::Range;
 
 use super::{Encoding, Fault, Item, Label, Prefix, Problem, varint};
 
+/// What reading a frame comes to.
 pub type Scan<T = ()> = Result<T, Box<Fault>>;
 
 /// Is told of each item, in wire order. `()` is the visitor that only checks.

@@ -1,3 +1,5 @@
+//! A frame's values as a tree.
+
 use std::iter::successors;
 
 use bytes::Bytes;
@@ -20,6 +22,7 @@ pub struct Tree {
     nodes: Vec<Node>,
 }
 
+/// A node of a [`Tree`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(u32);
 
@@ -33,6 +36,7 @@ struct Node {
 }
 
 impl Tree {
+    /// The whole frame.
     pub const ROOT: NodeId = NodeId(0);
 
     /// A tree of bytes that are not a frame, such as decompressed records.
@@ -54,22 +58,27 @@ impl Tree {
         }
     }
 
+    /// The value at a node.
     pub fn item(&self, id: NodeId) -> &Item {
         &self.nodes[id.0 as usize].item
     }
 
+    /// A node's bytes after any length.
     pub fn contents(&self, id: NodeId) -> &[u8] {
         &self.bytes[self.item(id).contents()]
     }
 
+    /// A node's value, as text.
     pub fn text(&self, id: NodeId) -> String {
         self.item(id).text(&self.bytes)
     }
 
+    /// Every node.
     pub fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
         (0..self.nodes.len() as u32).map(NodeId)
     }
 
+    /// `None` for the root.
     pub fn parent(&self, id: NodeId) -> Option<NodeId> {
         (id != Self::ROOT).then(|| NodeId(self.nodes[id.0 as usize].parent))
     }
@@ -79,6 +88,7 @@ impl Tree {
         successors(Some(id), |&id| self.parent(id))
     }
 
+    /// In order.
     pub fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         let link = |index: u32| (index != 0).then_some(NodeId(index));
         successors(link(self.nodes[id.0 as usize].first_child), move |id| link(self.nodes[id.0 as usize].next))
@@ -98,6 +108,7 @@ impl Tree {
         self.ancestry(id).fold(String::new(), |path, id| self.item(id).label.join(&path))
     }
 
+    /// By a path such as `body.topics[0].name`.
     pub fn find(&self, path: &str) -> Option<NodeId> {
         let holds = |own: &str| path.strip_prefix(own).is_some_and(|rest| rest.starts_with(['.', '[']));
         let mut candidates = vec![Self::ROOT];

@@ -19,6 +19,7 @@ pub fn read(bytes: &[u8], bits: u32) -> Result<(u64, usize), Problem> {
     Err(Problem::Short { expected: "a varint", needed: bytes.len() as u64 + 1, left: bytes.len() })
 }
 
+/// Appends an unsigned varint, in as few bytes as it takes.
 pub fn write(out: &mut Vec<u8>, value: u64) {
     write_padded(out, value, 1);
 }
@@ -33,10 +34,12 @@ pub fn write_padded(out: &mut Vec<u8>, mut value: u64, mut width: usize) {
     out.push(value as u8);
 }
 
+/// A signed number as a varint holds it, so that small negative ones stay short.
 pub fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 
+/// The inverse of [`zigzag`].
 #[inline]
 pub fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)

@@ -1,3 +1,5 @@
+//! Following a frame through the schema's tables.
+
 use super::{Encoding, Fault, Item, Kind, Label, Prefix, Problem, Scan, Scanner, Visitor};
 use crate::schema::{Direction, Field, Type};
 

@@ -1,45 +1,41 @@
+//! Whether a principal may do something, and by which ACL.
+
 use kwire_shared::{
     admin::acls::{CLUSTER_NAME, Question, Verdict, decide_on, takes_networks},
     schema::{Operation, ResourceType},
 };
 use leptos::prelude::*;
 
-use super::{Bindings, forms::names};
-use crate::components::{
-    footnote,
-    form::{Input, Values},
-    notice,
-    trouble::problem,
+use super::forms::codes;
+use crate::{
+    components::{footnote, input::input, notice},
+    features::{acls::Bindings, trouble::problem},
+    state::{
+        field::{Choice, Field},
+        form::{Fields, fields},
+    },
 };
 
 pub fn section(bindings: Bindings) -> AnyView {
-    let inputs = [
-        Input::line("Principal", "User:", ""),
-        Input::one_of("Operation", names(Operation::NAMES, Operation::READ.0), Operation::READ, ""),
-        Input::one_of("Resource", names(ResourceType::NAMES, ResourceType::TOPIC.0), ResourceType::TOPIC, ""),
-        Input::line("Name", "", ""),
-        Input::line("From host", "127.0.0.1", ""),
-    ];
-    let values = Values::of(&inputs);
-    let fields = inputs.iter().map(|input| input.view(&values)).collect_view();
+    let form = fields! {
+        principal: Field::line("Principal").initial("User:"),
+        operation: Choice::one_of("Operation", codes(Operation::NAMES, Operation::READ.0, Operation)),
+        resource: Choice::one_of("Resource", codes(ResourceType::NAMES, ResourceType::TOPIC.0, ResourceType)),
+        name: Field::line("Name"),
+        host: Field::line("From host").initial("127.0.0.1"),
+    };
+    let fields = form.all().iter().map(input).collect_view();
     let answer = move || {
-        values.track();
-        let resource_type = ResourceType::by_name(&values.text("Resource"))?;
+        let (principal, resource_type) = (form.principal.text(), form.resource.chosen());
         let resource_name =
-            if resource_type == ResourceType::CLUSTER { CLUSTER_NAME.into() } else { values.given("Name")? };
-        let Ok(host) = values.text("From host").parse() else {
+            if resource_type == ResourceType::CLUSTER { CLUSTER_NAME.into() } else { form.name.given()? };
+        let Ok(host) = form.host.text().parse() else {
             return Some(notice("info", "The host is the client's IP address."));
         };
-        if !values.text("Principal").contains(':') {
+        if !principal.contains(':') {
             return Some(notice("info", "A principal has a type and a name, as in User:alice."));
         }
-        let question = Question {
-            principal: values.text("Principal"),
-            host,
-            operation: Operation::by_name(&values.text("Operation"))?,
-            resource_type,
-            resource_name,
-        };
+        let question = Question { principal, host, operation: form.operation.chosen(), resource_type, resource_name };
         let vitals = bindings.state.cluster.vitals.get()?;
         let takes_networks = vitals.handshakes.values().flatten().any(|it| takes_networks(&it.supported));
         Some(match decide_on(&*bindings.get()?, &question, takes_networks) {
@@ -56,6 +52,8 @@ pub fn section(bindings: Bindings) -> AnyView {
         {problem(bindings.state)}
         <div class="panel padded question">{fields}</div>
         {answer}
-        {footnote("A super user may do everything, and ACLs do not show who is one. Nor do they show the brokers' default, or the rules of another authorizer.")}
+        {footnote(
+            "A super user may do everything, and ACLs do not show who is one. Nor do they show the brokers' default, or the rules of another authorizer.",
+        )}
     }.into_any()
 }

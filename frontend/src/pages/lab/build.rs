@@ -1,3 +1,5 @@
+//! Building a request from a form.
+
 use bytes::Bytes;
 use kwire_shared::{
     lab::compare,
@@ -6,8 +8,12 @@ use kwire_shared::{
 };
 use leptos::prelude::*;
 
-use super::{Lab, fields, send, slider};
-use crate::components::{inspector::Inspector, notice, select};
+use super::{fields, send, slider};
+use crate::{
+    components::{notice, select},
+    features::inspector::Inspector,
+    state::lab::Lab,
+};
 
 pub fn api_select(api: Signal<&'static Api>, pick: impl Fn(String) + 'static) -> AnyView {
     let mut names = Vec::from_iter(APIS.iter().map(|api| api.name.to_owned()));
@@ -46,18 +52,28 @@ pub fn page(lab: Lab) -> AnyView {
     let slide = move |version| draft.update(|draft| *draft = compare::slide(draft, api.get_untracked(), version));
     view! {
         <div class="panel bar">
-            {api_select(api.into(), pick)}
-            {move || slider::range("Version", api.get(), version.into(), slide)}
+            {api_select(api.into(), pick)} {move || slider::range("Version", api.get(), version.into(), slide)}
             <label class="tick">"Claim version" <input class="narrow" placeholder="99" bind:value=claimed /></label>
-            <button aria-expanded=move || is_comparing.get().to_string() on:click=move |_| is_comparing.update(|it| *it = !*it)>"Compare versions"</button>
+            <button
+                aria-expanded=move || is_comparing.get().to_string()
+                on:click=move |_| is_comparing.update(|it| *it = !*it)
+            >
+                "Compare versions"
+            </button>
         </div>
         {move || is_comparing.get().then(|| slider::view(draft.into()))}
         {unsaid}
         <div class="builder">
             <div class="panel fields">{move || fields::view(draft, Kind::request(api.get(), version.get()))}</div>
             <div>
-                {move || encoded.get().map_or_else(|problem| notice("bad", problem), |(frame, kind)| view! { <Inspector frame kind /> }.into_any())}
-                {send::view(encoded)}
+                {move || {
+                    encoded
+                        .get()
+                        .map_or_else(
+                            |problem| notice("bad", problem),
+                            |(frame, kind)| view! { <Inspector frame kind /> }.into_any(),
+                        )
+                }} {send::view(encoded)}
             </div>
         </div>
     }

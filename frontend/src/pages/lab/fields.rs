@@ -31,7 +31,9 @@ pub fn view(draft: RwSignal<Form>, kind: Kind) -> AnyView {
     let header = Direction::Request.header()[2..].iter().filter(|field| field.versions.contains(kind.header_version()));
     view! {
         <h3>"Header"</h3>
-        {header.map(|it| field(root(true).at(it.name), it, "header", it.nullable.contains(kind.header_version()))).collect_view()}
+        {header
+            .map(|it| field(root(true).at(it.name), it, "header", it.nullable.contains(kind.header_version())))
+            .collect_view()}
         {(kind.header_version() == 2).then(|| unknown_tags(root(true).at(UNKNOWN_TAGS)))}
         <h3>"Body"</h3>
         {fields(&root(false), kind.api.request, "body")}
@@ -83,8 +85,12 @@ impl Slot {
 
     fn button(&self, text: &'static str, label: String, value: Option<Value>) -> AnyView {
         let slot = self.clone();
-        view! { <button class="small" aria-label=label on:click=move |_| slot.write(value.clone())>{text}</button> }
-            .into_any()
+        view! {
+            <button class="small" aria-label=label on:click=move |_| slot.write(value.clone())>
+                {text}
+            </button>
+        }
+        .into_any()
     }
 
     fn input(&self, hint: String, parse: impl Fn(&str) -> Value + 'static) -> AnyView {
@@ -92,7 +98,17 @@ impl Slot {
             untrack(|| self.read(|value| value.map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned))));
         let slot = self.clone();
         let write = move |event| slot.write(Some(parse(&event_target_value(&event))));
-        view! { <input class="mono" aria-label=self.label() placeholder=hint spellcheck="false" prop:value=text on:input=write /> }.into_any()
+        view! {
+            <input
+                class="mono"
+                aria-label=self.label()
+                placeholder=hint
+                spellcheck="false"
+                prop:value=text
+                on:input=write
+            />
+        }
+        .into_any()
     }
 }
 
@@ -112,7 +128,12 @@ fn field(slot: Slot, field: &'static Field, parent: &'static str, is_nullable: b
         let items = |count: usize| {
             let item = |index: usize| {
                 let item = slot.at(index);
-                view! { <div class="item"><div>{value(&item, field)}</div>{item.button("×", format!("Remove {}", item.label()), None)}</div> }
+                view! {
+                    <div class="item">
+                        <div>{value(&item, field)}</div>
+                        {item.button("×", format!("Remove {}", item.label()), None)}
+                    </div>
+                }
             };
             (0..count).map(item).collect_view().into_any()
         };
@@ -130,11 +151,15 @@ fn field(slot: Slot, field: &'static Field, parent: &'static str, is_nullable: b
         };
         view! {
             <div class="field">
-                <span class="mono" title=meaning(kind.api, parent, field.name)>{field.name} {field.tag.map(|tag| format!(" (tag {tag})"))}</span>
+                <span class="mono" title=meaning(kind.api, parent, field.name)>
+                    {field.name}
+                    {field.tag.map(|tag| format!(" (tag {tag})"))}
+                </span>
                 {inline}
                 {(!is_set).then(|| slot.button("Set", format!("Set {name}"), Some(compare::blank(field, false, kind))))}
                 {(is_set && is_nullable).then(|| slot.button("Null", format!("Make {name} null"), Some(Value::Null)))}
-                {(shape != Shape::Absent && field.tag.is_some()).then(|| slot.button("Leave out", format!("Leave out {name}"), None))}
+                {(shape != Shape::Absent && field.tag.is_some())
+                    .then(|| slot.button("Leave out", format!("Leave out {name}"), None))}
             </div>
             {nested.map(|nested| view! { <div class="nested">{nested}</div> })}
         }
@@ -147,7 +172,15 @@ fn value(slot: &Slot, field: &'static Field) -> AnyView {
         Type::Struct(_, children) => fields(slot, children, field.name),
         Type::Bool => {
             let (is_true, slot) = (untrack(|| slot.read(|value| value == Some(&Value::Bool(true)))), slot.clone());
-            view! { <input type="checkbox" aria-label=slot.label() prop:checked=is_true on:change=move |event| slot.write(Some(event_target_checked(&event).into())) /> }.into_any()
+            view! {
+                <input
+                    type="checkbox"
+                    aria-label=slot.label()
+                    prop:checked=is_true
+                    on:change=move |event| slot.write(Some(event_target_checked(&event).into()))
+                />
+            }
+            .into_any()
         }
         Type::Bytes | Type::Records => slot.input("hex".into(), |text| text.into()),
         _ => slot.input(field.type_name().replace("[]", ""), |text| compare::typed(field, text)),
@@ -168,9 +201,17 @@ fn unknown_tags(slot: Slot) -> AnyView {
             let tag = item
                 .at("tag")
                 .input("tag".into(), |text| text.trim().parse::<u32>().map_or_else(|_| text.into(), Value::from));
-            view! { <div class="field">{tag} {item.at("data").input("hex".into(), |text| text.into())} {item.button("×", format!("Remove {}", item.label()), None)}</div> }
+            view! {
+                <div class="field">
+                    {tag} {item.at("data").input("hex".into(), |text| text.into())}
+                    {item.button("×", format!("Remove {}", item.label()), None)}
+                </div>
+            }
         };
-        view! { {(0..count.unwrap_or(0)).map(|index| row(slot.at(index))).collect_view()} <div class="field add-tag">{add}</div> }
+        view! {
+            {(0..count.unwrap_or(0)).map(|index| row(slot.at(index))).collect_view()}
+            <div class="field add-tag">{add}</div>
+        }
     };
     content.into_any()
 }

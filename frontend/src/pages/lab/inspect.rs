@@ -1,3 +1,5 @@
+//! Opening bytes, a capture or a session.
+
 use bytes::Bytes;
 use kwire_shared::{
     lab::{self, Opened, framing, share},
@@ -7,17 +9,19 @@ use kwire_shared::{
 };
 use leptos::{ev::DragEvent, prelude::*, task::spawn_local};
 
-use super::{Lab, slider};
+use super::slider;
 use crate::{
-    browser,
     components::{
-        conversation, file_button,
-        inspector::Inspector,
-        notice, select, sentence,
+        file_button, notice, select, sentence,
         table::{Column, Table},
     },
-    router,
-    shell::Site,
+    features::{conversation, inspector::Inspector},
+    platform::{browser, router},
+    state::{
+        lab::Lab,
+        route::{LabPage, Route},
+        site::Site,
+    },
 };
 
 /// Metadata v12 for the topic "orders".
@@ -53,7 +57,7 @@ pub fn page(lab: Lab) -> AnyView {
         loose.set(Some((Bytes::copy_from_slice(bytes), fitting)));
     };
     let is_tap = expect_context::<Site>().tap.is_some();
-    let open = move |contents: Result<Vec<u8>, String>| {
+    let open = move |contents: Result<Vec<u8>, browser::Failure>| {
         problem.set(None);
         remark.set(None);
         loose.set(None);
@@ -63,7 +67,7 @@ pub fn page(lab: Lab) -> AnyView {
         if !is_tap {
             lab.session.set(None);
         }
-        match contents.and_then(|contents| lab::open(&contents)) {
+        match contents.map_err(|failure| failure.to_string()).and_then(|contents| lab::open(&contents)) {
             Err(reason) => problem.set(Some(reason)),
             Ok(Opened::Session(session)) => lab.session.set(Some(session)),
             Ok(Opened::Bytes(bytes)) => open_bytes(&bytes),
@@ -109,7 +113,18 @@ pub fn page(lab: Lab) -> AnyView {
         </section>
         {move || problem.get().map(|problem| notice("bad", sentence(problem)))}
         {move || remark.get().map(|remark| notice("info", remark))}
-        {move || loose.get().map(|(bytes, fitting)| choices(&bytes.clone(), fitting, Callback::new(move |kind| { problem.set(None); read_as(&bytes, kind) })))}
+        {move || {
+            loose
+                .get()
+                .map(|(bytes, fitting)| choices(
+                    &bytes.clone(),
+                    fitting,
+                    Callback::new(move |kind| {
+                        problem.set(None);
+                        read_as(&bytes, kind)
+                    }),
+                ))
+        }}
         {move || lab.frame.get().map(|(frame, kind)| untrack(|| bench(lab, frame, kind)))}
         {move || has_session.get().then(|| untrack(|| session(lab)))}
     }
@@ -133,7 +148,13 @@ fn choices(bytes: &[u8], fitting: Vec<Kind>, read_as: Callback<Option<Kind>>) ->
             .into(),
     };
     let fitting = [fitting, beginning].concat();
-    let chip = |kind: Kind| view! { <button class="chip" on:click=move |_| read_as.run(Some(kind))>{format!("{} v{}", kind.api.name, kind.version)}</button> };
+    let chip = |kind: Kind| {
+        view! {
+            <button class="chip" on:click=move |_| read_as.run(Some(kind))>
+                {format!("{} v{}", kind.api.name, kind.version)}
+            </button>
+        }
+    };
     let (api, version) = (RwSignal::new(&APIS[0]), RwSignal::new(0));
     let pick = move |name: String| {
         api.set(Api::by_name(&name).unwrap_or(&APIS[0]));
@@ -150,9 +171,10 @@ fn choices(bytes: &[u8], fitting: Vec<Kind>, read_as: Callback<Option<Kind>>) ->
             <p>{text}</p>
             <div class="chips">{fitting.into_iter().map(chip).collect_view()}</div>
             <div class="actions">
-                {super::build::api_select(api.into(), pick)}
-                {versions}
-                <button on:click=move |_| read_as.run(Some(Kind::response(api.get_untracked(), version.get_untracked())))>"Read as this response"</button>
+                {super::build::api_select(api.into(), pick)} {versions}
+                <button on:click=move |_| {
+                    read_as.run(Some(Kind::response(api.get_untracked(), version.get_untracked())))
+                }>"Read as this response"</button>
                 <button on:click=move |_| read_as.run(None)>"Read as a request"</button>
             </div>
         </section>
@@ -174,19 +196,35 @@ fn bench(lab: Lab, frame: Bytes, kind: Kind) -> AnyView {
     let build = move |_| match untrack(form) {
         Ok(form) => {
             lab.draft.set(form);
-            router::go(&router::href(&["lab", "build"]));
+            Route::Lab(LabPage::Build).go();
         }
         Err(reason) => problem.set(Some(reason)),
     };
     view! {
         <Inspector frame kind edited=edited />
         <p class="actions">
-            <button aria-expanded=move || is_comparing.get().to_string() on:click=move |_| is_comparing.update(|it| *it = !*it)>"Compare versions"</button>
-            {(kind.direction == Direction::Request).then(|| view! { <button on:click=build>"Open in the builder"</button> })}
-            <a href=move || router::href(&["lab", "reference", current.read().1.api.name])>"Reference"</a>
+            <button
+                aria-expanded=move || is_comparing.get().to_string()
+                on:click=move |_| is_comparing.update(|it| *it = !*it)
+            >
+                "Compare versions"
+            </button>
+            {(kind.direction == Direction::Request)
+                .then(|| view! { <button on:click=build>"Open in the builder"</button> })}
+            <a href=move || Route::Lab(LabPage::Api(current.read().1.api.name.into())).href()>"Reference"</a>
         </p>
         {move || problem.get().map(|problem| notice("bad", sentence(problem)))}
-        {move || is_comparing.get().then(|| form().map_or_else(|problem| notice("bad", sentence(problem)), |form| slider::view(Signal::stored(form))))}
+        {move || {
+            is_comparing
+                .get()
+                .then(|| {
+                    form()
+                        .map_or_else(
+                            |problem| notice("bad", sentence(problem)),
+                            |form| slider::view(Signal::stored(form)),
+                        )
+                })
+        }}
     }
     .into_any()
 }
@@ -222,7 +260,9 @@ fn session(lab: Lab) -> AnyView {
                 pick=pick
                 picked=Signal::derive(move || opened.read().as_ref().map(|(key, _)| key.clone()))
             >
-                <button class="small" on:click=save>"Save session"</button>
+                <button class="small" on:click=save>
+                    "Save session"
+                </button>
             </Table>
         </div>
         {move || opened.get().map(|(_, entry)| conversation::entry(entry, None))}

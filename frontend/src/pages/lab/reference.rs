@@ -1,22 +1,27 @@
+//! Every API, with its versions and fields.
+
 use kwire_shared::{
     lab::{explain, meaning},
     schema::{APIS, Api, Direction, Field, Versions},
 };
 use leptos::prelude::*;
 
-use super::Lab;
 use crate::{
     components::{
         cell::Cell,
         facts,
         table::{Column, Row, Table},
     },
-    router,
+    features::matrix::flexible_from,
+    state::{
+        lab::Lab,
+        route::{LabPage, Route},
+    },
 };
 
 pub fn index() -> AnyView {
     let row = |api: &Api| {
-        let name = Cell::link(api.name, router::href(&["lab", "reference", api.name]));
+        let name = Cell::link(api.name, Route::Lab(LabPage::Api(api.name.into())).href());
         Row::new(api.key, vec![Cell::id(api.key), name, Cell::text(api.current), removed(api), flexible_from(api)])
     };
     let columns = vec![
@@ -29,11 +34,6 @@ pub fn index() -> AnyView {
     view! { <Table noun="API" columns rows=Signal::stored(Some(APIS.iter().map(row).collect())) empty="" /> }.into_any()
 }
 
-pub fn flexible_from(api: &Api) -> Cell {
-    api.flexible_from
-        .map_or(Cell::text("never").class("muted"), |first| Cell::text(format!("v{first}")).order(first.into()))
-}
-
 fn removed(api: &Api) -> Cell {
     let removed =
         if api.current.is_empty() { api.versions } else { Versions::new(api.versions.min, api.current.min - 1) };
@@ -43,11 +43,21 @@ fn removed(api: &Api) -> Cell {
 pub fn page(lab: Lab, api: &'static Api) -> AnyView {
     let build = move |_| {
         lab.draft.set(super::blank(api, api.versions.max));
-        router::go(&router::href(&["lab", "build"]));
+        Route::Lab(LabPage::Build).go();
     };
     view! {
-        <div class="heading"><h2>{api.name}</h2><button on:click=build>"Build a request"</button></div>
-        {facts(vec![("Key", Cell::id(api.key)), ("In Kafka 4.4", Cell::text(api.current)), ("Removed in 4.0", removed(api)), ("First flexible version", flexible_from(api))])}
+        <div class="heading">
+            <h2>{api.name}</h2>
+            <button on:click=build>"Build a request"</button>
+        </div>
+        {facts(
+            vec![
+                ("Key", Cell::id(api.key)),
+                ("In Kafka 4.4", Cell::text(api.current)),
+                ("Removed in 4.0", removed(api)),
+                ("First flexible version", flexible_from(api)),
+            ],
+        )}
         <h2>"Request"</h2>
         {fields(api, Direction::Request)}
         <h2>"Response"</h2>
@@ -60,12 +70,24 @@ pub fn page(lab: Lab, api: &'static Api) -> AnyView {
 fn fields(api: &'static Api, direction: Direction) -> AnyView {
     let mut rows = Vec::new();
     add_rows(api, "body", api.fields(direction), 0, &mut rows);
-    let version =
-        |version: i16| view! { <th scope="col" class="mark" class:flexible=api.is_flexible(version)>{version}</th> };
+    let version = |version: i16| {
+        view! {
+            <th scope="col" class="mark" class:flexible=api.is_flexible(version)>
+                {version}
+            </th>
+        }
+    };
     view! {
         <div class="panel reference" tabindex="0">
             <table aria-label=direction.name()>
-                <thead><tr><th>"Field"</th><th>"Type"</th>{api.versions.iter().map(version).collect_view()}<th>"Meaning"</th></tr></thead>
+                <thead>
+                    <tr>
+                        <th>"Field"</th>
+                        <th>"Type"</th>
+                        {api.versions.iter().map(version).collect_view()}
+                        <th>"Meaning"</th>
+                    </tr>
+                </thead>
                 <tbody>{rows}</tbody>
             </table>
         </div>
@@ -82,11 +104,22 @@ fn add_rows(api: &'static Api, parent: &str, fields: &'static [Field], depth: us
                 None if field.nullable.contains(version) => "○",
                 None => "●",
             };
-            view! { <td class="mark" class:flexible=api.is_flexible(version)>{mark}</td> }
+            view! {
+                <td class="mark" class:flexible=api.is_flexible(version)>
+                    {mark}
+                </td>
+            }
         };
         let row = view! {
             <tr>
-                <th scope="row" class="mono" title=explain::versions(field) style:padding-left=format!("{}px", 12 + 16 * depth)>{field.name}</th>
+                <th
+                    scope="row"
+                    class="mono"
+                    title=explain::versions(field)
+                    style:padding-left=format!("{}px", 12 + 16 * depth)
+                >
+                    {field.name}
+                </th>
                 <td class="mono muted">{field.type_name()}</td>
                 {api.versions.iter().map(mark).collect_view()}
                 <td>{meaning(api, parent, field.name)}</td>

@@ -11,9 +11,9 @@ use kwire_shared::{
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    cluster::Cluster,
-    components::{conversation, notice, select, sentence},
-    shell::Site,
+    components::{notice, select, sentence},
+    features::conversation,
+    state::{cluster::Cluster, site::Site},
 };
 
 pub fn view(encoded: Memo<Result<(Bytes, Kind), String>>) -> AnyView {
@@ -87,8 +87,17 @@ fn sender(cluster: Cluster, encoded: Memo<Result<(Bytes, Kind), String>>, cluste
     let question = move |frame: (Bytes, Kind)| {
         view! {
             <div class="notice warn" role="alert">
-                <p>{format!("This {} is not read-only. It goes to {} as it is, with no preview.", frame.1, cluster.name())}</p>
-                <button class="primary danger" on:click=move |_| act(Some(frame.clone()))>"Send anyway"</button> " "
+                <p>
+                    {format!(
+                        "This {} is not read-only. It goes to {} as it is, with no preview.",
+                        frame.1,
+                        cluster.name(),
+                    )}
+                </p>
+                <button class="primary danger" on:click=move |_| act(Some(frame.clone()))>
+                    "Send anyway"
+                </button>
+                " "
                 <button on:click=move |_| asking.set(None)>"Cancel"</button>
             </div>
         }
@@ -102,9 +111,16 @@ fn sender(cluster: Cluster, encoded: Memo<Result<(Bytes, Kind), String>>, cluste
     view! {
         <div class="panel bar">
             {cluster_select}
-            {move || select("Send to broker", [vec!["any broker".to_owned()], brokers.get()].concat(), broker.into(), choose)}
-            <button class="primary" disabled=move || is_busy.get() || encoded.read().is_err() on:click=send>"Send"</button>
-            <button disabled=is_busy on:click=move |_| act(None)>"New connection"</button>
+            {move || select(
+                "Send to broker",
+                [vec!["any broker".to_owned()], brokers.get()].concat(),
+                broker.into(),
+                choose,
+            )} <button class="primary" disabled=move || is_busy.get() || encoded.read().is_err() on:click=send>
+                "Send"
+            </button> <button disabled=is_busy on:click=move |_| act(None)>
+                "New connection"
+            </button>
         </div>
         {move || asking.get().map(question)}
         {move || status.get().map(|(tone, text)| notice(tone, text))}

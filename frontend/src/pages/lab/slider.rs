@@ -8,7 +8,10 @@ use kwire_shared::{
 };
 use leptos::prelude::*;
 
-use crate::components::{inspector::Inspector, notice, sentence};
+use crate::{
+    components::{notice, sentence},
+    features::inspector::Inspector,
+};
 
 pub fn view(form: Signal<Form>) -> AnyView {
     let api = Memo::new(move |_| Api::by_name(&form.read().api));
@@ -41,9 +44,15 @@ fn compared(form: Signal<Form>, api: &'static Api) -> AnyView {
     let bar = move |(version, size): (i16, usize)| {
         let largest = sizes.read().iter().map(|it| it.1).max().unwrap_or(1).max(1);
         view! {
-            <button aria-pressed=move || [left.get(), right.get()].contains(&version).to_string() on:click=move |_| right.set(version)>
+            <button
+                aria-pressed=move || [left.get(), right.get()].contains(&version).to_string()
+                on:click=move |_| right.set(version)
+            >
                 <span>{size}</span>
-                <i class:flexible=api.is_flexible(version) style:height=format!("{}px", 4 + 56 * size as u64 / largest as u64)></i>
+                <i
+                    class:flexible=api.is_flexible(version)
+                    style:height=format!("{}px", 4 + 56 * size as u64 / largest as u64)
+                ></i>
                 <span>{format!("v{version}")}</span>
             </button>
         }
@@ -62,7 +71,11 @@ fn compared(form: Signal<Form>, api: &'static Api) -> AnyView {
                     ),
                     false => "Classic: lengths take 2 or 4 bytes, and there are no tags.".into(),
                 };
-                view! { <p>{cost}</p> <Inspector frame=tree.bytes kind /> }.into_any()
+                view! {
+                    <p>{cost}</p>
+                    <Inspector frame=tree.bytes kind />
+                }
+                .into_any()
             }
         };
         view! { <div>{range(label, api, version.into(), move |it| version.set(it))} {content}</div> }
@@ -71,15 +84,20 @@ fn compared(form: Signal<Form>, api: &'static Api) -> AnyView {
         let (from, to) = (left.get(), right.get());
         let list = |paths: Vec<String>| if paths.is_empty() { "nothing".to_owned() } else { paths.join(", ") };
         view! {
-            <dt>"From v" {from} " to v" {to}</dt><dd>{format!("{:+} bytes", size(to) as i64 - size(from) as i64)}</dd>
-            <dt>"Appeared"</dt><dd class="mono">{list(compare::only_in(api, direction, to, from))}</dd>
-            <dt>"Went"</dt><dd class="mono">{list(compare::only_in(api, direction, from, to))}</dd>
+            <dt>"From v" {from} " to v" {to}</dt>
+            <dd>{format!("{:+} bytes", size(to) as i64 - size(from) as i64)}</dd>
+            <dt>"Appeared"</dt>
+            <dd class="mono">{list(compare::only_in(api, direction, to, from))}</dd>
+            <dt>"Went"</dt>
+            <dd class="mono">{list(compare::only_in(api, direction, from, to))}</dd>
         }
     };
     view! {
         <section class="slider" aria-label="Versions compared">
             <div class="panel summary">
-                <div class="sizes" role="group" aria-label="Bytes in each version">{move || sizes.get().into_iter().map(bar).collect_view()}</div>
+                <div class="sizes" role="group" aria-label="Bytes in each version">
+                    {move || sizes.get().into_iter().map(bar).collect_view()}
+                </div>
                 <dl>{changes}</dl>
             </div>
             <div class="sides">{side("Left version", left)} {side("Right version", right)}</div>

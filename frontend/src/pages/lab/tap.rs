@@ -1,3 +1,5 @@
+//! The live session under `kwire tap`.
+
 use futures::StreamExt;
 use gloo_net::websocket::{Message, futures::WebSocket};
 use kwire_shared::{
@@ -6,8 +8,7 @@ use kwire_shared::{
 };
 use leptos::{prelude::*, task::spawn_local};
 
-use super::Lab;
-use crate::router;
+use crate::{platform::router, state::lab::Lab};
 
 /// Adds what `kwire tap` sees to the lab's session, and keeps as much as a client's log would.
 pub fn follow(lab: Lab) {

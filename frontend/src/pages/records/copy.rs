@@ -10,38 +10,52 @@ use kwire_shared::{
     units::plural,
 };
 
-use crate::components::form::{Form, Input, Values};
+use crate::state::{
+    field::{Choice, Field},
+    form::{Fields, Form, fields},
+};
 
-const KEPT: &str = "As they are";
-
-fn choices(keeps_partitions: bool, keeps_times: bool, hint: &'static str) -> Vec<Input> {
-    let choice = |label, other: &str, keeps: bool, hint| {
-        Input::one_of(label, vec![other.into(), KEPT.into()], if keeps { KEPT } else { other }, hint)
-    };
-    vec![
-        choice("Partitions", "By key", keeps_partitions, hint),
-        choice("Timestamps", "Now", keeps_times, "Records with old timestamps may be deleted by retention at once."),
-    ]
+/// Whether records keep their partitions, and their timestamps.
+struct Kept {
+    partitions: Choice<bool>,
+    times: Choice<bool>,
 }
 
-fn as_chosen(values: &Values, records: impl Iterator<Item = NewRecord>) -> Vec<NewRecord> {
-    let [keeps_partitions, keeps_times] = ["Partitions", "Timestamps"].map(|label| values.text(label) == KEPT);
-    let chosen = |record: NewRecord| NewRecord {
-        partition: record.partition.filter(|_| keeps_partitions),
-        timestamp: record.timestamp.filter(|_| keeps_times),
-        ..record
-    };
-    records.map(chosen).collect()
+impl Kept {
+    fn new(partitions: bool, times: bool, hint: &'static str) -> Self {
+        let choice = |label, other| Choice::one_of(label, [(other, false), ("As they are", true)]);
+        Self {
+            partitions: choice("Partitions", "By key").initial(partitions).hint(hint),
+            times: choice("Timestamps", "Now")
+                .initial(times)
+                .hint("Records with old timestamps may be deleted by retention at once."),
+        }
+    }
+
+    fn of(&self, records: impl Iterator<Item = NewRecord>) -> Vec<NewRecord> {
+        let (keeps_partitions, keeps_times) = (self.partitions.chosen(), self.times.chosen());
+        let chosen = |record: NewRecord| NewRecord {
+            partition: record.partition.filter(|_| keeps_partitions),
+            timestamp: record.timestamp.filter(|_| keeps_times),
+            ..record
+        };
+        records.map(chosen).collect()
+    }
+}
+
+impl Fields for Kept {
+    fn all(&self) -> Vec<Field> {
+        vec![self.partitions.field.clone(), self.times.field.clone()]
+    }
 }
 
 pub fn shown(found: Vec<Arc<Found>>) -> Form {
-    let topic = Input::line(
-        "Topic",
-        "",
-        "Keys, values and headers go byte for byte. Aborted records and markers are left out.",
-    );
-    let inputs = [vec![topic], choices(false, false, "")].concat();
-    Form::new(format!("Copy {}", plural(found.len(), "record")), inputs, move |values| {
+    let fields = fields! {
+        topic: Field::line("Topic")
+            .hint("Keys, values and headers go byte for byte. Aborted records and markers are left out."),
+        kept: Kept::new(false, false, ""),
+    };
+    Form::new(format!("Copy {}", plural(found.len(), "record")), fields, move |form| {
         let data = found.iter().map(|found| found.record.clone()).filter(|record| record.status == Status::Data);
         let records = data.map(|it| NewRecord {
             partition: Some(it.partition),
@@ -50,7 +64,7 @@ pub fn shown(found: Vec<Arc<Found>>) -> Form {
             value: it.value,
             headers: it.headers,
         });
-        Ok(Produce::new(values.text("Topic"), as_chosen(values, records), Codec::None))
+        Ok(Produce::new(form.topic.text(), form.kept.of(records), Codec::None))
     })
 }
 
@@ -64,9 +78,9 @@ pub fn imported(topic: &Topic, records: Imported<Vec<NewRecord>>, codec: Codec) 
         "The file's partitions are not this topic's. By key spreads records as a producer would."
     };
     let (name, title) = (topic.name.to_string(), format!("Import {}", plural(records.value.len(), "record")));
-    let mut form = Form::new(title, choices(fits, true, hint), move |values| {
-        Ok(Produce::new(&name, as_chosen(values, values.noted(records.clone()).into_iter()), codec))
+    let mut form = Form::new(title, Kept::new(fits, true, hint), move |kept| {
+        Ok(Produce::new(&name, kept.of(records.value.iter().cloned()), codec))
     });
-    form.is_ready = fits;
+    (form.is_ready, form.notes) = (fits, records.notes);
     form
 }

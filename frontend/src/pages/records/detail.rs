@@ -1,3 +1,5 @@
+//! One record, opened.
+
 use std::sync::Arc;
 
 use kwire_shared::{
@@ -9,7 +11,10 @@ use kwire_shared::{
 use leptos::{prelude::*, task::spawn_local};
 
 use super::Place;
-use crate::components::{copy_button, inspector::Inspector, notice, sentence, trouble::explained};
+use crate::{
+    components::{copy_button, notice, sentence},
+    features::{inspector::Inspector, trouble::explained},
+};
 
 /// A page lays out no more text than this in good time. Copying takes all of it.
 const MAX_SHOWN_CHARS: usize = 200_000;
@@ -47,19 +52,41 @@ pub fn view(place: Place, found: Arc<Found>, resend: Option<Callback<()>>) -> An
     let shown = |data: &Data| beginning(&files::header_text(&data.0), 2000);
     let more_headers = record.headers.len().checked_sub(MAX_SHOWN_HEADERS + 1);
     let can_resend = matches!(record.status, Status::Data | Status::Aborted) && !found.is_cut();
-    let header = |Header { key, value }: &Header| view! { <dt class="mono">{shown(key)}</dt><dd class="mono">{value.as_ref().map_or_else(|| view! { <i>"null"</i> }.into_any(), |it| shown(it).into_any())}</dd> };
+    let header = |Header { key, value }: &Header| {
+        view! {
+            <dt class="mono">{shown(key)}</dt>
+            <dd class="mono">
+                {value.as_ref().map_or_else(|| view! { <i>"null"</i> }.into_any(), |it| shown(it).into_any())}
+            </dd>
+        }
+    };
     view! {
         <section class="panel padded record" aria-label="Record">
             <div class="heading">
                 <h2>{format!("Partition {partition}, offset {offset}")}</h2>
                 <span class="actions">
-                    {resend.filter(|_| can_resend).map(|resend| view! { <button class="small" on:click=move |_| resend.run(())>"Edit and resend"</button> })}
-                    <button class="small" on:click=inspect>"See the bytes"</button>
+                    {resend
+                        .filter(|_| can_resend)
+                        .map(|resend| {
+                            view! {
+                                <button class="small" on:click=move |_| resend.run(())>
+                                    "Edit and resend"
+                                </button>
+                            }
+                        })} <button class="small" on:click=inspect>
+                        "See the bytes"
+                    </button>
                 </span>
             </div>
             {part("Key", record.key.as_ref(), key)}
             {part("Value", record.value.as_ref(), value)}
-            {(!record.headers.is_empty()).then(|| view! { <h3>"Headers"</h3><dl>{record.headers.iter().take(MAX_SHOWN_HEADERS).map(header).collect_view()}</dl> })}
+            {(!record.headers.is_empty())
+                .then(|| {
+                    view! {
+                        <h3>"Headers"</h3>
+                        <dl>{record.headers.iter().take(MAX_SHOWN_HEADERS).map(header).collect_view()}</dl>
+                    }
+                })}
             {more_headers.map(|more| notice("info", format!("And {} more, which an export has.", more + 1)))}
         </section>
         {bytes}
@@ -72,7 +99,10 @@ fn part(title: &'static str, data: Option<&Data>, decoded: &Decoded) -> AnyView 
     let Some(data) = data else { return view! { <h3>{title} " is null"</h3> }.into_any() };
     let shown = laid_out(decoded);
     view! {
-        <h3>{title} <span class="badge">{format}</span> {format!("{}. {evidence}.", units::size(data.0.len() as i64))} {copy_button("Copy", move || Ok(text.clone()))}</h3>
+        <h3>
+            {title} <span class="badge">{format}</span> {format!("{}. {evidence}.", units::size(data.0.len() as i64))}
+            {copy_button("Copy", move || Ok(text.clone()))}
+        </h3>
         {problem.map(|problem| notice("warn", sentence(problem)))}
         <pre tabindex="0">{shown}</pre>
     }

@@ -5,13 +5,12 @@ use leptos::prelude::*;
 
 use super::Place;
 use crate::{
-    cluster::Cluster,
     components::{notice, select},
-    storage::Slot,
+    state::{cluster::Cluster, storage::Slot},
 };
 
 fn slot(cluster: Cluster, topic: &str) -> Slot {
-    Slot::new(cluster, "kwire.formats.v1", &format!("{}/{topic}", cluster.name()))
+    cluster.viewer.slot("kwire.formats.v1", &format!("{}/{topic}", cluster.name()))
 }
 
 pub fn stored(cluster: Cluster, topic: &str) -> [Format; 2] {
@@ -27,12 +26,25 @@ pub fn view(place: Place) -> AnyView {
         let is_any = move |names: &[&str]| names.contains(&name.read().as_str());
         view! {
             <div class="inputs">
-                <label>{title} {select(title, FORMATS.map(String::from).to_vec(), name.into(), move |it| name.set(it))}</label>
-                <label hidden=move || !is_any(&["Avro", "Protobuf"])>
-                    {schema_label}
-                    <textarea aria-label=schema_label class="mono" rows="5" spellcheck="false" placeholder="The Avro schema, or the .proto. Protobuf can be read without one." bind:value=schema></textarea>
+                <label>
+                    {title} {select(title, FORMATS.map(String::from).to_vec(), name.into(), move |it| name.set(it))}
                 </label>
-                <label hidden=move || !is_any(&["Protobuf", REGISTRY])>{message_label} <input placeholder="The first Protobuf message" bind:value=message /></label>
+                <label hidden=move || {
+                    !is_any(&["Avro", "Protobuf"])
+                }>
+                    {schema_label}
+                    <textarea
+                        aria-label=schema_label
+                        class="mono"
+                        rows="5"
+                        spellcheck="false"
+                        placeholder="The Avro schema, or the .proto. Protobuf can be read without one."
+                        bind:value=schema
+                    ></textarea>
+                </label>
+                <label hidden=move || {
+                    !is_any(&["Protobuf", REGISTRY])
+                }>{message_label} <input placeholder="The first Protobuf message" bind:value=message /></label>
             </div>
         }
     };
@@ -48,9 +60,14 @@ pub fn view(place: Place) -> AnyView {
         };
     view! {
         <section class="panel padded" aria-label="Formats">
-            <div class="sides">{side(drafts[0], ["Read keys as", "Key schema", "Key message"])} {side(drafts[1], ["Read values as", "Value schema", "Value message"])}</div>
+            <div class="sides">
+                {side(drafts[0], ["Read keys as", "Key schema", "Key message"])}
+                {side(drafts[1], ["Read values as", "Value schema", "Value message"])}
+            </div>
             <button on:click=apply>"Use for this topic"</button>
-            {move || unstored.get().map(|why| notice("warn", format!("This holds only until the page is left: {why}.")))}
+            {move || {
+                unstored.get().map(|why| notice("warn", format!("This holds only until the page is left: {why}.")))
+            }}
         </section>
     }
     .into_any()

@@ -9,29 +9,27 @@ mod reading;
 use std::{collections::BTreeSet, sync::Arc};
 
 use kwire_shared::{
+    admin::produce::Produce,
     client::Topic,
     records::{
         Decoded, Found, Status, files,
         work::{Format, SEARCHES, Setup},
     },
-    schema::{ApiKey, Operation},
     units,
 };
 use leptos::{ev::SubmitEvent, prelude::*};
 
 use self::reading::{Reading, STARTS, Wanted};
 use crate::{
-    browser,
-    cluster::Cluster,
     components::{
         Heading,
         cell::Cell,
         notice, select, sentence,
         table::{Column, Row, Table},
-        trouble::{explained, problem},
     },
-    query::Query,
-    router,
+    features::trouble::{explained, problem},
+    platform::{browser, router},
+    state::{cluster::Cluster, query::Query, route::Page},
 };
 
 /// What the parts of the page share.
@@ -80,9 +78,8 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
         },
         false,
     );
-    let obstacle = Memo::new(move |_| {
-        cluster.obstacle(ApiKey::Produce, topic.get().and_then(|it| it.rights.missing(Operation::WRITE, "this topic")))
-    });
+    let obstacle =
+        Memo::new(move |_| cluster.obstacle_on(Produce::needs(), topic.get().map(|it| it.rights).unwrap_or_default()));
     let (shows_formats, draft) = (RwSignal::new(false), RwSignal::new(None::<Option<Arc<Found>>>));
     let picked = RwSignal::new(None::<Arc<Found>>);
     // An open record was decoded under the old formats.
@@ -91,19 +88,37 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
         obstacle.read_untracked().is_none().then(|| Callback::new(move |()| draft.set(Some(Some(Arc::clone(&found))))))
     };
     view! {
-        <Heading title="Records" under=(name.to_owned(), cluster.href(&["topics", name]))>
-            <button aria-expanded=move || shows_formats.get().to_string() on:click=move |_| shows_formats.update(|it| *it = !*it)>"Formats"</button>
+        <Heading title="Records" under=(name.to_owned(), cluster.href(Page::topic(name)))>
+            <button
+                aria-expanded=move || shows_formats.get().to_string()
+                on:click=move |_| shows_formats.update(|it| *it = !*it)
+            >
+                "Formats"
+            </button>
             <span class="change">
-                <button class="primary" disabled=move || obstacle.read().is_some() on:click=move |_| draft.set(Some(None))>"Produce"</button>
+                <button
+                    class="primary"
+                    disabled=move || obstacle.read().is_some()
+                    on:click=move |_| draft.set(Some(None))
+                >
+                    "Produce"
+                </button>
                 <small>{obstacle}</small>
             </span>
         </Heading>
         {problem(topic.state)}
         {move || shows_formats.get().then(|| untrack(|| formats::view(place)))}
-        {move || draft.get().map(|found| untrack(|| produce::view(place, found, Callback::new(move |()| draft.set(None)))))}
-        {move || { let shown = wanted.get(); untrack(|| controls(shown, reading)) }}
+        {move || {
+            draft.get().map(|found| untrack(|| produce::view(place, found, Callback::new(move |()| draft.set(None)))))
+        }}
+        {move || {
+            let shown = wanted.get();
+            untrack(|| controls(shown, reading))
+        }}
         {status(reading)}
-        <div class="records" class:session=move || picked.read().is_some()>{table(place, reading, picked)}</div>
+        <div class="records" class:session=move || picked.read().is_some()>
+            {table(place, reading, picked)}
+        </div>
         {move || picked.get().map(|found| untrack(|| detail::view(place, found.clone(), resend(found))))}
     }
     .into_any()
@@ -137,16 +152,30 @@ fn controls(wanted: Wanted, reading: Reading) -> AnyView {
     view! {
         <form class="panel bar" on:submit=submit>
             {select("From", options(&STARTS), from.into(), move |it| from.set(it))}
-            <input aria-label="Offset or time" required=move || is_from("Offset") || is_from("Time") hidden=move || !is_from("Offset") && !is_from("Time")
-                placeholder=move || if is_from("Time") { "2026-01-31 12:00 UTC" } else { "Offset" } bind:value=at />
+            <input
+                aria-label="Offset or time"
+                required=move || is_from("Offset") || is_from("Time")
+                hidden=move || !is_from("Offset") && !is_from("Time")
+                placeholder=move || if is_from("Time") { "2026-01-31 12:00 UTC" } else { "Offset" }
+                bind:value=at
+            />
             <input aria-label="Partitions" size="12" placeholder="All partitions" bind:value=partitions />
             {select("Search by", options(&SEARCHES), by.into(), move |it| by.set(it))}
             <input aria-label="Find" class="mono grow" spellcheck="false" placeholder=hint bind:value=find />
             <button>"Read"</button>
             <span class="actions whole">
-                <label class="tick"><input type="checkbox" bind:checked=uncommitted />"read_uncommitted"</label>
-                <label class="tick"><input type="checkbox" bind:checked=hidden />"Aborted records and markers"</label>
-                <label class="tick" hidden=move || *by.read() != "Key"><input type="checkbox" bind:checked=direct />"Only the key's murmur2 partition"</label>
+                <label class="tick">
+                    <input type="checkbox" bind:checked=uncommitted />
+                    "read_uncommitted"
+                </label>
+                <label class="tick">
+                    <input type="checkbox" bind:checked=hidden />
+                    "Aborted records and markers"
+                </label>
+                <label class="tick" hidden=move || *by.read() != "Key">
+                    <input type="checkbox" bind:checked=direct />
+                    "Only the key's murmur2 partition"
+                </label>
             </span>
         </form>
         {move || problem.get().map(|problem| notice("bad", sentence(problem)))}
@@ -162,13 +191,27 @@ fn status(reading: Reading) -> AnyView {
         {move || failure.get().map(|error| notice("bad", explained(&error)))}
         {move || notes.get().into_iter().map(|note| notice("warn", sentence(note))).collect_view()}
         <p class="actions reading" role="status">
-            <button class="small" hidden=move || !state.read().has_older on:click=move |_| reading.turn(false)>"Older"</button>
-            <button class="small" hidden=move || !state.read().has_newer on:click=move |_| reading.turn(true)>"Newer"</button>
-            <button class="small" hidden=move || !state.with(|it| it.is_tail && it.is_running) on:click=move |_| reading.is_paused.update(|it| *it = !*it)>
+            <button class="small" hidden=move || !state.read().has_older on:click=move |_| reading.turn(false)>
+                "Older"
+            </button>
+            <button class="small" hidden=move || !state.read().has_newer on:click=move |_| reading.turn(true)>
+                "Newer"
+            </button>
+            <button
+                class="small"
+                hidden=move || !state.with(|it| it.is_tail && it.is_running)
+                on:click=move |_| reading.is_paused.update(|it| *it = !*it)
+            >
                 {move || if reading.is_paused.get() { "Resume" } else { "Pause" }}
             </button>
-            <button class="small" hidden=move || !state.read().is_running on:click=move |_| reading.cancel()>"Cancel"</button>
-            <progress aria-label="Search" hidden=move || state.read().fraction().is_none() value=move || state.read().fraction()></progress>
+            <button class="small" hidden=move || !state.read().is_running on:click=move |_| reading.cancel()>
+                "Cancel"
+            </button>
+            <progress
+                aria-label="Search"
+                hidden=move || state.read().fraction().is_none()
+                value=move || state.read().fraction()
+            ></progress>
             <span class="muted">{move || state.read().summary(reading.is_paused.get())}</span>
         </p>
     }
@@ -240,11 +283,50 @@ fn table(place: Place, reading: Reading, picked: RwSignal<Option<Arc<Found>>>) -
     let is_blocked = move || has_cut.get() || filtered.read().is_empty();
     let empty = Signal::derive(move || reading.state.read().why_empty().to_owned());
     view! {
-        <Table noun="record" columns rows empty filtered pick=pick picked=Signal::derive(move || picked.read().as_deref().map(key_of))>
-            <button class="small" disabled=is_blocked on:click=move |_| save("jsonl", files::json_lines(&place.topic.read_value(), in_order().iter().map(|it| &**it)))>"Export JSON Lines"</button>
-            <button class="small" disabled=is_blocked on:click=move |_| save("csv", files::csv(in_order().iter().map(|it| &**it)))>"Export CSV"</button>
-            <button class="small" disabled=move || is_blocked() || place.cluster.obstacle(ApiKey::Produce, None).is_some() on:click=move |_| place.cluster.dialog.set(Some(copy::shown(in_order())))>"Copy to a topic"</button>
-            {move || has_cut.get().then(|| view! { <small>"Records that are too large cannot be exported or copied here. Filter them out."</small> })}
+        <Table
+            noun="record"
+            columns
+            rows
+            empty
+            filtered
+            pick=pick
+            picked=Signal::derive(move || picked.read().as_deref().map(key_of))
+        >
+            <button
+                class="small"
+                disabled=is_blocked
+                on:click=move |_| save(
+                    "jsonl",
+                    files::json_lines(&place.topic.read_value(), in_order().iter().map(|it| &**it)),
+                )
+            >
+                "Export JSON Lines"
+            </button>
+            <button
+                class="small"
+                disabled=is_blocked
+                on:click=move |_| save("csv", files::csv(in_order().iter().map(|it| &**it)))
+            >
+                "Export CSV"
+            </button>
+            <button
+                class="small"
+                disabled=move || is_blocked() || place.cluster.obstacle(Produce::needs()).is_some()
+                on:click=move |_| place.cluster.dialog.set(Some(copy::shown(in_order())))
+            >
+                "Copy to a topic"
+            </button>
+            {move || {
+                has_cut
+                    .get()
+                    .then(|| {
+                        view! {
+                            <small>
+                                "Records that are too large cannot be exported or copied here. Filter them out."
+                            </small>
+                        }
+                    })
+            }}
         </Table>
     }
     .into_any()

@@ -15,9 +15,10 @@ use leptos::{ev::SubmitEvent, prelude::*, task::spawn_local};
 
 use super::{Place, copy, detail::laid_out};
 use crate::{
-    browser,
-    components::{file_button, form::Form, notice, select, trouble::explained},
-    worker::Worker,
+    components::{file_button, notice, select},
+    features::trouble::explained,
+    platform::{browser, worker::Worker},
+    state::form::Form,
 };
 
 /// The key or the value.
@@ -56,9 +57,20 @@ impl Part {
                 <span class="actions">
                     <b>{title}</b>
                     {select(format_label, formats, self.format.into(), move |it| self.format.set(it))}
-                    <label class="tick"><input type="checkbox" bind:checked=self.is_null />{null_label}</label>
+                    <label class="tick">
+                        <input type="checkbox" bind:checked=self.is_null />
+                        {null_label}
+                    </label>
                 </span>
-                <textarea aria-label=title node_ref=area class="mono" rows="4" spellcheck="false" bind:value=self.text on:input=move |_| self.is_null.set(false)></textarea>
+                <textarea
+                    aria-label=title
+                    node_ref=area
+                    class="mono"
+                    rows="4"
+                    spellcheck="false"
+                    bind:value=self.text
+                    on:input=move |_| self.is_null.set(false)
+                ></textarea>
             </div>
         }
     }
@@ -187,25 +199,44 @@ pub fn view(place: Place, resent: Option<Arc<Found>>, close: Callback<()>) -> An
     let import = move |file| {
         let (topic, codec) = (place.topic.get_value(), codec_chosen());
         preview(Box::pin(async move {
-            let text = browser::read_text(file).await.map_err(Error::Invalid)?;
+            let text = browser::read_text(file).await?;
             let records = files::import_records(&text).map_err(Error::Invalid)?;
             Ok(copy::imported(&*place.cluster.begin("Describe the topic").topic(&topic).await?, records, codec))
         }));
     };
     view! {
         <form class="panel padded" aria-label="Produce" on:submit=submit>
-            <div class="sides">{key.view(["Key", "Key format", "No key"])} {value.view(["Value", "Value format", "Tombstone"])}</div>
+            <div class="sides">
+                {key.view(["Key", "Key format", "No key"])} {value.view(["Value", "Value format", "Tombstone"])}
+            </div>
             <div class="inputs">
-                <textarea aria-label="Headers" class="mono" rows="3" spellcheck="false" placeholder="Headers, in order: name=value on each line, or a name alone for null" bind:value=headers></textarea>
+                <textarea
+                    aria-label="Headers"
+                    class="mono"
+                    rows="3"
+                    spellcheck="false"
+                    placeholder="Headers, in order: name=value on each line, or a name alone for null"
+                    bind:value=headers
+                ></textarea>
             </div>
             {move || failure.get().map(|error| notice("bad", explained(&error)))}
             <div class="actions">
                 <input aria-label="Partition" size="15" placeholder="Partition: by key" bind:value=partition />
                 <input aria-label="Timestamp" placeholder="Timestamp: now" bind:value=time />
-                <label class="tick">"Codec" {select("Codec", Codec::ALL.map(|it| it.name().to_owned()).to_vec(), codec.into(), move |it| codec.set(it))}</label>
+                <label class="tick">
+                    "Codec"
+                    {select(
+                        "Codec",
+                        Codec::ALL.map(|it| it.name().to_owned()).to_vec(),
+                        codec.into(),
+                        move |it| codec.set(it),
+                    )}
+                </label>
                 <button class="primary">"Preview"</button>
                 {file_button("Or a JSON Lines file", import)}
-                <button type="button" on:click=move |_| close.run(())>"Close the form"</button>
+                <button type="button" on:click=move |_| close.run(())>
+                    "Close the form"
+                </button>
             </div>
         </form>
     }

@@ -15,9 +15,9 @@ use kwire_shared::{
 use leptos::{prelude::*, task::spawn_local};
 
 use super::Place;
-use crate::{
+use crate::platform::{
     router,
-    worker::{Crew, Worker},
+    worker::{Worker, WorkerPool},
 };
 
 /// Drawing each round of a search would cost more than searching it.
@@ -190,12 +190,12 @@ impl Reading {
         let setup = Setup { search, shows_hidden: wanted.hidden, ..self.place.setup() };
         self.run(async move |client| {
             let (start, is_tail) = (wanted.start()?, wanted.from == "Live");
-            let (crew, topic) = futures::try_join!(Crew::start(setup.clone()), client.topic(&setup.topic))?;
+            let (workers, topic) = futures::try_join!(WorkerPool::start(setup.clone()), client.topic(&setup.topic))?;
             let mut partitions = browse::parse_partitions(&wanted.partitions, topic.partitions.len())?;
             let mut notes = Vec::new();
             if wanted.direct && wanted.by == "Key" && setup.search.is_some() {
                 let own =
-                    partition_for(&key_bytes(crew.first(), &setup, &wanted.find).await?.0, topic.partitions.len());
+                    partition_for(&key_bytes(workers.first(), &setup, &wanted.find).await?.0, topic.partitions.len());
                 if !partitions.contains(&own) {
                     return Err(Error::Invalid(format!("this key belongs in partition {own}, which is not chosen")));
                 }
@@ -213,9 +213,9 @@ impl Reading {
                 _ => Order::OldestFirst,
             };
             if is_tail || setup.search.is_some() {
-                self.sweep(&client, &crew, &view, order).await
+                self.sweep(&client, &workers, &view, order).await
             } else {
-                self.page(&client, crew.first(), (view, setup, start == Start::Newest), start != Start::Newest).await
+                self.page(&client, workers.first(), (view, setup, start == Start::Newest), start != Start::Newest).await
             }
         });
     }
@@ -279,7 +279,7 @@ impl Reading {
         Ok(())
     }
 
-    async fn sweep(self, client: &Client, crew: &Crew, view: &View, order: Order) -> Result<(), Error> {
+    async fn sweep(self, client: &Client, workers: &WorkerPool, view: &View, order: Order) -> Result<(), Error> {
         let (is_tail, started) = (order == Order::Arrival, client.now());
         let mut ranges = if order == Order::NewestFirst { view.behind() } else { view.ahead() };
         let total = browse::span(&ranges);
@@ -315,13 +315,14 @@ impl Reading {
         };
         let swept = if order == Order::NewestFirst {
             let oldest_kept = || self.found.read_untracked().as_ref()?.last()?.record.timestamp;
-            view.sweep_back(client, crew, async |more, progress| report(more, progress).await.then(oldest_kept)?).await
+            view.sweep_back(client, workers, async |more, progress| report(more, progress).await.then(oldest_kept)?)
+                .await
         } else {
             let go_on = async |more, progress: &Progress| match report(more, progress).await && !is_tail {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             };
-            view.sweep(client, crew, ranges, go_on).await
+            view.sweep(client, workers, ranges, go_on).await
         };
         if let Some(progress) = unshown {
             show(held, &progress);

@@ -1,3 +1,5 @@
+//! The version audit, run from the page.
+
 use std::{ops::ControlFlow, sync::Arc};
 
 use kwire_shared::{
@@ -8,13 +10,14 @@ use kwire_shared::{
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    browser,
-    cluster::Cluster,
     components::{
         cell::Cell,
-        conversation, notice, select, sentence,
+        notice, select, sentence,
         table::{Column, Row, Table},
     },
+    features::conversation,
+    platform::browser,
+    state::cluster::Cluster,
 };
 
 pub fn view(cluster: Cluster) -> AnyView {
@@ -49,22 +52,38 @@ pub fn view(cluster: Cluster) -> AnyView {
     };
     let is_running = Memo::new(move |_| progress.read().is_some());
     let bar = move || {
-        progress.get().map(|(done, total, last)| view! { <progress aria-label="Audit" value=done max=total></progress> <span class="muted">{last}</span> })
+        progress.get().map(|(done, total, last)| {
+            view! {
+                <progress aria-label="Audit" value=done max=total></progress>
+                <span class="muted">{last}</span>
+            }
+        })
     };
     view! {
-        <p class="lead">"The audit sends a harmless request in each version that a broker advertises, and in the next one above, and checks each reply strictly."</p>
+        <p class="lead">
+            "The audit sends a harmless request in each version that a broker advertises, and in the next one above, and checks each reply strictly."
+        </p>
         {notice("warn", audit::WARNING)}
         <div class="panel bar">
             {move || select("Broker to audit", ids.get(), broker.into(), move |name| broker.set(name))}
             <label class="tick">
-                <input type="checkbox" disabled=cluster.info.get_value().read_only || cluster.missing_role(Role::Admin).is_some() bind:checked=write />
+                <input
+                    type="checkbox"
+                    disabled=cluster.info.get_value().read_only || cluster.missing_role(Role::Admin).is_some()
+                    bind:checked=write
+                />
                 "Also write to a scratch topic and group"
-            </label>
-            <button class="primary" disabled=is_running on:click=start>"Start the audit"</button>
-            <button hidden=move || !is_running.get() on:click=move |_| is_stopping.set(true)>"Stop"</button>
-            {bar}
+            </label> <button class="primary" disabled=is_running on:click=start>
+                "Start the audit"
+            </button> <button hidden=move || !is_running.get() on:click=move |_| is_stopping.set(true)>
+                "Stop"
+            </button> {bar}
         </div>
-        {move || outcome.get().map(|outcome| outcome.map_or_else(|error| notice("bad", sentence(error)), |it| untrack(|| report(it))))}
+        {move || {
+            outcome
+                .get()
+                .map(|outcome| outcome.map_or_else(|error| notice("bad", sentence(error)), |it| untrack(|| report(it))))
+        }}
     }
     .into_any()
 }
@@ -105,9 +124,24 @@ fn report(report: Arc<Report>) -> AnyView {
         {summary}
         {remarks}
         <div class="session">
-            <Table noun="probe" prefix="audit-" columns rows empty="The broker advertises nothing." pick=move |key| picked.set(Some(key)) picked>
-                <button class="small" on:click=move |_| browser::download("kwire-audit.json", &json())>"Save JSON"</button>
-                <button class="small" on:click=move |_| browser::download("kwire-audit.md", &report.read_value().markdown())>"Save Markdown"</button>
+            <Table
+                noun="probe"
+                prefix="audit-"
+                columns
+                rows
+                empty="The broker advertises nothing."
+                pick=move |key| picked.set(Some(key))
+                picked
+            >
+                <button class="small" on:click=move |_| browser::download("kwire-audit.json", &json())>
+                    "Save JSON"
+                </button>
+                <button
+                    class="small"
+                    on:click=move |_| browser::download("kwire-audit.md", &report.read_value().markdown())
+                >
+                    "Save Markdown"
+                </button>
             </Table>
         </div>
         {frames}

@@ -1,28 +1,31 @@
-mod audit;
+//! What the brokers and the console speak.
 
-use std::collections::BTreeMap;
+mod audit;
 
 use kwire_shared::{
     audit::{
         capabilities::{self, Capability},
-        matrix::{self, Line},
         releases::{self, Match},
     },
-    client::{Negotiated, Supported},
+    client::Negotiated,
     units::some_of,
 };
 use leptos::prelude::*;
 
-use super::lab::flexible_from;
 use crate::{
-    cluster::Cluster,
     components::{
         Heading,
         cell::Cell,
-        conversation, notice, select, sentence,
+        select, sentence,
         table::{Column, Row, Table},
+        tabs,
     },
-    router,
+    features::{
+        conversation,
+        matrix::{Advertised, advertised, judged, table},
+    },
+    platform::router,
+    state::cluster::Cluster,
 };
 
 const NO_CAP: &str = "The newest versions";
@@ -51,88 +54,16 @@ pub fn page(cluster: Cluster) -> AnyView {
         Signal::derive(move || Some(cluster.cap.get()).filter(|cap| !cap.is_empty()).unwrap_or_else(|| NO_CAP.into()));
     let labels = ["Matrix", "Capabilities", "Handshakes", "Audit"].map(String::from).to_vec();
     view! {
-        <Heading title="Versions"><label class="tick">"The console speaks" {select("Cap versions", caps, chosen, cap)}</label></Heading>
-        {crate::components::tabs(labels, shown.into(), move |index| router::set_param("view", views[index]))}
+        <Heading title="Versions">
+            <label class="tick">"The console speaks" {select("Cap versions", caps, chosen, cap)}</label>
+        </Heading>
+        {tabs(labels, shown.into(), move |index| router::set_param("view", views[index]))}
         {content}
     }
     .into_any()
 }
 
-/// The part of the matrix that the console uses.
-pub fn chosen(cluster: Cluster) -> AnyView {
-    table(advertised(cluster), true)
-}
-
-type Brokers = Memo<BTreeMap<i32, std::sync::Arc<Supported>>>;
-
-fn advertised(cluster: Cluster) -> Brokers {
-    Memo::new(move |_| {
-        let vitals = cluster.vitals.get();
-        let handshakes = vitals.iter().flat_map(|vitals| &vitals.handshakes);
-        handshakes.filter_map(|(&id, it)| Some((id, it.as_ref().ok()?.supported.clone()))).collect()
-    })
-}
-
-fn judged<T>(brokers: Brokers, judge: fn(&BTreeMap<i32, &Supported>) -> T) -> T {
-    judge(&brokers.read().iter().map(|(&id, supported)| (id, &**supported)).collect())
-}
-
-fn table(brokers: Brokers, only_used: bool) -> AnyView {
-    let ids = Memo::new(move |_| Vec::from_iter(brokers.read().keys().copied()));
-    let row = |line: &Line| {
-        let name = line.api.map_or(Cell::badge("Unknown API", "warn"), |api| {
-            Cell::link(api.name, router::href(&["lab", "reference", api.name]))
-        });
-        let cells = line.brokers.values().map(|(range, chosen)| {
-            let text = chosen.map_or(range.to_string(), |version| format!("{range} → v{version}"));
-            if line.brokers_differ() { Cell::badge(format!("≠ {text}"), "warn") } else { Cell::text(text) }
-        });
-        let first = [
-            Cell::id(line.key),
-            name,
-            line.api.map_or_else(Cell::none, flexible_from),
-            line.ours.map_or_else(Cell::none, Cell::text),
-        ];
-        Row::new(line.key, first.into_iter().chain(cells).collect())
-    };
-    let lines = Memo::new(move |_| judged(brokers, matrix::of));
-    let odd = move |what: &str, is_odd: fn(&Line) -> bool| {
-        let lines = lines.read();
-        let names = some_of(
-            lines
-                .iter()
-                .filter(|line| is_odd(line))
-                .map(|line| line.api.map_or(line.key.to_string(), |api| api.name.into())),
-        );
-        (!names.is_empty()).then(|| notice("warn", format!("{what} {names}.")))
-    };
-    let table = move || {
-        let first =
-            [Column::text("Key", 4), Column::wide("API"), Column::text("Flexible from", 8), Column::text("Console", 7)];
-        let columns =
-            first.into_iter().chain(ids.get().into_iter().map(|id| Column::text(format!("Broker {id}"), 10))).collect();
-        let rows = Signal::derive(move || {
-            Some(
-                lines
-                    .read()
-                    .iter()
-                    .filter(|line| !line.brokers.is_empty() && (!only_used || line.ours.is_some()))
-                    .map(row)
-                    .collect(),
-            )
-        });
-        view! { <Table noun="API" prefix="api-" columns rows empty="No broker has answered." /> }
-    };
-    view! {
-        {move || odd("The brokers differ in", Line::brokers_differ)}
-        {move || odd("These API keys are advertised, and unknown to kwire:", |line| line.api.is_none())}
-        {table}
-        <p class="footnote">"A broker's cell is its range, and after the arrow the version chosen: the highest that both sides have."</p>
-    }
-    .into_any()
-}
-
-fn matched(brokers: Brokers) -> AnyView {
+fn matched(brokers: Advertised) -> AnyView {
     let content = move || {
         let mut groups = Vec::<(Match, Vec<i32>)>::new();
         for (id, found) in brokers.read().iter().map(|(&id, broker)| (id, releases::identify(broker))) {
@@ -159,7 +90,7 @@ fn matched(brokers: Brokers) -> AnyView {
     content.into_any()
 }
 
-fn abilities(brokers: Brokers) -> AnyView {
+fn abilities(brokers: Advertised) -> AnyView {
     let row = |capability: Capability| {
         let badge = match (capability.is_available, capability.is_known()) {
             (true, _) => Cell::badge("Yes", "good"),
@@ -190,9 +121,20 @@ fn abilities(brokers: Brokers) -> AnyView {
         Column::number("Level", 6),
     ];
     view! {
-        <Table noun="check" columns=vec![Column::text("Capability", 21), Column::text("Available", 7), Column::wide("Why")] rows empty="No broker has answered." />
+        <Table
+            noun="check"
+            columns=vec![Column::text("Capability", 21), Column::text("Available", 7), Column::wide("Why")]
+            rows
+            empty="No broker has answered."
+        />
         <h2>"Feature levels, as each connection was told them"</h2>
-        <Table noun="level" prefix="feature-" columns=feature_columns rows=levels empty="No feature levels were told. That takes ApiVersions v3, of the broker and under the cap." />
+        <Table
+            noun="level"
+            prefix="feature-"
+            columns=feature_columns
+            rows=levels
+            empty="No feature levels were told. That takes ApiVersions v3, of the broker and under the cap."
+        />
     }
     .into_any()
 }
@@ -220,7 +162,13 @@ fn handshakes(cluster: Cluster) -> AnyView {
                 format!("It refused with UNSUPPORTED_VERSION, and the console stepped down: {}.", asked.join(", then "))
             }
         };
-        view! { <section class="panel handshake"><h2>"Broker " {broker.to_string()}</h2><p>{story}</p>{conversation::exchanges(exchanges)}</section> }
+        view! {
+            <section class="panel handshake">
+                <h2>"Broker " {broker.to_string()}</h2>
+                <p>{story}</p>
+                {conversation::exchanges(exchanges)}
+            </section>
+        }
     };
     (move || all.get().into_iter().map(one).collect_view()).into_any()
 }

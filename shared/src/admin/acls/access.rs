@@ -8,6 +8,7 @@ use crate::{
     schema::{Operation, PatternType, Permission, ResourceType},
 };
 
+/// Whether a principal at a host may do an operation on a resource.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {
     pub principal: String,
@@ -40,6 +41,7 @@ pub fn takes_networks(broker: &Supported) -> bool {
     broker.finalized.get("metadata.version").is_some_and(|&level| level >= FIRST_WITH_CIDR)
 }
 
+/// What Kafka's authorizer would answer. `takes_networks` says whether its hosts can be CIDR blocks.
 pub fn decide_on<'a>(
     bindings: impl IntoIterator<Item = &'a Binding>,
     question: &Question,

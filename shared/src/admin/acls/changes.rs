@@ -1,3 +1,5 @@
+//! The plans that create and delete ACLs.
+
 use std::collections::BTreeSet;
 
 use kafka_protocol::messages::{
@@ -18,6 +20,7 @@ use crate::{
     units::plural,
 };
 
+/// The change that creates ACLs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CreateAcls {
     bindings: BTreeSet<Binding>,
@@ -63,10 +66,12 @@ impl DeleteAcls {
         Needs::api(ApiKey::DeleteAcls).with_acl(Acl::ALTER, ResourceType::CLUSTER)
     }
 
+    /// All that the filter matches at the preview.
     pub fn matching(filter: Filter) -> Self {
         Self { filter: Some(filter), bindings: BTreeSet::new() }
     }
 
+    /// These, and no others.
     pub fn exactly(bindings: impl IntoIterator<Item = Binding>) -> Self {
         Self { filter: None, bindings: bindings.into_iter().collect() }
     }

@@ -24,6 +24,7 @@ const NAMES: [&[&str]; 7] = [
 ];
 const LISTED_RESOURCE: &str = "ResourcePattern(resourceType=";
 
+/// As CSV with a header row.
 pub fn write_bindings<'a>(bindings: impl IntoIterator<Item = &'a Binding>) -> String {
     let row = |it: &Binding| {
         let cells: [&dyn ToString; 7] = [

@@ -1,3 +1,5 @@
+//! ACLs: their bindings, and the filters that list them.
+
 mod access;
 mod changes;
 mod file;
@@ -21,6 +23,7 @@ use crate::{
 /// The one name that the cluster resource has.
 pub const CLUSTER_NAME: &str = "kafka-cluster";
 
+/// One ACL: who may, or may not, do what to which resources.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Binding {
     pub principal: String,
@@ -45,6 +48,7 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Matches every ACL.
     pub const ALL: Self = Self {
         principal: None,
         resource_type: ResourceType::ANY,
@@ -65,6 +69,7 @@ impl fmt::Display for Binding {
     }
 }
 
+/// The ACLs that the filter matches.
 pub async fn list(client: &Client, filter: &Filter) -> Result<BTreeSet<Binding>, Error> {
     client.run_one(&Describe(filter), ()).await
 }

@@ -1,3 +1,5 @@
+//! The ACLs that a producer or a consumer needs.
+
 use super::{Binding, Filter, list};
 use crate::{
     admin::plan::invalid,
@@ -14,6 +16,7 @@ pub enum Preset {
 }
 
 impl Preset {
+    /// The ACLs that such a client needs.
     pub fn bindings(&self, principal: &str, host: &str) -> Vec<Binding> {
         use Operation as Op;
         let producing: &[Op] = &[Op::WRITE, Op::DESCRIBE, Op::CREATE];

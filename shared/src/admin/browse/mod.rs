@@ -21,9 +21,11 @@ use crate::{
     units::{plural, some_of},
 };
 
+/// The most records on one page.
 pub const PAGE: usize = 100;
 /// A search stops here, and a tail drops its oldest.
 pub const MAX_KEPT: usize = 10_000;
+/// As [`MAX_KEPT`], by weight.
 pub const MAX_KEPT_BYTES: usize = 64 << 20;
 
 /// Enough to keep every worker busy. Each can bring back 8 MiB and one more record.
@@ -31,11 +33,13 @@ const SCANNED_TOGETHER: usize = 4;
 /// A search from the newest reads back in steps of this many offsets at first, and of at most 64 times as many.
 const FIRST_STEP_BACK: i64 = 10_000;
 
+/// Turns batches into the records that match, wherever the host does that.
 pub trait Decoder {
     /// Stops early after `limit` matches, or when they have grown heavy.
     fn scan(&self, chunk: Chunk, records: Bytes, limit: usize) -> impl Future<Output = Result<Scanned, Error>>;
 }
 
+/// Where reading begins.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Start {
     Oldest,
@@ -44,6 +48,7 @@ pub enum Start {
     Time(i64),
 }
 
+/// A place in a topic, from which pages are turned and searches run.
 #[derive(Clone, Debug)]
 pub struct View {
     pub topic: String,
@@ -55,6 +60,7 @@ pub struct View {
     pub notes: Vec<String>,
 }
 
+/// How far a search or a tail has come.
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
     pub seen: u64,
@@ -79,6 +85,7 @@ pub fn parse_partitions(text: &str, count: usize) -> Result<Vec<i32>, Error> {
 }
 
 impl View {
+    /// Finds where each partition starts and ends, and where `start` is in it.
     pub async fn open(
         client: &Client,
         topic: &str,
@@ -112,10 +119,12 @@ impl View {
         failure.filter(|_| view.extents.is_empty()).map_or(Ok(view), Err)
     }
 
+    /// Whether there are offsets before the page.
     pub fn has_older(&self) -> bool {
         self.shown.iter().any(|(partition, shown)| shown.start > self.extents[partition].start)
     }
 
+    /// Whether there are offsets after the page.
     pub fn has_newer(&self) -> bool {
         self.ahead().values().any(|range| !range.is_empty())
     }

@@ -22,6 +22,7 @@ pub(super) const UPDATE: Use<UpdateFeaturesRequest> = Use::new("Alter on the clu
 const UPGRADE: i8 = 1;
 const SAFE_DOWNGRADE: i8 = 2;
 
+/// A feature, and the level at which the cluster runs it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Feature {
     pub name: String,
@@ -31,6 +32,7 @@ pub struct Feature {
     pub supported: Versions,
 }
 
+/// Every feature that the brokers support, by name.
 pub async fn features(client: &Client) -> Result<Vec<Feature>, Error> {
     let request = |_| {
         ApiVersionsRequest::default()
@@ -65,6 +67,7 @@ impl SetFeature {
         Needs::api(ApiKey::UpdateFeatures).with_acl(Acl::ALTER, ResourceType::CLUSTER)
     }
 
+    /// Level 0 turns a feature off.
     pub fn new(name: impl Into<String>, level: i16) -> Self {
         Self { name: name.into(), level, is_downgrade: false }
     }

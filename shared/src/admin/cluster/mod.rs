@@ -27,6 +27,7 @@ fn checked(reply: DescribeClusterResponse) -> Result<DescribeClusterResponse, Er
     Error::check(reply.error_code, reply.error_message.as_deref()).and(Ok(reply))
 }
 
+/// The active controller, and how that is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Controller {
     /// The leader of the KRaft quorum, which need not be a broker.

@@ -19,6 +19,7 @@ pub struct Quorum {
     pub replicas: Vec<Replica>,
 }
 
+/// A voter or an observer of the metadata log.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Replica {
     pub id: i32,
@@ -31,6 +32,7 @@ pub struct Replica {
     pub behind_ms: Option<i64>,
 }
 
+/// Fails as unsupported on a cluster that runs on ZooKeeper.
 pub async fn quorum(client: &Client) -> Result<Quorum, Error> {
     let topic = TopicData::default()
         .with_topic_name(text("__cluster_metadata"))

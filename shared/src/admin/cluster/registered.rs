@@ -18,6 +18,7 @@ use crate::{
 
 pub(super) const UNREGISTER: Use<UnregisterBrokerRequest> = Use::new("Alter on the cluster");
 
+/// The brokers that are registered and not serving (KIP-1073).
 pub async fn fenced(client: &Client) -> Result<Vec<Broker>, Error> {
     let request = |_| DescribeClusterRequest::default().with_include_fenced_brokers(true);
     let reply = client.one(super::DESCRIBE.versions(2, OPEN), Route::Any, request, super::checked).await?;
@@ -30,6 +31,7 @@ pub async fn fenced(client: &Client) -> Result<Vec<Broker>, Error> {
     Ok(reply.brokers.into_iter().filter(|it| it.is_fenced).map(broker).collect())
 }
 
+/// The change that makes the controller forget a broker that is down.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnregisterBroker {
     id: i32,
@@ -41,6 +43,7 @@ impl UnregisterBroker {
         Needs::api(ApiKey::UnregisterBroker).with_acl(Acl::ALTER, ResourceType::CLUSTER)
     }
 
+    /// By the broker's id.
     pub fn new(id: i32) -> Self {
         Self { id }
     }

@@ -9,6 +9,7 @@ use crate::{
     schema::ConfigResource,
 };
 
+/// One key of one resource, set or removed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Edit {
     pub kind: ConfigResource,
@@ -19,6 +20,7 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// A `value` of `None` removes the override.
     pub fn new(kind: ConfigResource, name: impl ToString, key: impl Into<String>, value: Option<String>) -> Self {
         Self { kind, name: name.to_string(), key: key.into(), value }
     }

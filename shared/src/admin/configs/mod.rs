@@ -1,3 +1,5 @@
+//! The configs of topics, brokers, loggers, groups and subscriptions.
+
 mod alter;
 mod edit;
 mod risks;
@@ -21,6 +23,7 @@ use crate::{
     units,
 };
 
+/// One setting, with where its value comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub name: String,
@@ -63,6 +66,7 @@ pub struct Detailed {
     pub documentation: Option<String>,
 }
 
+/// What has configs: its kind and its name.
 pub type Resource = (ConfigResource, String);
 
 /// The source of the values that were set on this very resource. A broker with no id is the cluster's default.

@@ -59,6 +59,7 @@ impl SetConfigs {
         }
     }
 
+    /// The edits may be of several resources.
     pub fn new(edits: impl IntoIterator<Item = Edit>) -> Self {
         Self { edits: edits.into_iter().collect(), ..Self::default() }
     }

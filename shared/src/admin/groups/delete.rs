@@ -1,3 +1,5 @@
+//! The plan that deletes groups.
+
 use std::collections::BTreeSet;
 
 use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse};
@@ -13,6 +15,7 @@ use crate::{
     units::plural,
 };
 
+/// The change that deletes groups.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeleteGroups {
     ids: BTreeSet<String>,
@@ -24,6 +27,7 @@ impl DeleteGroups {
         Needs::api(ApiKey::DeleteGroups).with_acl(Acl::DELETE, ResourceType::GROUP)
     }
 
+    /// By their ids.
     pub fn new(ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { ids: ids.into_iter().map(Into::into).collect() }
     }
@@ -59,7 +63,7 @@ impl Operation for DeleteGroups {
             let commits =
                 commits.map_or_else(|error| format!("commits unknown ({error})"), |it| plural(it.len(), "commit"));
             draft.steps.push(Step::new(&id, format!("{}, {commits}", group.state), "deleted"));
-            commands.push(super::tool(group.kind).flag("delete").option("group", id));
+            commands.push(super::tool(group.group_kind()).flag("delete").option("group", id));
         }
         draft
             .warnings

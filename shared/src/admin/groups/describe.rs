@@ -1,16 +1,19 @@
+//! A group's members and their assignments, whatever its kind.
+
 use bytes::Bytes;
 use futures::future::join_all;
 use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse, DescribeGroupsRequest, DescribeGroupsResponse,
 };
 
-use super::Listing;
+use super::{GroupKind, GroupState, Listing};
 use crate::{
     client::{Answers, Call, Client, Error, Partition, Route, text},
     schema::{ASSIGNMENT, ErrorCode, Rights},
     wire::{self, Encoding, Label, Tree},
 };
 
+/// A group, as its coordinator describes it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
     pub id: String,
@@ -24,6 +27,7 @@ pub struct Group {
     pub rights: Rights,
 }
 
+/// A consumer in a group.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
     pub id: String,
@@ -53,16 +57,11 @@ pub async fn describe(client: &Client, ids: impl IntoIterator<Item = String>) ->
 
 /// As [`describe`], in one round trip where the list gives each group's kind.
 pub async fn describe_listed(client: &Client, listing: &Listing) -> Answers<String, Group> {
-    let of_kind = |kind: &str| -> Vec<String> {
-        listing
-            .groups
-            .iter()
-            .filter(|(_, it)| it.kind.as_deref().unwrap_or("classic") == kind)
-            .map(|(id, _)| id.clone())
-            .collect()
+    let of_kind = |kind: GroupKind| -> Vec<String> {
+        listing.groups.iter().filter(|(_, it)| it.group_kind() == Some(kind)).map(|(id, _)| id.clone()).collect()
     };
     let newer = join_all(NEWER.map(|kind| describe_kind(client, kind, of_kind(kind))));
-    let (mut groups, newer) = futures::join!(describe(client, of_kind("classic")), newer);
+    let (mut groups, newer) = futures::join!(describe(client, of_kind(GroupKind::Classic)), newer);
     groups.extend(newer.into_iter().flatten());
     groups
 }
@@ -71,12 +70,24 @@ pub(super) async fn describe_one(client: &Client, id: &str) -> Result<Group, Err
     describe(client, [id.to_owned()]).await.remove(id).unwrap_or(Err(Error::Missing))
 }
 
-const NEWER: [&str; 3] = ["consumer", "share", "streams"];
+impl Group {
+    /// Its `kind`, as a type.
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::by_name(self.kind).unwrap_or_default()
+    }
 
-async fn describe_kind(client: &Client, kind: &'static str, ids: Vec<String>) -> Answers<String, Group> {
+    /// Its `state`, as a type.
+    pub fn group_state(&self) -> GroupState {
+        GroupState::of(&self.state)
+    }
+}
+
+const NEWER: [GroupKind; 3] = [GroupKind::Consumer, GroupKind::Share, GroupKind::Streams];
+
+async fn describe_kind(client: &Client, kind: GroupKind, ids: Vec<String>) -> Answers<String, Group> {
     match kind {
-        "consumer" => client.run(&DescribeConsumer, ids).await,
-        "share" => super::share::describe(client, ids).await,
+        GroupKind::Consumer => client.run(&DescribeConsumer, ids).await,
+        GroupKind::Share => super::share::describe(client, ids).await,
         _ => super::streams::describe(client, ids).await,
     }
 }
@@ -119,7 +130,7 @@ impl Call for DescribeClassic {
             let id = group.group_id.to_string();
             let found = Error::check(group.error_code, group.error_message.as_deref()).and_then(|()| {
                 // Before v6, this is how a broker says that there is no such group.
-                if &*group.group_state == "Dead" {
+                if GroupState::of(&group.group_state) == GroupState::Dead {
                     return Err(Error::kafka(ErrorCode::GROUP_ID_NOT_FOUND));
                 }
                 // Connect and others put their own formats in the same bytes.
@@ -133,7 +144,7 @@ impl Call for DescribeClassic {
                 });
                 Ok(Group {
                     id: id.clone(),
-                    kind: "classic",
+                    kind: GroupKind::Classic.name(),
                     protocol_type: group.protocol_type.to_string(),
                     state: group.group_state.to_string(),
                     assignor: group.protocol_data.to_string(),
@@ -187,7 +198,7 @@ impl Call for DescribeConsumer {
             });
             let found = Error::check(group.error_code, group.error_message.as_deref()).map(|()| Group {
                 id: group.group_id.to_string(),
-                kind: "consumer",
+                kind: GroupKind::Consumer.name(),
                 protocol_type: "consumer".into(),
                 state: group.group_state.to_string(),
                 assignor: group.assignor_name.to_string(),

@@ -6,7 +6,7 @@ use kafka_protocol::messages::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{ResetOffsets, ResetTo, describe::describe_one, scope, share};
+use super::{GroupKind, ResetOffsets, ResetTo, describe::describe_one, scope, share};
 use crate::{
     admin::{
         Change, Needs, Step, lag,
@@ -19,11 +19,12 @@ use crate::{
 
 pub(super) const DELETE: Use<OffsetDeleteRequest> = Use::new("Delete on the group, and Read on the topic");
 
+/// The change that deletes some of a group's offsets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeleteOffsets {
     group: String,
     scope: Option<String>,
-    kind: String,
+    kind: GroupKind,
     partitions: Vec<Partition>,
 }
 
@@ -38,15 +39,16 @@ impl DeleteOffsets {
         Self { scope: Some(scope.into()), ..Self::exactly(group, Vec::new()) }
     }
 
+    /// Those of just these partitions.
     pub fn exactly(group: impl Into<String>, partitions: Vec<Partition>) -> Self {
-        Self { group: group.into(), scope: None, kind: String::new(), partitions }
+        Self { group: group.into(), scope: None, kind: GroupKind::default(), partitions }
     }
 }
 
 impl Operation for DeleteOffsets {
     async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
-        self.kind = describe_one(client, &self.group).await?.kind.into();
-        let commits = lag::commits_of(client, &self.group, &self.kind).await?;
+        self.kind = describe_one(client, &self.group).await?.group_kind();
+        let commits = lag::commits_of(client, &self.group, self.kind).await?;
         if let Some(scope) = self.scope.take() {
             self.partitions = if scope.trim().is_empty() {
                 commits.keys().cloned().collect()
@@ -59,17 +61,17 @@ impl Operation for DeleteOffsets {
         if doomed.is_empty() {
             return Ok(Draft::nothing("the group has no such offsets"));
         }
-        if self.kind == "share"
+        if self.kind == GroupKind::Share
             && kept.iter().any(|(other, _)| self.partitions.iter().any(|key| key.topic == other.topic))
         {
             return invalid("a share group's offsets can only be deleted for a whole topic");
         }
-        let mut command = super::tool(&self.kind).flag("delete-offsets").option("group", &self.group);
+        let mut command = super::tool(self.kind).flag("delete-offsets").option("group", &self.group);
         for (topic, run) in Partition::by_topic(&self.partitions) {
             let named = format!("{topic}:{}", Vec::from_iter(run.iter().map(|key| key.index.to_string())).join(","));
-            command = match self.kind.as_str() {
-                "share" => command.option("topic", topic),
-                "streams" => command.option("input-topic", named),
+            command = match self.kind {
+                GroupKind::Share => command.option("topic", topic),
+                GroupKind::Streams => command.option("input-topic", named),
                 _ => command.option("topic", named),
             };
         }
@@ -94,15 +96,15 @@ impl Operation for DeleteOffsets {
     }
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
-        let answers = match self.kind.as_str() {
-            "share" => share::delete_starts(client, &self.group, &self.partitions).await,
+        let answers = match self.kind {
+            GroupKind::Share => share::delete_starts(client, &self.group, &self.partitions).await,
             _ => delete_commits(client, &self.group, &self.partitions).await,
         };
         sent(&answers, &self.partitions)
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
-        let now = lag::commits_of(client, &self.group, &self.kind).await?;
+        let now = lag::commits_of(client, &self.group, self.kind).await?;
         Ok(self.partitions.iter().map(|key| !now.contains_key(key)).collect())
     }
 }

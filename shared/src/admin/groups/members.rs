@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use kafka_protocol::messages::{LeaveGroupRequest, LeaveGroupResponse, leave_group_request::MemberIdentity};
 use serde::{Deserialize, Serialize};
 
-use super::describe::describe_one;
+use super::{GroupKind, describe::describe_one};
 use crate::{
     admin::{
         Needs, Step,
@@ -41,7 +41,7 @@ impl RemoveMembers {
 impl Operation for RemoveMembers {
     async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
         let mut group = describe_one(client, &self.group).await?;
-        if matches!(group.kind, "share" | "streams") {
+        if matches!(group.group_kind(), GroupKind::Share | GroupKind::Streams) {
             return invalid(format!("Kafka has no request that removes a member of a {} group", group.kind));
         }
         group.members.retain(|member| self.ids.is_empty() || self.ids.contains(&member.id));

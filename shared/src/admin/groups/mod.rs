@@ -4,6 +4,7 @@ mod delete;
 mod describe;
 mod file;
 mod forget;
+mod kinds;
 mod members;
 
 mod reset;
@@ -19,6 +20,7 @@ pub use describe::{Group, Member, describe, describe_listed};
 pub use file::{import_offsets, read_offsets, write_offsets};
 pub use forget::DeleteOffsets;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
+pub use kinds::{GroupKind, GroupState};
 pub use members::RemoveMembers;
 pub use reset::{ResetOffsets, ResetTo};
 pub(super) use share::{share_positions, share_starts};
@@ -43,14 +45,15 @@ pub(super) fn spoken() -> Vec<Speaks> {
 }
 
 /// Apache Kafka has a tool for each kind of group.
-fn tool(kind: &str) -> Command {
+fn tool(kind: GroupKind) -> Command {
     Command::new(match kind {
-        "share" => "kafka-share-groups",
-        "streams" => "kafka-streams-groups",
+        GroupKind::Share => "kafka-share-groups",
+        GroupKind::Streams => "kafka-streams-groups",
         _ => "kafka-consumer-groups",
     })
 }
 
+/// The groups of a cluster, by id.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Listing {
     pub groups: BTreeMap<String, Listed>,
@@ -58,6 +61,7 @@ pub struct Listing {
     pub failed: BTreeMap<i32, Error>,
 }
 
+/// What ListGroups tells of one group.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listed {
     pub coordinator: i32,
@@ -65,6 +69,13 @@ pub struct Listed {
     pub kind: Option<String>,
     pub protocol_type: String,
     pub state: Option<String>,
+}
+
+impl Listed {
+    /// `None` for a kind that is newer than this kwire.
+    pub fn group_kind(&self) -> Option<GroupKind> {
+        self.kind.as_deref().map_or(Some(GroupKind::Classic), GroupKind::by_name)
+    }
 }
 
 /// Without Describe on the cluster, brokers list only the groups that the principal may describe.

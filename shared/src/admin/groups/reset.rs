@@ -8,7 +8,7 @@ use kafka_protocol::messages::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{DeleteOffsets, describe::describe_one, scope, share, write_offsets};
+use super::{DeleteOffsets, GroupKind, describe::describe_one, scope, share, write_offsets};
 use crate::{
     admin::{
         Batch, Change, Needs, Step,
@@ -24,6 +24,7 @@ use crate::{
 // From the first version that keeps offsets in Kafka with the broker's retention, to the last with topic names.
 pub(super) const COMMIT: Use<OffsetCommitRequest> = Use::new("Read on the group and on the topic").versions(2, 9);
 
+/// Where a group's offsets are to go.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ResetTo {
     Earliest,
@@ -37,12 +38,13 @@ pub enum ResetTo {
     Exactly(Vec<(Partition, i64)>),
 }
 
+/// The change that moves a group's offsets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ResetOffsets {
     group: String,
     scope: String,
     to: ResetTo,
-    kind: String,
+    kind: GroupKind,
     offsets: Vec<(Partition, i64)>,
 }
 
@@ -54,7 +56,7 @@ impl ResetOffsets {
 
     /// `scope` reads as `orders payments:0,2-4`. Empty takes every partition that has an offset.
     pub fn new(group: impl Into<String>, scope: impl Into<String>, to: ResetTo) -> Self {
-        Self { group: group.into(), scope: scope.into(), to, kind: String::new(), offsets: Vec::new() }
+        Self { group: group.into(), scope: scope.into(), to, kind: GroupKind::default(), offsets: Vec::new() }
     }
 
     /// The offsets before they are clamped to what the partitions hold.
@@ -62,7 +64,9 @@ impl ResetOffsets {
         let named = scope::partitions(client, &self.scope).await?;
         let given = match &self.to {
             ResetTo::Exactly(offsets) => offsets.iter().cloned().collect(),
-            ResetTo::Group(other) => lag::commits_of(client, other, describe_one(client, other).await?.kind).await?,
+            ResetTo::Group(other) => {
+                lag::commits_of(client, other, describe_one(client, other).await?.group_kind()).await?
+            }
             _ => now.clone(),
         };
         let keys = if named.is_empty() { given.keys().cloned().collect() } else { named };
@@ -92,7 +96,7 @@ impl Operation for ResetOffsets {
     async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
         let (mut draft, id) = (Draft::default(), self.group.clone());
         self.kind = match describe_one(client, &id).await {
-            Ok(group) if group.members.is_empty() => group.kind.into(),
+            Ok(group) if group.members.is_empty() => group.group_kind(),
             Ok(group) => {
                 return invalid(format!(
                     "{id} has {}, and the broker resets only a group that has none. Stop its consumers first",
@@ -102,11 +106,11 @@ impl Operation for ResetOffsets {
             Err(error) if error.code() == Some(ErrorCode::GROUP_ID_NOT_FOUND) => {
                 draft.warnings.push(format!("There is no group {id}. This creates it."));
                 draft.confirmation = Some(id.clone());
-                "classic".into()
+                GroupKind::Classic
             }
             Err(error) => return Err(error),
         };
-        let now = lag::commits_of(client, &id, &self.kind).await?;
+        let now = lag::commits_of(client, &id, self.kind).await?;
         let wanted = self.wanted(client, &now).await?;
         if wanted.is_empty() {
             return invalid("there are no offsets to go by, so name a topic");
@@ -155,12 +159,12 @@ impl Operation for ResetOffsets {
         let restore = (!old.is_empty()).then(|| Change::from(Self::new(&id, "", ResetTo::Exactly(old))));
         let forget = (!fresh.is_empty()).then(|| Change::from(DeleteOffsets::exactly(&id, fresh)));
         let file = write_offsets(self.offsets.iter().map(|(key, offset)| (key, *offset)));
-        let mut command = super::tool(&self.kind)
+        let mut command = super::tool(self.kind)
             .flag("reset-offsets")
             .option("group", &id)
             .option("from-file", "offsets.csv")
             .flag("execute");
-        if self.kind == "streams" {
+        if self.kind == GroupKind::Streams {
             command = command.flag("all-input-topics");
         }
         Ok(Draft {
@@ -169,7 +173,7 @@ impl Operation for ResetOffsets {
             command: command.reading("offsets.csv", &file).to_string(),
             inverse: match (restore, forget) {
                 // A share group forgets only whole topics.
-                (Some(restore), Some(_)) if self.kind == "share" => Some(restore),
+                (Some(restore), Some(_)) if self.kind == GroupKind::Share => Some(restore),
                 (Some(restore), Some(forget)) => {
                     Some(Batch::new(format!("Restore the offsets of {id}"), [restore, forget]).into())
                 }
@@ -200,15 +204,15 @@ impl Operation for ResetOffsets {
 
     async fn send(&self, client: &Client) -> Vec<Result<(), Error>> {
         let offsets = Commits::from_iter(self.offsets.iter().cloned());
-        let answers = match self.kind.as_str() {
-            "share" => share::set_starts(client, &self.group, &offsets).await,
+        let answers = match self.kind {
+            GroupKind::Share => share::set_starts(client, &self.group, &offsets).await,
             _ => commit(client, &self.group, &offsets).await,
         };
         sent(&answers, self.offsets.iter().map(|(key, _)| key))
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
-        let now = lag::commits_of(client, &self.group, &self.kind).await?;
+        let now = lag::commits_of(client, &self.group, self.kind).await?;
         Ok(self.offsets.iter().map(|(key, offset)| now.get(key) == Some(offset)).collect())
     }
 }

@@ -11,7 +11,7 @@ use kafka_protocol::messages::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Group, Member};
+use super::{Group, GroupKind, GroupState, Member};
 use crate::{
     admin::{lag::Commits, offsets},
     client::{Answers, Client, Error, Newer, NewerRequest, Partition, Route, Use, known, text},
@@ -39,12 +39,12 @@ pub(super) async fn describe(client: &Client, ids: Vec<String>) -> Answers<Strin
 
 fn group(described: DescribedGroup) -> Result<Group, Error> {
     Error::check(described.error_code, described.error_message.as_deref())?;
-    if &*described.group_state == "Dead" {
+    if GroupState::of(&described.group_state) == GroupState::Dead {
         return Err(Error::kafka(ErrorCode::GROUP_ID_NOT_FOUND));
     }
     Ok(Group {
         id: described.group_id.to_string(),
-        kind: "share",
+        kind: GroupKind::Share.name(),
         protocol_type: "share".into(),
         state: described.group_state.to_string(),
         assignor: described.assignor_name.to_string(),

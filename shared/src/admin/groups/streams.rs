@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Group, Member};
+use super::{Group, GroupKind, GroupState, Member};
 use crate::{
     client::{Answers, Client, Error, Newer, NewerRequest, Partition, Route, Use},
     schema::{ErrorCode, Rights, Versions},
@@ -92,7 +92,7 @@ pub(super) async fn describe(client: &Client, ids: Vec<String>) -> Answers<Strin
 
 fn group(described: DescribedGroup) -> Result<Group, Error> {
     Error::check(described.error_code, described.error_message.as_deref())?;
-    if described.group_state == "Dead" {
+    if GroupState::of(&described.group_state) == GroupState::Dead {
         return Err(Error::kafka(ErrorCode::GROUP_ID_NOT_FOUND));
     }
     let subtopologies = described.topology.and_then(|it| it.subtopologies).unwrap_or_default();
@@ -105,7 +105,7 @@ fn group(described: DescribedGroup) -> Result<Group, Error> {
     };
     Ok(Group {
         id: described.group_id,
-        kind: "streams",
+        kind: GroupKind::Streams.name(),
         protocol_type: "streams".into(),
         state: described.group_state,
         assignor: String::new(),

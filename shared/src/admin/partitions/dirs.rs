@@ -1,3 +1,5 @@
+//! The plan that moves replicas between a broker's log dirs (KIP-113).
+
 use kafka_protocol::messages::{
     AlterReplicaLogDirsRequest, AlterReplicaLogDirsResponse,
     alter_replica_log_dirs_request::{AlterReplicaLogDir, AlterReplicaLogDirTopic},
@@ -34,6 +36,7 @@ impl MoveReplicas {
         Needs::api(ApiKey::AlterReplicaLogDirs).with_acl(Acl::ALTER, ResourceType::CLUSTER)
     }
 
+    /// `path` is the log dir that they go to.
     pub fn new(broker: i32, path: impl Into<String>, mut partitions: Vec<Partition>) -> Self {
         partitions.sort();
         partitions.dedup();

@@ -1,3 +1,5 @@
+//! The plan that elects leaders (KIP-460).
+
 use kafka_protocol::messages::{ElectLeadersRequest, ElectLeadersResponse, elect_leaders_request::TopicPartitions};
 use serde::{Deserialize, Serialize};
 use serde_json::json;

@@ -13,6 +13,7 @@ use crate::{
     units::some_of,
 };
 
+/// As the JSON of `kafka-reassign-partitions`.
 pub fn write_assignment(assignment: &Assignment) -> String {
     let partitions =
         assignment.iter().map(|(key, ids)| json!({"topic": &*key.topic, "partition": key.index, "replicas": ids}));

@@ -41,15 +41,18 @@ pub struct Moving {
 }
 
 impl Moving {
+    /// The replicas before the move.
     pub fn origin(&self) -> Vec<i32> {
         without(&self.replicas, &self.adding)
     }
 
+    /// The replicas after the move.
     pub fn target(&self) -> Vec<i32> {
         without(&self.replicas, &self.removing)
     }
 }
 
+/// The reassignments that are running.
 pub async fn moving(client: &Client) -> Result<BTreeMap<Partition, Moving>, Error> {
     let request = |sending: Sending| {
         ListPartitionReassignmentsRequest::default().with_topics(None).with_timeout_ms(sending.timeout_ms)
@@ -101,10 +104,12 @@ pub(super) async fn with_eligible_leaders(
     }
 }
 
+/// Every partition of the topics that could be described.
 pub fn states(metadata: &Metadata) -> impl Iterator<Item = (Partition, &PartitionState)> {
     metadata.found().flat_map(|topic| topic.keys().zip(&topic.partitions))
 }
 
+/// One partition, if its topic could be described.
 pub fn state<'a>(metadata: &'a Metadata, partition: &Partition) -> Option<&'a PartitionState> {
     metadata.topics.get(&partition.topic)?.as_ref().ok()?.partition(partition.index)
 }

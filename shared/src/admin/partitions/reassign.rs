@@ -1,3 +1,5 @@
+//! The plans that move replicas between brokers, and that cancel such moves (KIP-455).
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
@@ -30,6 +32,7 @@ use crate::{
 pub(super) const ALTER: Use<AlterPartitionReassignmentsRequest> = Use::new("Alter on the cluster").writing(1);
 const FILE: &str = "reassignment.json";
 
+/// What a reassignment is for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Goal {
     Exactly(Assignment),
@@ -39,6 +42,7 @@ pub enum Goal {
     Balance,
 }
 
+/// The change that moves replicas between brokers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reassign {
     goal: Goal,

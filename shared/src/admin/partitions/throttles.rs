@@ -16,7 +16,9 @@ use crate::{
     units::size,
 };
 
+/// The broker configs of a throttle.
 pub const RATES: [&str; 2] = ["leader.replication.throttled.rate", "follower.replication.throttled.rate"];
+/// The topic configs of a throttle.
 pub const THROTTLED_REPLICAS: [&str; 2] =
     ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
 
@@ -37,6 +39,7 @@ impl ClearThrottles {
         SetConfigs::needs(ConfigResource::BROKER)
     }
 
+    /// On every broker and topic.
     pub fn everywhere() -> Self {
         Self::default()
     }

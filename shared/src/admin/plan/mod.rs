@@ -45,6 +45,7 @@ pub struct Plan {
     confirmed_at: Option<Duration>,
 }
 
+/// One line of a preview.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub subject: String,
@@ -190,6 +191,7 @@ pub(super) fn narrowed(
 }
 
 impl Outcome {
+    /// Whether the broker took it, read back or not.
     pub fn is_done(&self) -> bool {
         matches!(self, Self::Done { .. })
     }

@@ -110,6 +110,7 @@ impl Draft {
 
 macro_rules! changes {
     ($($module:ident :: $name:ident),* $(,)?) => {
+        /// Any change that a plan can be made of.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Change {

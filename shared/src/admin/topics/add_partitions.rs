@@ -1,3 +1,5 @@
+//! The plan that adds partitions to a topic.
+
 use kafka_protocol::messages::{
     CreatePartitionsRequest, CreatePartitionsResponse, create_partitions_request::CreatePartitionsTopic,
 };
@@ -14,6 +16,7 @@ use crate::{
     units::plural,
 };
 
+/// The change that adds partitions to a topic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AddPartitions {
     topic: String,

@@ -1,3 +1,5 @@
+//! The plan that creates a topic.
+
 use std::collections::BTreeMap;
 
 use kafka_protocol::messages::{
@@ -18,6 +20,7 @@ use crate::{
     units::plural,
 };
 
+/// The change that creates a topic.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CreateTopic {
     name: String,

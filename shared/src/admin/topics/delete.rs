@@ -1,3 +1,5 @@
+//! The plan that deletes a topic.
+
 use kafka_protocol::messages::{DeleteTopicsRequest, DeleteTopicsResponse, delete_topics_request::DeleteTopicState};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +15,7 @@ use crate::{
     units::{plural, some_of},
 };
 
+/// The change that deletes a topic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeleteTopic {
     name: String,
@@ -26,6 +29,7 @@ impl DeleteTopic {
         Needs::api(ApiKey::DeleteTopics).with_acl(Acl::DELETE, ResourceType::TOPIC)
     }
 
+    /// The preview finds its id, so that a later topic of the same name is spared.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), id: None }
     }

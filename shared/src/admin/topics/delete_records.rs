@@ -1,3 +1,5 @@
+//! The plan that deletes a topic's oldest records.
+
 use std::collections::BTreeMap;
 
 use kafka_protocol::messages::{
@@ -20,6 +22,7 @@ use crate::{
     units::{count, plural},
 };
 
+/// The change that deletes a topic's oldest records.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeleteRecords {
     topic: String,

@@ -1,3 +1,5 @@
+//! Topics: their names, their replication, and the plans that change them.
+
 mod add_partitions;
 mod create;
 mod delete;
@@ -17,6 +19,7 @@ use crate::{
     units::{count, some_of},
 };
 
+/// How many of some partitions are offline or under-replicated.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Replication {
     pub partitions: i64,
@@ -49,6 +52,7 @@ pub fn replication_factor(topic: &Topic) -> RangeInclusive<usize> {
     counts.clone().min().unwrap_or(0)..=counts.max().unwrap_or(0)
 }
 
+/// Fails for a name that Kafka does not allow a topic.
 pub fn check_name(name: &str) -> Result<(), Error> {
     let problem = match name.chars().find(|it| !it.is_ascii_alphanumeric() && !"._-".contains(*it)) {
         Some(other) => format!("a topic's name has only letters, digits, '.', '_' and '-', and not {other:?}"),

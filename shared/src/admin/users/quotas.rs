@@ -22,6 +22,7 @@ use crate::{
 pub(super) const DESCRIBE: Use<DescribeClientQuotasRequest> = Use::new("DescribeConfigs on the cluster");
 pub(super) const ALTER: Use<AlterClientQuotasRequest> = Use::new("AlterConfigs on the cluster");
 
+/// Every kind of quota.
 pub const QUOTA_KEYS: [&str; 5] = [
     "producer_byte_rate",
     "consumer_byte_rate",
@@ -43,6 +44,7 @@ impl fmt::Display for Entity {
     }
 }
 
+/// Each entity's quotas, by key.
 pub async fn quotas(client: &Client) -> Result<BTreeMap<Entity, BTreeMap<String, f64>>, Error> {
     let read = |reply: DescribeClientQuotasResponse| {
         Error::check(reply.error_code, reply.error_message.as_deref()).and(Ok(reply.entries.unwrap_or_default()))
@@ -57,6 +59,7 @@ pub async fn quotas(client: &Client) -> Result<BTreeMap<Entity, BTreeMap<String,
     Ok(quotas)
 }
 
+/// The change that sets or removes one entity's quotas.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SetQuotas {
     entity: Entity,

@@ -27,6 +27,7 @@ pub(super) const ALTER: Use<AlterUserScramCredentialsRequest> = Use::new("Alter 
 const SHA_256: i8 = 1;
 const SHA_512: i8 = 2;
 
+/// What a broker tells of a SCRAM password.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Credential {
     pub user: String,
@@ -34,6 +35,7 @@ pub struct Credential {
     pub iterations: i32,
 }
 
+/// Every user's, by name and mechanism.
 pub async fn credentials(client: &Client) -> Result<Vec<Credential>, Error> {
     // Null means all users too, but a broker that refuses that request never answers it.
     let request = |_| DescribeUserScramCredentialsRequest::default().with_users(Some(Vec::new()));
@@ -101,6 +103,7 @@ pub struct SetPassword {
     salted: Option<(String, Secret)>,
 }
 
+/// The change that deletes a SCRAM credential.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeletePassword {
     slot: Slot,
@@ -124,6 +127,7 @@ impl DeletePassword {
         Needs::api(ApiKey::AlterUserScramCredentials).with_acl(Acl::ALTER, ResourceType::CLUSTER)
     }
 
+    /// Any mechanism but SCRAM-SHA-256 is taken for SCRAM-SHA-512.
     pub fn new(user: impl Into<String>, mechanism: Mechanism) -> Self {
         Self { slot: Slot { user: user.into(), is_512: mechanism != Mechanism::ScramSha256 } }
     }

@@ -28,6 +28,7 @@ pub(super) const CREATE: Use<CreateDelegationTokenRequest> = Use::new("CreateTok
 pub(super) const RENEW: Use<RenewDelegationTokenRequest> = Use::new(OWN);
 pub(super) const EXPIRE: Use<ExpireDelegationTokenRequest> = Use::new(OWN);
 
+/// A delegation token.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Token {
     pub id: String,
@@ -63,6 +64,7 @@ fn command(verb: &str) -> Command {
     Command::new("kafka-delegation-tokens").word("--command-config \"$CLIENT_PROPERTIES\"").flag(verb)
 }
 
+/// The change that creates a delegation token.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CreateToken {
     owner: Option<String>,
@@ -138,6 +140,7 @@ impl Operation for CreateToken {
     }
 }
 
+/// The change that renews or expires a delegation token.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ChangeToken {
     id: String,
@@ -158,6 +161,7 @@ impl ChangeToken {
         Self { is_renewal: true, ..Self::expire(id) }
     }
 
+    /// At once.
     pub fn expire(id: impl Into<String>) -> Self {
         Self { id: id.into(), is_renewal: false, expires_ms: 0, hmac: None }
     }

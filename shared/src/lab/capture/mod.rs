@@ -15,6 +15,7 @@ use crate::{
     wire::{self, Kind, frame},
 };
 
+/// Whether the bytes begin as pcap or pcapng does.
 pub fn is_capture(bytes: &[u8]) -> bool {
     let magics = [0xa1b2_c3d4, 0xa1b2_3c4d, 0x0a0d_0d0a];
     bytes
@@ -22,6 +23,7 @@ pub fn is_capture(bytes: &[u8]) -> bool {
         .is_some_and(|&it| magics.contains(&u32::from_be_bytes(it)) || magics.contains(&u32::from_le_bytes(it)))
 }
 
+/// The Kafka conversations in a capture.
 pub fn read(file: &[u8]) -> Result<Session, String> {
     let mut streams = tcp::Streams::default();
     let mut session = Session { entries: Vec::new(), notes: packets::each(file, |segment| streams.add(segment))? };

@@ -1,0 +1,129 @@
+//! The exchanges behind the page.
+
+use std::sync::Arc;
+
+use kwire_shared::{
+    client::Exchange,
+    lab::{Entry, Session},
+    units,
+};
+use leptos::{ev, prelude::*};
+
+use crate::{
+    components::{
+        cell::Cell,
+        lazy::lazy,
+        table::{Column, Table},
+        tabs,
+    },
+    features::conversation,
+    platform::browser,
+    state::cluster::Cluster,
+};
+
+/// Each has a key for its row.
+type Exchanges = Signal<Vec<(String, Arc<Exchange>)>>;
+
+#[component]
+pub fn Drawer(cluster: Cluster) -> impl IntoView {
+    let (is_listing, scope) = (RwSignal::new(false), RwSignal::new(0));
+    let is_open = Memo::new(move |_| is_listing.get() || cluster.inspected.read().is_some());
+    let exchanges = Signal::derive(move || exchanges(cluster, scope.get() == 0));
+    let close = move || {
+        is_listing.set(false);
+        cluster.inspected.set(None);
+    };
+    let escape = window_event_listener(ev::keydown, move |event| {
+        if event.key() == "Escape" && cluster.dialog.read_untracked().is_none() {
+            close();
+        }
+    });
+    on_cleanup(move || escape.remove());
+    let summary = move || {
+        let exchanges = exchanges.read();
+        let bytes = exchanges.iter().map(|(_, it)| it.size() as i64).sum();
+        format!("{}, {}", units::plural(exchanges.len(), "exchange"), units::size(bytes))
+    };
+    let content = move || {
+        lazy!(tools, (cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>, is_listing: RwSignal<bool>) => {
+            move || match cluster.inspected.get() {
+                Some(exchange) => untrack(|| opened(cluster, &exchange, exchanges, is_listing)),
+                None => list(cluster, exchanges, scope),
+            }
+        })
+    };
+    view! {
+        <aside class="drawer" class:open=is_open aria-label="Wire">
+            <button
+                class="handle"
+                aria-expanded=move || is_open.get().to_string()
+                on:click=move |_| if is_open.get_untracked() { close() } else { is_listing.set(true) }
+            >
+                <b>"Wire"</b>
+                <span class="muted">{summary}</span>
+            </button>
+            {move || is_open.get().then(|| view! { <div class="content">{content}</div> })}
+        </aside>
+    }
+}
+
+fn exchanges(cluster: Cluster, only_this_page: bool) -> Vec<(String, Arc<Exchange>)> {
+    // Read in any case, since the log itself does not say when it grows.
+    let sources = Vec::from_iter(cluster.sources.get().iter().rev().filter_map(|source| source.get()));
+    let actions = cluster.changes.get().into_iter().chain(sources);
+    if !only_this_page {
+        return cluster.client().log().into_iter().rev().map(|it| (it.id.to_string(), it)).collect();
+    }
+    // Keyed by place, so that a refresh leaves each row where it is.
+    actions.flat_map(|action| action.exchanges()).enumerate().map(|(place, it)| (format!("#{place}"), it)).collect()
+}
+
+fn list(cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>) -> AnyView {
+    let row =
+        |(key, it): &(String, Arc<Exchange>)| conversation::row(key, &Entry::from(&**it), Some(Cell::text(&it.action)));
+    let rows = Signal::derive(move || Some(exchanges.read().iter().map(row).collect()));
+    let columns = conversation::columns(Column::text("Broker", 7), Some(Column::wide("Action")));
+    let pick = move |key: String| {
+        cluster.inspected.set(exchanges.get_untracked().into_iter().find(|it| it.0 == key).map(|it| it.1))
+    };
+    let save = move |_| {
+        let mut entries = Vec::from_iter(exchanges.get_untracked().iter().map(|(_, it)| Entry::from(&**it)));
+        entries.sort_by_key(|entry| entry.time_us);
+        browser::download("kwire-session.jsonl", &Session { entries, notes: Vec::new() }.write());
+    };
+    view! {
+        <Table noun="exchange" prefix="wire-" columns rows empty="Nothing has been sent yet." pick=pick>
+            {tabs(vec!["This page".into(), "Everything".into()], scope.into(), move |index| scope.set(index))}
+            <button class="small" on:click=save>
+                "Save session"
+            </button>
+        </Table>
+    }
+    .into_any()
+}
+
+fn opened(cluster: Cluster, exchange: &Exchange, exchanges: Exchanges, is_listing: RwSignal<bool>) -> AnyView {
+    let back = move |_| {
+        is_listing.set(true);
+        cluster.inspected.set(None);
+    };
+    // A figure can come from several exchanges of one API: starts and ends, or one for each broker.
+    let is_alike = |other: &Arc<Exchange>| other.kind.api == exchange.kind.api && other.action == exchange.action;
+    let alike = Vec::from_iter(exchanges.get().into_iter().map(|(_, other)| other).filter(is_alike));
+    let labels = alike.iter().zip(1..).map(|(other, number)| format!("{number}: broker {}", other.broker)).collect();
+    let place = alike.iter().position(|other| other.id == exchange.id).filter(|_| (2..=24).contains(&alike.len()));
+    let alike = StoredValue::new(alike);
+    let choose = move |index: usize| cluster.inspected.set(alike.read_value().get(index).cloned());
+    let about = format!("{}, broker {}, {}", exchange.action, exchange.broker, browser::clock(exchange.sent_unix_ms));
+    view! {
+        <p class="opened">
+            <button class="small" on:click=back>
+                "← All exchanges"
+            </button>
+            <span class="muted">{about}</span>
+        </p>
+        {place.map(|place| tabs(labels, Signal::stored(place), choose))}
+        {conversation::exchange(exchange)}
+    }
+    .into_any()
+}

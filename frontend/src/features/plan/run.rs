@@ -1,0 +1,148 @@
+//! What the dialog does: preview, look again, apply, and watch the work that goes on.
+
+use std::{collections::HashMap, ops::ControlFlow, sync::Arc, time::Duration};
+
+use futures::future::{AbortHandle, abortable};
+use kwire_shared::{
+    admin::{Change, Difference, Outcome, Plan, Standing},
+    client::{Action, Client, Error},
+    plans,
+};
+use leptos::{prelude::*, task::spawn_local};
+
+use crate::state::cluster::Cluster;
+
+/// How many changes keep their exchanges in the drawer.
+const KEPT_CHANGES: usize = 20;
+
+#[derive(Clone)]
+pub enum Stage {
+    Editing,
+    /// With what differs from the preview before it.
+    Preview(Arc<Plan>, Vec<Difference>),
+    Applied(Applied),
+}
+
+#[derive(Clone)]
+pub struct Applied {
+    pub plan: Arc<Plan>,
+    pub ending: plans::Applied,
+    pub action: Arc<Action>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub cluster: Cluster,
+    /// The entry of the history that this undoes or finishes.
+    settles: Option<i64>,
+    pub stage: RwSignal<Stage>,
+    pub failure: RwSignal<Option<Error>>,
+    pub is_previewing: RwSignal<bool>,
+    pub is_applying: RwSignal<bool>,
+    pub is_stopping: RwSignal<bool>,
+    /// The outcomes of a batch so far.
+    pub so_far: RwSignal<Option<Vec<Outcome>>>,
+    pub standing: RwSignal<HashMap<String, Standing>>,
+    looking: StoredValue<Option<AbortHandle>>,
+}
+
+impl Run {
+    pub fn new(cluster: Cluster, settles: Option<i64>) -> Self {
+        let run = Self {
+            cluster,
+            settles,
+            stage: RwSignal::new(Stage::Editing),
+            failure: RwSignal::default(),
+            is_previewing: RwSignal::default(),
+            is_applying: RwSignal::default(),
+            is_stopping: RwSignal::default(),
+            so_far: RwSignal::default(),
+            standing: RwSignal::default(),
+            looking: StoredValue::default(),
+        };
+        on_cleanup(move || run.stop_looking());
+        run
+    }
+
+    fn stop_looking(self) {
+        self.looking.try_get_value().flatten().into_iter().for_each(|work| work.abort());
+    }
+
+    /// Reads that end when the dialog does.
+    fn look(self, work: impl Future<Output = ()> + 'static) {
+        self.stop_looking();
+        let (work, stop) = abortable(work);
+        if self.looking.try_set_value(Some(stop)).is_none() {
+            spawn_local(async move { work.await.unwrap_or_default() });
+        }
+    }
+
+    pub fn preview(self, change: Change) {
+        self.is_previewing.set(true);
+        self.failure.set(None);
+        self.look(async move {
+            match Plan::new(&self.cluster.begin("Preview"), change).await {
+                Ok(plan) => self.stage.set(Stage::Preview(Arc::new(plan), Vec::new())),
+                Err(error) => self.failure.set(Some(error)),
+            }
+            self.is_previewing.set(false);
+        });
+    }
+
+    pub fn apply(self, shown: Arc<Plan>) {
+        self.is_applying.set(true);
+        self.is_stopping.set(false);
+        self.failure.set(None);
+        self.so_far.set(None);
+        spawn_local(async move {
+            match shown.look_again(&self.cluster.begin("Look again")).await {
+                Ok((plan, differences)) if differences.is_empty() => self.send(Arc::new(plan)).await,
+                Ok((plan, differences)) => drop(self.stage.try_set(Stage::Preview(Arc::new(plan), differences))),
+                Err(error) => drop(self.failure.try_set(Some(error))),
+            }
+            self.is_applying.try_set(false);
+        });
+    }
+
+    async fn send(self, plan: Arc<Plan>) {
+        let (cluster, client) = (self.cluster, self.cluster.begin(&plan.title));
+        let mut watch = |so_far: &[Outcome]| {
+            self.so_far.try_set(Some(so_far.to_vec()));
+            if self.is_stopping.try_get_untracked() == Some(true) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        let ending = cluster.plans().apply(&client, &plan, self.settles, &mut watch).await;
+        let has_begun = plan.goes_on() && ending.outcomes.iter().any(Outcome::is_done);
+        let is_under_way = has_begun && self.note_standing(&client, &plan).await;
+        cluster.changes.update(|changes| {
+            changes.insert(0, client.action().clone());
+            changes.truncate(KEPT_CHANGES);
+        });
+        cluster.refresh.notify();
+        let action = client.action().clone();
+        self.stage.try_set(Stage::Applied(Applied { plan: plan.clone(), ending, action }));
+        if is_under_way {
+            self.look(async move {
+                while self.note_standing(&cluster.begin("Watch the copying"), &plan).await {
+                    client.sleep(Duration::from_secs(1)).await;
+                }
+            });
+        }
+    }
+
+    /// Whether the work may still be going on. Until a read says otherwise, it is.
+    async fn note_standing(self, client: &Client, plan: &Plan) -> bool {
+        let Ok(standing) = plan.standing(client).await else {
+            let presumed = plan.steps.iter().map(|step| (step.subject.clone(), Standing::UnderWay));
+            self.standing.try_maybe_update(|known| (known.is_empty().then(|| known.extend(presumed)).is_some(), ()));
+            return true;
+        };
+        let is_under_way = standing.iter().any(|(_, standing)| *standing == Standing::UnderWay);
+        let standing = HashMap::from_iter(standing);
+        self.standing.try_maybe_update(|known| (std::mem::replace(known, standing) != *known, ()));
+        is_under_way
+    }
+}

@@ -1,0 +1,158 @@
+//! What the pages need from the browser besides the DOM.
+
+use gloo_net::http::Request;
+use leptos::prelude::{document, window};
+use wasm_bindgen::JsCast;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, File, HtmlAnchorElement, Url};
+
+/// The largest file that a page opens. It has to hold the file, and its frames again.
+pub const MAX_FILE_BYTES: usize = 256 << 20;
+
+/// What the browser could not do.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Failure {
+    #[error("the server cannot be reached")]
+    Unreachable,
+    #[error("{url} gave status {status}")]
+    Status { url: String, status: u16 },
+    #[error("{0} is over the limit of {limit} MiB for a page. kwire decode takes up to 1 GiB.", limit = MAX_FILE_BYTES >> 20)]
+    TooLarge(String),
+    #[error("{0} cannot be read")]
+    Unreadable(String),
+    #[error("In {name}, {reason}")]
+    Malformed { name: String, reason: String },
+    #[error("the browser allows copying only on HTTPS and localhost")]
+    NoClipboard,
+    #[error("the browser refused to copy")]
+    CopyRefused,
+    #[error("this browser's storage is switched off")]
+    NoStorage,
+    #[error("this browser's storage is full")]
+    StorageFull,
+}
+
+impl From<Failure> for kwire_shared::client::Error {
+    fn from(failure: Failure) -> Self {
+        Self::Invalid(failure.to_string())
+    }
+}
+
+pub fn attribute(selector: &str, name: &str) -> Option<String> {
+    document().query_selector(selector).ok()??.get_attribute(name)
+}
+
+/// The URL of a file that was built into the site. Those lie beside its style sheets.
+pub fn site_file(name: &str) -> String {
+    let sheet = attribute("link[rel=stylesheet]", "href").unwrap_or_default();
+    format!("{}{name}", &sheet[..sheet.rfind('/').map_or(0, |slash| slash + 1)])
+}
+
+pub fn absolute(url: &str) -> String {
+    let here = window().location().href().unwrap_or_default();
+    Url::new_with_base(url, &here).map_or_else(|_| url.to_owned(), |url| url.href())
+}
+
+pub async fn fetch_text(url: &str) -> Result<String, Failure> {
+    let response = Request::get(url).send().await.map_err(|_| Failure::Unreachable)?;
+    match response.ok() {
+        true => response.text().await.map_err(|_| Failure::Unreachable),
+        false => Err(Failure::Status { url: url.into(), status: response.status() }),
+    }
+}
+
+pub async fn fetch_json<T: serde::de::DeserializeOwned>(url: &str) -> Result<T, Failure> {
+    let malformed = |error: serde_json::Error| Failure::Malformed { name: url.into(), reason: error.to_string() };
+    serde_json::from_str(&fetch_text(url).await?).map_err(malformed)
+}
+
+pub async fn read_file(file: File) -> Result<Vec<u8>, Failure> {
+    if file.size() > MAX_FILE_BYTES as f64 {
+        return Err(Failure::TooLarge(file.name()));
+    }
+    let buffer = JsFuture::from(file.array_buffer()).await.map_err(|_| Failure::Unreadable(file.name()))?;
+    Ok(js_sys::Uint8Array::new(&buffer).to_vec())
+}
+
+pub fn download(name: &str, contents: &str) {
+    let url = Blob::new_with_str_sequence(&js_sys::Array::of1(&contents.into()))
+        .and_then(|it| Url::create_object_url_with_blob(&it));
+    if let (Ok(url), Ok(link)) = (url, document().create_element("a")) {
+        let link: HtmlAnchorElement = link.unchecked_into();
+        link.set_href(&url);
+        link.set_download(name);
+        link.click();
+        let _ = Url::revoke_object_url(&url);
+    }
+}
+
+pub async fn copy(text: &str) -> Result<(), Failure> {
+    // Elsewhere the clipboard is undefined, and calling it would throw.
+    let clipboard =
+        window().is_secure_context().then(|| window().navigator().clipboard()).ok_or(Failure::NoClipboard)?;
+    JsFuture::from(clipboard.write_text(text)).await.map(drop).map_err(|_| Failure::CopyRefused)
+}
+
+/// Keys end in the version of what they hold. Storage may be switched off, and then nothing is kept.
+pub fn stored(key: &str) -> Option<String> {
+    window().local_storage().ok()??.get_item(key).ok()?
+}
+
+pub fn store(key: &str, value: &str) -> Result<(), Failure> {
+    let storage = window().local_storage().ok().flatten().ok_or(Failure::NoStorage)?;
+    storage.set_item(key, value).map_err(|_| Failure::StorageFull)
+}
+
+pub fn forget(key: &str) {
+    if let Ok(Some(storage)) = window().local_storage() {
+        let _ = storage.remove_item(key);
+    }
+}
+
+/// The text of a file, which has to be UTF-8 or say what else it is.
+pub async fn read_text(file: File) -> Result<String, Failure> {
+    let name = file.name();
+    let bytes = read_file(file).await?;
+    kwire_shared::text::read(&bytes).map_err(|error| Failure::Malformed { name, reason: error.to_string() })
+}
+
+/// How far the viewer's clock is ahead of UTC at a time.
+pub fn zone_minutes(unix_ms: i64) -> i32 {
+    -js_sys::Date::new(&(unix_ms as f64).into()).get_timezone_offset() as i32
+}
+
+/// Reads a time that the viewer typed. Where their clock is not UTC, it has to name its zone.
+pub fn parse_time(text: &str) -> Result<i64, String> {
+    let around = kwire_shared::units::parse_instant(text)?;
+    kwire_shared::units::parse_instant_in(text, zone_minutes(around))
+}
+
+/// `14:03:07.250`, in the viewer's time zone.
+pub fn clock(unix_ms: i64) -> String {
+    let date = js_sys::Date::new(&(unix_ms as f64).into());
+    format!(
+        "{:02}:{:02}:{:02}.{:03}",
+        date.get_hours(),
+        date.get_minutes(),
+        date.get_seconds(),
+        date.get_milliseconds()
+    )
+}
+
+/// `2026-01-31 14:03:07`, in the viewer's time zone.
+pub fn date_time(unix_ms: i64) -> String {
+    let date = js_sys::Date::new(&(unix_ms as f64).into());
+    format!("{}-{:02}-{:02} {:.8}", date.get_full_year(), date.get_month() + 1, date.get_date(), clock(unix_ms))
+}
+
+pub fn unix_ms() -> i64 {
+    js_sys::Date::now() as i64
+}
+
+/// Waits until the page has been drawn. A hidden page never is, so it does not wait for long.
+pub async fn painted() {
+    let (drawing, drawn) = futures::channel::oneshot::channel();
+    leptos::prelude::request_animation_frame(move || _ = drawing.send(()));
+    futures::future::select(drawn, gloo_timers::future::TimeoutFuture::new(250)).await;
+    gloo_timers::future::TimeoutFuture::new(0).await;
+}

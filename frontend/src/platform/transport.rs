@@ -1,0 +1,94 @@
+//! The shared client over the bridge's WebSockets.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::{
+    FutureExt, StreamExt,
+    future::{LocalBoxFuture, ready},
+    sink,
+};
+use gloo_net::websocket::{Message, WebSocketError, futures::WebSocket};
+use kwire_shared::{
+    bridge::{Auth, Control},
+    client::{Cause, Error, Event, Link, Target, Transport},
+};
+
+use crate::platform::{browser, router};
+
+pub struct Bridge {
+    pub cluster: String,
+}
+
+impl Transport for Bridge {
+    fn connect(&self, target: Target) -> LocalBoxFuture<'static, Result<Link, Error>> {
+        let url = router::bridge_socket(&format!("ws/{}/{target}", self.cluster));
+        Box::pin(async move {
+            let no_bridge = || Error::unreachable(Cause::Bridge, "the kwire bridge cannot be reached");
+            // Frames are sent on the raw socket, since gloo would make each a Blob, which is read back asynchronously.
+            let raw = web_sys::WebSocket::new(&url).map_err(|_| no_bridge())?;
+            let mut socket = WebSocket::try_from(raw.clone()).map_err(|_| no_bridge())?;
+            let Some(Ok(Message::Text(first))) = socket.next().await else {
+                let has_ended = has_sign_in_ended().await;
+                return Err(if has_ended {
+                    Error::unreachable(Cause::Bridge, "your sign-in has ended")
+                } else {
+                    no_bridge()
+                });
+            };
+            let (node, auth, expires_in_ms) = match serde_json::from_str(&first) {
+                Ok(Control::Hello { node, auth, expires_in_ms, .. }) => (node, auth, expires_in_ms),
+                Ok(Control::Error { cause, message }) => return Err(Error::unreachable(cause, message)),
+                _ => {
+                    return Err(Error::unreachable(Cause::Bridge, "the bridge is of another version: reload the page"));
+                }
+            };
+            Ok(Link {
+                node,
+                needs_sign_in: auth == Auth::Personal,
+                lifetime: expires_in_ms.map(Duration::from_millis),
+                frames: Box::pin(sink::unfold(raw, |raw, frame: Bytes| {
+                    ready(raw.send_with_u8_array(&frame).map(|()| raw).map_err(drop))
+                })),
+                events: socket.filter_map(|message| ready(event(message))).boxed_local(),
+            })
+        })
+    }
+
+    fn now(&self) -> Duration {
+        Duration::from_secs_f64(leptos::prelude::window().performance().map_or(0.0, |clock| clock.now()) / 1000.0)
+    }
+
+    fn unix_ms(&self) -> i64 {
+        browser::unix_ms()
+    }
+
+    fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {
+        gloo_timers::future::sleep(duration.min(Duration::from_secs(86_400))).boxed_local()
+    }
+
+    fn spawn(&self, task: LocalBoxFuture<'static, ()>) {
+        wasm_bindgen_futures::spawn_local(task);
+    }
+}
+
+fn event(message: Result<Message, WebSocketError>) -> Option<Event> {
+    Some(match message {
+        Ok(Message::Bytes(frame)) => Event::Frame(frame.into()),
+        Ok(Message::Text(text)) => match serde_json::from_str(&text).ok()? {
+            Control::Refused { correlation_id, reason } => Event::Refused { correlation_id, reason },
+            Control::Error { cause: cause @ Cause::Expiring, message } => {
+                Event::Closed(Error::unreachable(cause, message))
+            }
+            Control::Error { message, .. } => Event::Closed(Error::Lost(message)),
+            Control::Hello { .. } => return None,
+        },
+        Err(_) => Event::Closed(Error::Lost("the connection to the bridge was lost".into())),
+    })
+}
+
+/// A browser does not say why a WebSocket was refused, so this asks.
+pub async fn has_sign_in_ended() -> bool {
+    let reply = gloo_net::http::Request::get(&router::bridge("api/clusters")).send().await;
+    reply.is_ok_and(|reply| reply.status() == 401)
+}

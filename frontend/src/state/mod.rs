@@ -1,0 +1,11 @@
+//! What the page knows, apart from how it is shown.
+
+pub mod cluster;
+pub mod field;
+pub mod form;
+pub mod lab;
+pub mod query;
+pub mod route;
+pub mod sampler;
+pub mod site;
+pub mod storage;

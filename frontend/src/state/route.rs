@@ -1,0 +1,175 @@
+//! Every page that a URL can name. Pages link to each other by these, and import none of each other.
+
+use crate::platform::router;
+
+#[derive(Clone, PartialEq)]
+pub enum Route {
+    Home,
+    Lab(LabPage),
+    Lessons,
+    Lesson(String),
+    /// A page of the cluster with this name.
+    Cluster(String, Page),
+    /// With a sentence that says why.
+    NotFound(&'static str),
+}
+
+#[derive(Clone, PartialEq)]
+pub enum LabPage {
+    Inspect,
+    Build,
+    Reference,
+    /// By the API's name.
+    Api(String),
+}
+
+/// The pages under `/c/{cluster}`.
+#[derive(Clone, PartialEq)]
+pub enum Page {
+    Overview,
+    Brokers,
+    Broker(i32),
+    Topics,
+    Topic(String),
+    Records(String),
+    Partitions,
+    Groups,
+    Group(String),
+    Transactions,
+    Acls,
+    Users,
+    Cluster,
+    Versions,
+    History,
+    /// With a sentence that says why.
+    NotFound(&'static str),
+}
+
+const NO_SUCH_PAGE: &str = "There is no such page.";
+
+/// A cluster's navigation.
+pub const NAVIGATION: [(&str, Page); 11] = [
+    ("Overview", Page::Overview),
+    ("Brokers", Page::Brokers),
+    ("Topics", Page::Topics),
+    ("Partitions", Page::Partitions),
+    ("Groups", Page::Groups),
+    ("Transactions", Page::Transactions),
+    ("ACLs", Page::Acls),
+    ("Users", Page::Users),
+    ("Cluster", Page::Cluster),
+    ("Versions", Page::Versions),
+    ("History", Page::History),
+];
+
+impl Route {
+    /// The one in the address bar.
+    pub fn current() -> Self {
+        let segments = router::segments();
+        match Vec::from_iter(segments.iter().map(String::as_str))[..] {
+            [] => Self::Home,
+            ["lab"] => Self::Lab(LabPage::Inspect),
+            ["lab", "build"] => Self::Lab(LabPage::Build),
+            ["lab", "reference"] => Self::Lab(LabPage::Reference),
+            ["lab", "reference", api] => Self::Lab(LabPage::Api(api.into())),
+            ["lab", ..] => Self::NotFound("The lab has no such page."),
+            ["learn"] => Self::Lessons,
+            ["learn", name] => Self::Lesson(name.into()),
+            ["c", cluster, "groups", _] if let Some(id) = router::param("id").strip_prefix('=') => {
+                Self::Cluster(cluster.into(), Page::Group(id.into()))
+            }
+            ["c", cluster, ..] => Self::Cluster(cluster.into(), Page::at(&segments[2..])),
+            _ => Self::NotFound(NO_SUCH_PAGE),
+        }
+    }
+
+    pub fn href(&self) -> String {
+        match self {
+            Self::Home | Self::NotFound(_) => router::href(&[]),
+            Self::Lab(LabPage::Inspect) => router::href(&["lab"]),
+            Self::Lab(LabPage::Build) => router::href(&["lab", "build"]),
+            Self::Lab(LabPage::Reference) => router::href(&["lab", "reference"]),
+            Self::Lab(LabPage::Api(name)) => router::href(&["lab", "reference", name]),
+            Self::Lessons => router::href(&["learn"]),
+            Self::Lesson(name) => router::href(&["learn", name]),
+            Self::Cluster(cluster, page) => page.href(cluster),
+        }
+    }
+
+    pub fn go(&self) {
+        router::go(&self.href());
+    }
+
+    /// The entry of the navigation that it is under.
+    pub fn section(&self) -> Self {
+        match self {
+            Self::Lab(_) => Self::Lab(LabPage::Inspect),
+            Self::Lesson(_) => Self::Lessons,
+            Self::Cluster(cluster, page) => Self::Cluster(cluster.clone(), page.section()),
+            other => other.clone(),
+        }
+    }
+}
+
+impl Page {
+    /// The page at a path under its cluster.
+    pub fn at(path: &[String]) -> Self {
+        match Vec::from_iter(path.iter().map(String::as_str))[..] {
+            [] => Self::Overview,
+            ["brokers"] => Self::Brokers,
+            ["brokers", id] => id.parse().map_or(Self::NotFound("A broker's id is a number."), Self::Broker),
+            ["topics"] => Self::Topics,
+            ["topics", name] => Self::Topic(name.into()),
+            ["topics", name, "records"] => Self::Records(name.into()),
+            ["partitions"] => Self::Partitions,
+            ["groups"] => Self::Groups,
+            ["groups", id] => Self::Group(id.into()),
+            ["transactions"] => Self::Transactions,
+            ["acls"] => Self::Acls,
+            ["users"] => Self::Users,
+            ["cluster"] => Self::Cluster,
+            ["versions"] => Self::Versions,
+            ["history"] => Self::History,
+            _ => Self::NotFound(NO_SUCH_PAGE),
+        }
+    }
+
+    pub fn topic(name: &str) -> Self {
+        Self::Topic(name.into())
+    }
+
+    pub fn href(&self, cluster: &str) -> String {
+        let at = |path: &[&str]| router::href(&[&["c", cluster], path].concat());
+        match self {
+            Self::Overview | Self::NotFound(_) => at(&[]),
+            Self::Brokers => at(&["brokers"]),
+            Self::Broker(id) => at(&["brokers", &id.to_string()]),
+            Self::Topics => at(&["topics"]),
+            Self::Topic(name) => at(&["topics", name]),
+            Self::Records(topic) => at(&["topics", topic, "records"]),
+            Self::Partitions => at(&["partitions"]),
+            Self::Groups => at(&["groups"]),
+            // A group's id is free text, and no path can hold these three.
+            Self::Group(id) if matches!(id.as_str(), "" | "." | "..") => {
+                router::with_param(at(&["groups", "-"]), "id", &format!("={id}"))
+            }
+            Self::Group(id) => at(&["groups", id]),
+            Self::Transactions => at(&["transactions"]),
+            Self::Acls => at(&["acls"]),
+            Self::Users => at(&["users"]),
+            Self::Cluster => at(&["cluster"]),
+            Self::Versions => at(&["versions"]),
+            Self::History => at(&["history"]),
+        }
+    }
+
+    /// The list that it belongs to.
+    pub fn section(&self) -> Self {
+        match self {
+            Self::Broker(_) => Self::Brokers,
+            Self::Topic(_) | Self::Records(_) => Self::Topics,
+            Self::Group(_) => Self::Groups,
+            other => other.clone(),
+        }
+    }
+}

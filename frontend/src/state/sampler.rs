@@ -1,0 +1,76 @@
+//! Samples a cluster for as long as a page of it is open.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::{
+    StreamExt,
+    channel::mpsc,
+    future::{abortable, select},
+};
+use gloo_timers::future::sleep;
+use kwire_shared::health::{Series, Snapshot, assess};
+use leptos::{ev, prelude::*};
+
+use crate::state::cluster::{Cluster, Watch};
+
+const PERIOD: Duration = Duration::from_secs(5);
+const PERIOD_WHEN_HIDDEN: Duration = Duration::from_secs(60);
+
+/// It stops when the current part of the page goes.
+pub fn start(cluster: Cluster) {
+    cluster.load_muted();
+    let (mut poke, mut poked) = mpsc::channel(0);
+    let shown = window_event_listener(ev::visibilitychange, move |_| {
+        if !document().hidden() {
+            cluster.refresh.notify()
+        }
+    });
+    Effect::new(move |before: Option<()>| {
+        cluster.refresh.track();
+        before.into_iter().for_each(|()| drop(poke.try_send(())));
+    });
+    let (sampling, stop) = abortable(async move {
+        let mut pause = PERIOD;
+        loop {
+            let took = sample(cluster, pause).await;
+            // A large cluster is left alone four fifths of the time.
+            pause = if document().hidden() { PERIOD_WHEN_HIDDEN } else { (took * 4).clamp(PERIOD, PERIOD * 6) };
+            select(poked.next(), sleep(pause)).await;
+        }
+    });
+    leptos::task::spawn_local(async move { sampling.await.unwrap_or_default() });
+    on_cleanup(move || {
+        stop.abort();
+        shown.remove();
+    });
+}
+
+async fn sample(cluster: Cluster, pause: Duration) -> Duration {
+    let client = cluster.begin("Sample the cluster").retrying_for(Duration::from_millis(1500));
+    let started = client.now();
+    let read = Snapshot::read(&client).await.map(Arc::new);
+    let earlier = cluster.watch.get_untracked().and_then(|watch| watch.snapshot.clone());
+    if let Ok(snapshot) = &read {
+        let id = &snapshot.metadata.cluster_id;
+        let slot = cluster.viewer.slot("kwire.samples.v1", &id.clone().unwrap_or_else(|| cluster.name()));
+        cluster.series.update(|series| {
+            if earlier.as_ref().is_none_or(|it| it.metadata.cluster_id != *id) {
+                *series = Series::read(&slot.read().unwrap_or_default());
+            }
+            series.record(snapshot, (pause + (client.now() - started)).as_millis() as i64);
+            // Without room for them, the charts only begin anew after a reload.
+            let _ = slot.write(&series.write());
+        });
+    }
+    // A task of its own, so that input is not held up for both.
+    sleep(Duration::ZERO).await;
+    let report = assess(read.as_deref(), &cluster.series.read_untracked());
+    let rates = read.iter().zip(&earlier).flat_map(|(now, earlier)| now.rates_since(earlier)).collect();
+    cluster.watch.set(Some(Arc::new(Watch {
+        snapshot: read.ok().or(earlier),
+        rates,
+        report,
+        action: client.action().clone(),
+    })));
+    client.now() - started
+}

@@ -1,0 +1,128 @@
+//! Decodes, filters and encodes records, for any host. It has no sockets: the host fetches schemas for it.
+
+mod filter;
+mod formats;
+mod reader;
+mod registry;
+
+use std::ops::ControlFlow;
+
+use kwire_shared::records::{
+    self, Chunk, Data, Decoded, Found, MAX_RECORD_BYTES, Raw, Scanned, Status,
+    work::{Answer, Setup, Task},
+};
+
+use self::{filter::Filter, reader::Reader, registry::Registry};
+
+/// A scan hands over what it has once that weighs this much.
+const MAX_ANSWER_BYTES: usize = 8 << 20;
+/// How much is kept of each part of a record that is too large.
+const BEGINNING_BYTES: usize = 4096;
+
+/// Carries out [`Task`]s one after another, under the latest setup that it was given.
+#[derive(Default)]
+pub struct Engine {
+    setup: Setup,
+    key: Reader,
+    value: Reader,
+    filter: Option<Filter>,
+    registry: Registry,
+}
+
+impl Engine {
+    /// `records` are the batches to scan. For an encoding, they are the bytes that its text was edited from, or empty.
+    /// `get` fetches a URL's text.
+    pub async fn answer(
+        &mut self,
+        task: Task,
+        records: &[u8],
+        get: &impl AsyncFn(String) -> Result<String, String>,
+    ) -> Answer {
+        let answer = match task {
+            Task::Configure(setup) => self.configure(*setup).map(|()| Answer::Ready),
+            Task::Scan { chunk, limit } => loop {
+                let scanned = self.scan(records, &chunk, limit);
+                if !self.registry.fetch_missing(get).await {
+                    break Ok(Answer::Scanned(scanned));
+                }
+            },
+            Task::Encode { format, text, subject, schema_id } => {
+                let original = Some(records).filter(|bytes| !bytes.is_empty());
+                let bytes = match format.name.as_str() {
+                    records::work::REGISTRY => {
+                        self.registry.encode(&text, &subject, schema_id, &format.message, original, get).await
+                    }
+                    _ => Reader::new(&format).and_then(|reader| reader.encode(&text, original)),
+                };
+                bytes.map(|bytes| Answer::Encoded(Data(bytes.into())))
+            }
+        };
+        answer.unwrap_or_else(Answer::Failed)
+    }
+
+    fn configure(&mut self, setup: Setup) -> Result<(), String> {
+        self.key = Reader::new(&setup.key).map_err(|why| format!("the key's format: {why}"))?;
+        self.value = Reader::new(&setup.value).map_err(|why| format!("the value's format: {why}"))?;
+        self.filter = setup.search.as_ref().map(|(by, text)| Filter::new(by, text)).transpose()?;
+        self.registry = Registry::new(setup.registry_url.clone());
+        self.setup = setup;
+        Ok(())
+    }
+
+    fn scan(&self, records: &[u8], chunk: &Chunk, limit: usize) -> Scanned {
+        let (mut scanned, mut weight) = (Scanned::default(), 0);
+        let (mut tried, mut failures, mut failure) = (0, 0, String::new());
+        let mut problems = records::read(records, chunk, |raw| {
+            if scanned.found.len() >= limit || weight > MAX_ANSWER_BYTES {
+                scanned.stopped_at = Some(raw.offset);
+                return ControlFlow::Break(());
+            }
+            scanned.seen += u64::from(matches!(raw.status, Status::Data | Status::Aborted));
+            let is_plain = [(&self.key, raw.key), (&self.value, raw.value)]
+                .iter()
+                .all(|(reader, bytes)| reader.shows_as_is(*bytes));
+            let may_match = self.filter.as_ref().is_none_or(|filter| filter.may_match(raw, is_plain));
+            if may_match && (raw.status == Status::Data || self.setup.shows_hidden) {
+                let found = self.decode(raw, chunk.partition);
+                tried += 1;
+                match self.filter.as_ref().map_or(Ok(true), |filter| filter.matches(raw, &found)) {
+                    Ok(true) => {
+                        weight += found.weight();
+                        scanned.found.push(found);
+                    }
+                    Ok(false) if found.is_cut() => scanned.problems.push(format!(
+                        "offset {} of partition {} is too large to decode, so only its bytes were searched",
+                        raw.offset, chunk.partition
+                    )),
+                    Ok(false) => {}
+                    Err(why) => (failures, failure) = (failures + 1, why),
+                }
+            }
+            ControlFlow::Continue(())
+        });
+        problems.append(&mut scanned.problems);
+        if failures > 0 && failures == tried {
+            problems.push(format!("the jq expression fails on some records, which count as no match: {failure:.200}"));
+        }
+        Scanned { problems, ..scanned }
+    }
+
+    fn decode(&self, raw: &Raw, partition: i32) -> Found {
+        let headers = raw.headers.iter().flat_map(|&(key, value)| [Some(key), value]);
+        let length: usize = headers.chain([raw.key, raw.value]).flatten().map(<[u8]>::len).sum();
+        if length > MAX_RECORD_BYTES {
+            let [key, value] = [raw.key, raw.value].map(|part| part.map(|it| &it[..it.len().min(BEGINNING_BYTES)]));
+            return Found {
+                record: Raw { key, value, headers: Vec::new(), ..*raw }.to_record(partition),
+                key: self.key.decode(key, &self.registry),
+                value: Decoded::cut(value.unwrap_or_default(), length),
+            };
+        }
+        let own =
+            formats::internal::decode(&self.setup.topic, raw).filter(|_| self.key.detects() && self.value.detects());
+        let (key, value) = own.unwrap_or_else(|| {
+            (self.key.decode(raw.key, &self.registry), self.value.decode(raw.value, &self.registry))
+        });
+        Found { record: raw.to_record(partition), key, value }
+    }
+}

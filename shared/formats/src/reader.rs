@@ -1,0 +1,203 @@
+//! Telling which format a key or a value has, and reading or writing it in that.
+
+use kwire_shared::{
+    records::{
+        Decoded,
+        work::{AUTO, FORMATS, Format, REGISTRY},
+    },
+    units::plural,
+    wire::parse_hex,
+};
+use prost_reflect::MessageDescriptor;
+use uuid::Uuid;
+
+use crate::{
+    formats::{
+        avro::Avro,
+        check_json, edited_json, msgpack,
+        protobuf::{self, Proto},
+        text, too_deep, undecoded, unknown_note,
+    },
+    registry::{FRAMING_BYTES, Registry, schema_id},
+};
+
+#[derive(Default)]
+pub struct Reader {
+    /// `None` detects the format of each payload.
+    name: Option<&'static str>,
+    avro: Option<Avro>,
+    message: Option<(Proto, MessageDescriptor)>,
+}
+
+impl Reader {
+    pub fn new(Format { name, schema, message }: &Format) -> Result<Self, String> {
+        let name = FORMATS.into_iter().find(|known| known == name && *known != AUTO);
+        let has_schema = !schema.trim().is_empty();
+        Ok(Self {
+            name,
+            avro: (name == Some("Avro")).then(|| Avro::new(schema, [""; 0])).transpose()?,
+            message: (name == Some("Protobuf") && has_schema)
+                .then(|| Proto::new(schema, <_>::default()).and_then(|proto| Ok((proto.named(message)?, proto))))
+                .map(|found| found.map(|(message, proto)| (proto, message)))
+                .transpose()?,
+        })
+    }
+
+    pub fn detects(&self) -> bool {
+        self.name.is_none()
+    }
+
+    /// A quick guess that a payload is text, so that searching its bytes is searching what is shown.
+    pub fn shows_as_is(&self, bytes: Option<&[u8]>) -> bool {
+        matches!(self.name, None | Some("Text" | "JSON"))
+            && bytes.unwrap_or_default().iter().take(16).all(|byte| (b' '..=b'~').contains(byte))
+    }
+
+    pub fn decode(&self, bytes: Option<&[u8]>, registry: &Registry) -> Decoded {
+        let Some(bytes) = bytes else {
+            return Decoded {
+                format: "Text".into(),
+                evidence: "It is null, which is not empty".into(),
+                text: "null".into(),
+                is_json: true,
+                ..<_>::default()
+            };
+        };
+        let attempt = |name, evidence: &str| self.read(name, bytes, evidence, registry);
+        let decoded = match self.name {
+            Some(name) => attempt(name, "Chosen for this topic"),
+            None => detect(bytes, attempt),
+        };
+        decoded.unwrap_or_else(|problem| undecoded(bytes, problem))
+    }
+
+    fn read(&self, name: &str, bytes: &[u8], evidence: &str, registry: &Registry) -> Result<Decoded, String> {
+        let mut decoded = Decoded { format: name.into(), evidence: evidence.into(), is_json: true, ..<_>::default() };
+        let size = |due: usize| format!("{name} takes {due} bytes, and this has {}", bytes.len());
+        decoded.is_json = !["Text", "UUID", "Hex"].contains(&name);
+        decoded.text = match (name, &self.avro, &self.message) {
+            ("Text", ..) => {
+                if let odd @ 1.. = text::odd_bytes(bytes) {
+                    decoded.evidence = format!("It is text, but for {} marked as in ‹0xe9›", plural(odd, "byte"));
+                }
+                text::marked(bytes).into()
+            }
+            ("JSON", ..) => check_json(bytes)?.into(),
+            ("Int32", ..) => i32::from_be_bytes(bytes.try_into().map_err(|_| size(4))?).to_string(),
+            ("Int64", ..) => i64::from_be_bytes(bytes.try_into().map_err(|_| size(8))?).to_string(),
+            ("UUID", ..) => Uuid::from_slice(bytes).map_err(|_| size(16))?.to_string(),
+            ("MessagePack", ..) => msgpack::decode(bytes)?,
+            (_, Some(avro), _) => {
+                let framing = avro_framing(avro, bytes);
+                decoded.evidence.extend(framing_note(&bytes[..framing]));
+                avro.decode(&bytes[framing..])?
+            }
+            (_, _, Some((proto, message))) => {
+                let (message, payload) = protobuf_framing(proto, message, bytes)?;
+                decoded.evidence.extend(framing_note(&bytes[..bytes.len() - payload.len()]));
+                decoded.evidence.extend(unknown_note(&message, payload));
+                proto.decode(&message, payload)?
+            }
+            ("Protobuf", ..) => protobuf::without_schema(bytes, 0)?.to_string(),
+            (REGISTRY, ..) => {
+                let (json, about) = registry.decode(bytes)?;
+                decoded.schema_id = schema_id(bytes);
+                decoded.evidence = format!(
+                    "It begins with a zero byte and the id {}, which is {about}",
+                    decoded.schema_id.unwrap_or(0)
+                );
+                json
+            }
+            _ => hex::encode(bytes),
+        };
+        Ok(decoded)
+    }
+
+    /// `original` is what `text` was edited from, if anything. What the edit did not touch keeps its bytes.
+    pub fn encode(&self, text: &str, original: Option<&[u8]>) -> Result<Vec<u8>, String> {
+        let unfit = |name: &str| format!("{text:.40?} is not an {name}");
+        Ok(match (self.name.unwrap_or("Text"), &self.avro, &self.message) {
+            ("Text", ..) => text::edited(text, original.unwrap_or_default()),
+            ("JSON", ..) => edited_json(text, original)?,
+            ("Int32", ..) => text.trim().parse::<i32>().map_err(|_| unfit("Int32"))?.to_be_bytes().into(),
+            ("Int64", ..) => text.trim().parse::<i64>().map_err(|_| unfit("Int64"))?.to_be_bytes().into(),
+            ("UUID", ..) => Uuid::parse_str(text.trim()).map_err(|error| error.to_string())?.into_bytes().into(),
+            ("MessagePack", ..) => msgpack::encode(text, original)?,
+            (_, Some(avro), _) => {
+                let (framing, payload) = original.map(|bytes| bytes.split_at(avro_framing(avro, bytes))).unzip();
+                [framing.unwrap_or_default(), &avro.encode(text, payload)?].concat()
+            }
+            (_, _, Some((proto, message))) => match original.map(|it| (it, protobuf_framing(proto, message, it))) {
+                Some((bytes, Ok((message, payload)))) => {
+                    [&bytes[..bytes.len() - payload.len()], &proto.encode(&message, text, Some(payload))?].concat()
+                }
+                _ => proto.encode(message, text, None)?,
+            },
+            ("Protobuf", ..) => return Err("writing Protobuf needs its .proto: give that under Formats".into()),
+            _ => parse_hex(text)?,
+        })
+    }
+}
+
+/// How many bytes of a registry's framing come before the record. A schema that was given by hand reads both kinds.
+fn avro_framing(avro: &Avro, bytes: &[u8]) -> usize {
+    if schema_id(bytes).is_some() && avro.decode(bytes).is_err() { FRAMING_BYTES } else { 0 }
+}
+
+/// The message and its bytes. No message begins with a zero, so that is a registry's framing, which names its own.
+fn protobuf_framing<'a>(
+    proto: &Proto,
+    chosen: &MessageDescriptor,
+    bytes: &'a [u8],
+) -> Result<(MessageDescriptor, &'a [u8]), String> {
+    if schema_id(bytes).is_some() { proto.indexed(&bytes[FRAMING_BYTES..]) } else { Ok((chosen.clone(), bytes)) }
+}
+
+fn framing_note(framing: &[u8]) -> Option<String> {
+    schema_id(framing).map(|id| format!(". It is framed for a schema registry, with the id {id}"))
+}
+
+/// From the formats that are hard to fit by chance to those that are easy.
+fn detect(bytes: &[u8], attempt: impl Fn(&'static str, &str) -> Result<Decoded, String>) -> Result<Decoded, String> {
+    let is_control = |it: char| it.is_control() && !"\t\r\n".contains(it);
+    // A few bytes of another encoding leave it text. Binary data has far more, or a control character.
+    let odd = text::odd_bytes(bytes);
+    let is_text = odd * 4 <= bytes.len()
+        && !(odd > 0 && matches!(bytes[0], 0x80..=0x9f | 0xdc..=0xdf) && msgpack::decode(bytes).is_ok())
+        && bytes.utf8_chunks().all(|chunk| !chunk.valid().contains(is_control));
+    // A Protobuf message that begins with a string begins with a line feed.
+    let is_message = bytes.len() > 2
+        && bytes[0] == b'\n'
+        && usize::from(bytes[1]) + 2 <= bytes.len()
+        && protobuf::without_schema(bytes, 0).is_ok();
+    if is_text && !is_message {
+        let json = matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]).then(|| attempt("JSON", "It parses as JSON"));
+        return match json {
+            Some(Err(problem)) if problem == too_deep() => Err(problem),
+            json => {
+                json.and_then(Result::ok).map_or_else(|| attempt("Text", "It is UTF-8 with no control characters"), Ok)
+            }
+        };
+    }
+    let framed = schema_id(bytes).map(|_| attempt(REGISTRY, ""));
+    if let Some(framed) = framed.filter(|framed| framed.is_ok() || ![8, 16].contains(&bytes.len())) {
+        return framed;
+    }
+    let guesses = [
+        (bytes.len() == 4 && matches!(bytes[0], 0 | 0xff), "Int32", "It is 4 bytes, and not text"),
+        (bytes.len() == 8 && matches!(bytes[0], 0 | 0xff), "Int64", "It is 8 bytes, and not text"),
+        (
+            matches!(bytes[0], 0x80..=0x9f | 0xdc..=0xdf),
+            "MessagePack",
+            "It reads as one map or array, with no byte left over",
+        ),
+        (true, "Protobuf", "It reads as numbered fields, with no byte left over"),
+        (bytes.len() == 16, "UUID", "It is 16 bytes, and not text"),
+        (bytes.len() == 8, "Int64", "It is 8 bytes, and not text"),
+        (bytes.len() == 4, "Int32", "It is 4 bytes, and not text"),
+    ];
+    let mut attempts = guesses.into_iter().filter(|guess| guess.0).map(|(_, name, evidence)| attempt(name, evidence));
+    attempts
+        .find(|it| it.as_ref().err().is_none_or(|problem| *problem == too_deep()))
+        .unwrap_or_else(|| attempt("Hex", "No format fits it"))
+}
