@@ -88,6 +88,10 @@ fn split(page: &Path, folder: &Path) -> Built<(PathBuf, Vec<PathBuf>)> {
     options.main_module = "./kwire.js";
     options.link_name = LOADER;
     let mut others = wasm_split_cli_support::transform(options)?.split_modules;
+    for part in &others {
+        // Written anew, a part loses its names and the padding that the linker left for relocations.
+        walrus::ModuleConfig::new().generate_name_section(false).parse_file(part)?.emit_wasm_file(part)?;
+    }
     others.push(folder.join(LOADER));
     Ok((first_part, others))
 }

@@ -13,11 +13,11 @@ const sample = (name) => `${root}/shared/tests/files/${name}`;
 const read = (topic, format) => kcat(["-C", "-t", topic, "-e", "-q", "-f", format]);
 
 test("an edited Avro record keeps its union's branch, and the preview shows it as it will be read", async (t) => {
-  await createTopic("events");
-  await kcat(["-P", "-t", "events", file("event", Buffer.from("02020241", "hex"))]);
+  await createTopic("unioned");
+  await kcat(["-P", "-t", "unioned", file("event", Buffer.from("02020241", "hex"))]);
   const record = (name, fields) => ({ type: "record", name, fields });
   const branches = ["Created", "Cancelled"].map((name) => record(name, [{ name: "order", type: "string" }]));
-  const page = await at(t, "events");
+  const page = await at(t, "unioned");
   await click(page, "Formats");
   await choose(page, "Read values as", "Avro");
   await fill(page, "Value schema",JSON.stringify(record("R", [{ name: "id", type: "long" }, { name: "event", type: branches }])));
@@ -29,7 +29,7 @@ test("an edited Avro record keeps its union's branch, and the preview shows it a
   await sees(page.getByRole("dialog"), /as it will be read back \(Avro\).*"id": 2.*Cancelled/s);
   await shot(page, "read back");
   assert.match(await apply(page, { preview: false }), /Done/);
-  assert.equal(Buffer.from(await read("events", "%s")).toString("hex"), "0202024104020241");
+  assert.equal(Buffer.from(await read("unioned", "%s")).toString("hex"), "0202024104020241");
 });
 
 test("an export has the rows that the filter leaves, whole, and Older begins at the top", async (t) => {
