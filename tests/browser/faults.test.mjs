@@ -11,7 +11,12 @@ const armed = { request: new Map(), reply: new Map() };
 let creations = 0;
 const hook = (side) => (payload, about) => {
   // validateOnly is the last field before the tags.
-  if (side === "request" && about.key === CREATE_TOPICS && payload.at(-2) === 0) creations++;
+  if (side === "request" && about.key === CREATE_TOPICS) {
+    about.isDry = payload.at(-2) !== 0;
+    if (!about.isDry) creations++;
+  }
+  // Apply first looks again, with a dry run, and the fault is meant for the change itself.
+  if (about.isDry) return payload;
   const fault = armed[side].get(about.key);
   armed[side].delete(about.key);
   return fault ? fault(payload, about.client) : payload;
