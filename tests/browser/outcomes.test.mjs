@@ -150,9 +150,11 @@ test("a person's history is theirs, and what the release stored still opens", as
     await sees(main(page), /signed out/);
     await page.goto(`${bridge.url}/c/default/history`);
     await signIn(page, next);
+    // Any history is empty until the cluster has told its id, which it has by the first verdict.
+    await sees(page.getByRole("navigation", { name: "Main" }), /Healthy|Partly checked|warning|critical/);
   }
   await historyOf("admin", "viewer");
-  await sees(main(page), /0 plans/);
+  assert.match(await main(page).innerText(), /\b0 plans/);
   await historyOf("viewer", "admin");
   await sees(main(page), /6 plans/);
 });
