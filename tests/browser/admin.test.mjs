@@ -2,11 +2,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { apply, change, choose, click, downloaded, fill, follow, main, open, row, sees, shot } from "../support/browser.mjs";
-import { address, eventually, file, java, kcat, root, serve, signedIn, tool, topics } from "../support/processes.mjs";
+import { address, eventually, file, java, kcat, overrides, root, serve, signedIn, tool, topics } from "../support/processes.mjs";
 
 const { url } = await serve(["--bootstrap", address()]);
 const at = (t, path) => open(t, `${url}/c/default/${path}`);
-const overrides = (...entity) => tool("ConfigCommand", "--describe", ...entity);
 
 const ledger = (name) => tool("TopicCommand", "--create", "--topic", name, "--replica-assignment", "1:2,2:1", "--config", "retention.ms=2592000000");
 
@@ -68,7 +67,7 @@ test("partitions: a throttled move is watched, outlives a reload, and has its th
   await follow(page, "History");
   await sees(main(page), /Cancel 1 reassignment.*Cancelled/s);
 
-await follow(page, "Brokers");
+  await follow(page, "Brokers");
   await follow(page, "Broker 1");
   await click(page, "Log dirs");
   await fill(page, "Filter replicas", "ui-moved");

@@ -73,7 +73,7 @@ test("Prometheus scrapes the same lag as Kafka's tool prints, and promtool accep
   assert.match(scrapes[0], /^kwire_findings\{cluster="default",rule="throttle-left",severity="warning"\} 1$/m);
   const declared = (text) => text.match(/^# TYPE .*/gm);
   assert.deepEqual(declared(readFileSync(`${root}/tests/released/metrics.txt`, "utf8")).filter((it) => !declared(scrapes[0]).includes(it)), []);
-await output("promtool", ["check", "metrics"], { input: scrapes[0] });
+  await output("promtool", ["check", "metrics"], { input: scrapes[0] });
   await output("promtool", ["check", "rules", `${root}/deploy/alerts.yml`]);
 
   const config = { rule_files: [`${root}/deploy/alerts.yml`], scrape_configs: [{ job_name: "kwire", scrape_interval: "3s", static_configs: [{ targets: [bridge.url.slice(7)] }] }] };

@@ -2,21 +2,14 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { apply, change, choose, click, fill, follow, main, open, preview, row, sees, shot } from "../support/browser.mjs";
-import { PASSWORD, address, createTopic, eventually, java, kafka, kcat, port, root, serve, teamConfig, tool, topics } from "../support/processes.mjs";
+import { apply, change, choose, click, fill, follow, main, open, preview, row, sees, shot, signIn } from "../support/browser.mjs";
+import { address, createTopic, eventually, java, kafka, kcat, overrides, port, root, serve, teamConfig, tool, topics } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
 
 const { url } = await serve(["--bootstrap", address()]);
 const at = (t, path, options) => open(t, `${url}/c/default/${path}`, { viewport: { width: 1280, height: 720 }, ...options });
-const overrides = (...entity) => tool("ConfigCommand", "--describe", ...entity);
 const alter = (config, ...entity) => tool("ConfigCommand", "--alter", "--add-config", config, ...entity);
 const DELETE_TOPICS = 20;
-
-async function signIn(page, user) {
-  await fill(page, "User", user);
-  await fill(page, "Password", PASSWORD);
-  await click(page, "Sign in");
-}
 
 test("Apply shows what somebody else changed since the preview, and asks again", async (t) => {
   await tool("TopicCommand", "--create", "--topic", "contested", "--config", "retention.ms=2592000000");

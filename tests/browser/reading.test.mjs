@@ -2,13 +2,11 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { apply, choose, click, downloaded, fill, main, open, rendererPeak, sees, shot } from "../support/browser.mjs";
-import { address, createTopic, eventually, file, java, kcat, root, serve, tool } from "../support/processes.mjs";
+import { apply, choose, click, downloaded, fill, main, open, rendererPeak, rows, sees, shot } from "../support/browser.mjs";
+import { address, createTopic, eventually, file, java, kcat, lines, root, serve, tool } from "../support/processes.mjs";
 
 const { url } = await serve(["--bootstrap", address()]);
 const at = (t, topic, query = "") => open(t, `${url}/c/default/topics/${topic}/records${query}`, { viewport: { width: 1280, height: 720 } });
-const rows = (page) => page.locator(".records tbody tr[tabindex]");
-const lines = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join("\n");
 const sample = (name) => `${root}/shared/tests/files/${name}`;
 const read = (topic, format) => kcat(["-C", "-t", topic, "-e", "-q", "-f", format]);
 
@@ -20,7 +18,7 @@ test("an edited Avro record keeps its union's branch, and the preview shows it a
   const page = await at(t, "unioned");
   await click(page, "Formats");
   await choose(page, "Read values as", "Avro");
-  await fill(page, "Value schema",JSON.stringify(record("R", [{ name: "id", type: "long" }, { name: "event", type: branches }])));
+  await fill(page, "Value schema", JSON.stringify(record("R", [{ name: "id", type: "long" }, { name: "event", type: branches }])));
   await click(page, "Use for this topic");
   await rows(page).filter({ hasText: "Cancelled" }).click();
   await click(page, "Edit and resend");

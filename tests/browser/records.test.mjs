@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { test } from "node:test";
-import { apply, click, field, fill, follow, main, open, sees, shot } from "../support/browser.mjs";
-import { address, createTopic, eventually, file, kafka, kcat, listening, output, port, serve, tlsFolder, tool, topics } from "../support/processes.mjs";
+import { apply, click, field, fill, follow, main, open, rows, sees, shot } from "../support/browser.mjs";
+import { address, createTopic, eventually, file, kafka, kcat, lines, listening, output, port, serve, tlsFolder, tool, topics } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
 
 // A stand-in that follows the documented API of Confluent's registry.
@@ -22,8 +22,6 @@ bootstrap = "${[1, 2, 3].map((node) => address("plain", node))}"
 registry = { url = "https://localhost:${await listening(registry)}", username = "reader", password = "registry-secret", ca_file = "${tls}/ca.pem" }`)]);
 
 const records = (topic, query = "", base = url) => `${base}/c/default/topics/${topic}/records${query}`;
-const rows = (page) => page.locator(".records tbody tr[tabindex]");
-const lines = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join("\n");
 const choose = (page, label, option) => page.getByLabel(label, { exact: true }).selectOption(option);
 
 async function exported(page, button = "Export JSON Lines") {

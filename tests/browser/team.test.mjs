@@ -4,14 +4,8 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { test } from "node:test";
 import Provider from "oidc-provider";
-import { apply, change, click, fill, follow, main, open, sees, shot } from "../support/browser.mjs";
-import { PASSWORD, address, createTopic, eventually, file, freePort, listening, root, serve, start, teamConfig, topics } from "../support/processes.mjs";
-
-async function signIn(page, user) {
-  await fill(page, "User", user);
-  await fill(page, "Password", PASSWORD);
-  await click(page, "Sign in");
-}
+import { apply, change, click, fill, follow, main, open, sees, shot, signIn } from "../support/browser.mjs";
+import { address, createTopic, eventually, file, freePort, listening, root, serve, start, teamConfig, topics } from "../support/processes.mjs";
 
 test("OIDC: groups become roles, the page disables the rest, and signing out ends it", async (t) => {
   const [server, url] = [createServer(), `http://127.0.0.1:${await freePort()}`];

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after } from "node:test";
 import { chromium } from "playwright-core";
-import { eventually, needed, root, stopAll } from "./processes.mjs";
+import { PASSWORD, eventually, needed, root, stopAll } from "./processes.mjs";
 
 let browser;
 after(async () => {
@@ -39,6 +39,7 @@ export const fill = (scope, label, text) => scope.getByLabel(label, { exact: tru
 export const sees = (locator, pattern) => eventually(async () => assert.match(await locator.innerText(), pattern), 45);
 export const main = (page) => page.locator("main");
 export const row = (page, text) => page.locator("main > .table tbody tr", { hasText: text }).first();
+export const rows = (page) => page.locator(".records tbody tr[tabindex]");
 export const field = (scope, path) => scope.locator(`[data-path="${path}"]`);
 
 /** Takes the open dialog from its form to its outcome, and gives the text of that. */
@@ -86,4 +87,11 @@ export async function rendererPeak() {
   const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
   const peak = ({ id }) => 1024 * readFileSync(`/proc/${id}/status`, "utf8").match(/VmHWM:\s+(\d+)/)[1];
   return Math.max(...processInfo.filter((it) => it.type === "renderer").map(peak));
+}
+
+/** As one of the local users of `teamConfig`. */
+export async function signIn(page, user) {
+  await fill(page, "User", user);
+  await fill(page, "Password", PASSWORD);
+  await click(page, "Sign in");
 }

@@ -102,6 +102,8 @@ export function tool(name, ...args) {
 // Only the newest test cluster has several brokers, and one test kills its first.
 const anyBroker = () => (needed("KAFKA_VERSION") === "4.4.0" ? `${address()},${address("plain", 2)}` : address());
 export const kcat = (args, input) => output("kcat", args.includes("-b") ? args : ["-b", anyBroker(), ...args], { input });
+export const overrides = (...entity) => tool("ConfigCommand", "--describe", ...entity);
+export const lines = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join("\n");
 export const topics = async () => new Map(JSON.parse(await kcat(["-L", "-J"])).topics.map((it) => [it.topic, it.partitions]));
 export const tlsFolder = async () => join((await kafka("fetch")).trim(), `../run-${needed("KAFKA_BASE_PORT")}/tls`);
 
