@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { apply, click, field, fill, follow, main, open, row, sees, shot } from "../support/browser.mjs";
-import { address, eventually, file, freePort, java, kafka, kcat, root, serve, tool, topics } from "../support/processes.mjs";
+import { address, createTopic, eventually, file, freePort, java, kafka, kcat, root, serve, tool, topics } from "../support/processes.mjs";
 
 const shop = java(`${root}/tools/Shop.java`, [address()]);
 await eventually(() => assert.match(shop.out, /^open$/m, shop.err), 180);
@@ -40,6 +40,8 @@ async function walk(page, name, replicas) {
   await dialog.getByLabel("Read", { exact: true }).check();
   assert.match(await apply(page), /Done.*CreateAcls v3 flexible/s);
   await click(dialog, "Close");
+  // Only the rows in view are drawn, and other tests leave many ACLs.
+  await fill(page, "Filter ACLs", name);
   await sees(row(page, name), /<img src=x onerror=alert\(1\)>\s+Allow\s+Read/);
   assert.match(await tool("AclCommand", "--list", "--topic", name), /operation=READ, permissionType=ALLOW/);
 
@@ -108,17 +110,18 @@ test("a long table draws only what is in view, and keeps its place as it refresh
 
 test("destroying records, a group or a topic asks for its name", async (t) => {
   const id = "50%/off? #1";
-  await kcat(["-P", "-t", "returns.v1", "-p", "0"], "a\nb\nc\n");
-  await kcat(["-G", id, "-X", "auto.offset.reset=earliest", "-c", "3", "returns.v1"]);
-  const page = await open(t, `${url}/c/default/topics/returns.v1`);
+  await createTopic("doomed.v1", 4);
+  await kcat(["-P", "-t", "doomed.v1", "-p", "0"], "a\nb\nc\n");
+  await kcat(["-G", id, "-X", "auto.offset.reset=earliest", "-c", "3", "doomed.v1"]);
+  const page = await open(t, `${url}/c/default/topics/doomed.v1`);
   await click(page, "Delete records");
   await click(page, "Preview");
   await sees(page.getByRole("dialog"), /It is read by 50%\/off\? #1/);
   await page.getByText(/^DeleteRecords v2 request/).click();
   await shot(page, "plan");
-  assert.match(await apply(page, { preview: false, confirm: "returns.v1" }), /Done.*DeleteRecords v2 flexible/s);
+  assert.match(await apply(page, { preview: false, confirm: "doomed.v1" }), /Done.*DeleteRecords v2 flexible/s);
   await click(page, "Close");
-  assert.equal(await kcat(["-C", "-t", "returns.v1", "-e", "-q"]), "");
+  assert.equal(await kcat(["-C", "-t", "doomed.v1", "-e", "-q"]), "");
 
   await follow(page, "Groups");
   await follow(page, id);
@@ -127,10 +130,10 @@ test("destroying records, a group or a topic asks for its name", async (t) => {
   assert.match(await apply(page, { preview: false, confirm: id }), /Done.*DeleteGroups v2 flexible/s);
   await click(page, "Close");
   await page.waitForURL(/groups$/);
-  await page.goto(`${url}/c/default/topics/returns.v1`);
+  await page.goto(`${url}/c/default/topics/doomed.v1`);
   await click(page, "Delete topic");
-  assert.match(await apply(page, { preview: false, confirm: "returns.v1" }), /Done.*DeleteTopics v6 flexible/s);
-  await eventually(async () => assert(!(await topics()).has("returns.v1")));
+  assert.match(await apply(page, { preview: false, confirm: "doomed.v1" }), /Done.*DeleteTopics v6 flexible/s);
+  await eventually(async () => assert(!(await topics()).has("doomed.v1")));
 });
 
 test("the page says what is down, and recovers by itself", async (t) => {
