@@ -7,7 +7,7 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 /** For each module, its children. A child may import only those before it, so there can be no circle among them. */
 const ORDER = {
   "shared/src": "units text sheet schema wire records effect client bridge admin plans health lab audit",
-  "shared/formats/src": "formats registry reader filter",
+  "shared/formats/src": "error formats registry reader filter",
   "backend-bridge/src": "http config upstream native doctor auth audit_log policy relay tap server cli",
   "frontend/src": "platform state components features pages shell",
   "frontend/src/platform": "browser router transport worker",

@@ -3,7 +3,7 @@
 use kwire_shared::{
     bridge::{Auth, Role},
     effect::{self, Effect},
-    wire::Kind,
+    wire::{Fault, Kind},
 };
 
 /// Which frames may pass from a browser to a cluster.
@@ -14,23 +14,38 @@ pub struct Policy {
     pub role: Role,
 }
 
+/// Why a request is not passed on. The browser is told this.
+#[derive(Debug, thiserror::Error)]
+pub enum Denial {
+    #[error("the request cannot be read {0}")]
+    Unreadable(Fault),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("this cluster has no personal sign-in")]
+    NoPersonalSignIn,
+    #[error("this cluster is read-only, and this {0} could change it")]
+    Changes(&'static str),
+    #[error("this cluster is read-only, and {0} reveals secrets")]
+    RevealsSecrets(&'static str),
+    #[error("this {api} needs the role {}, and yours is {}", .needed.name(), .held.name())]
+    Role { api: &'static str, needed: Role, held: Role },
+    #[error("it names over {} things, which the audit log does not take in one entry", effect::MAX_RESOURCES)]
+    TooManyResources,
+    #[error("the audit log cannot be written: {0}")]
+    Unrecorded(#[from] std::io::Error),
+}
+
 impl Policy {
-    /// Gives the request's kind and whether it is a change, or the reason to refuse it.
-    pub fn admit(self, request: &[u8]) -> Result<(Kind, bool), String> {
-        let kind = Kind::of_request(request).map_err(|fault| format!("the request cannot be read {fault}"))?;
-        let (name, (effect, needed)) = (kind.api.name, effect::judge(request, kind));
+    /// Gives the request's kind, and whether it is a change.
+    pub fn admit(self, request: &[u8]) -> Result<(Kind, bool), Denial> {
+        let kind = Kind::of_request(request).map_err(Denial::Unreadable)?;
+        let (api, (effect, needed)) = (kind.api.name, effect::judge(request, kind));
         match effect {
-            Effect::Forbidden(reason) => Err(reason),
-            Effect::SignIn if self.auth != Auth::Personal => Err("this cluster has no personal sign-in".into()),
-            Effect::Change if self.read_only => {
-                Err(format!("this cluster is read-only, and this {name} could change it"))
-            }
-            Effect::ReadSecret if self.read_only => {
-                Err(format!("this cluster is read-only, and {name} reveals secrets"))
-            }
-            _ if self.role < needed => {
-                Err(format!("this {name} needs the role {}, and yours is {}", needed.name(), self.role.name()))
-            }
+            Effect::Forbidden(reason) => Err(Denial::Forbidden(reason)),
+            Effect::SignIn if self.auth != Auth::Personal => Err(Denial::NoPersonalSignIn),
+            Effect::Change if self.read_only => Err(Denial::Changes(api)),
+            Effect::ReadSecret if self.read_only => Err(Denial::RevealsSecrets(api)),
+            _ if self.role < needed => Err(Denial::Role { api, needed, held: self.role }),
             effect => Ok((kind, effect == Effect::Change)),
         }
     }

@@ -1,5 +1,6 @@
 //! What a request asks for, as the audit log has it: its body, with codes by name and without records or secrets.
 
+use bytes::Bytes;
 use kwire_shared::{
     lab::names,
     schema::ConfigResource,
@@ -12,12 +13,12 @@ const MAX_ITEMS: usize = 100_000;
 const MAX_TEXT_CHARS: usize = 2000;
 const HIDDEN: &str = "[hidden]";
 
-pub fn describe(request: &[u8], kind: Kind) -> Value {
+pub fn describe(request: Bytes, kind: Kind) -> Value {
     let mut items = 0;
-    if wire::visit(request, kind, |_| items += 1).is_err() || items > MAX_ITEMS {
+    if wire::visit(&request, kind, |_| items += 1).is_err() || items > MAX_ITEMS {
         return format!("too large to spell out: {items} values").into();
     }
-    let tree = wire::dissect(request.to_vec().into(), kind);
+    let tree = wire::dissect(request, kind);
     tree.find("body").map_or(Value::Null, |body| value(&tree, body, kind))
 }
 

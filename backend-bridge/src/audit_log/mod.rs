@@ -10,6 +10,7 @@ use std::{
     sync::Arc,
 };
 
+use bytes::Bytes;
 use kwire_shared::{
     client::Error,
     effect::{self, MAX_RESOURCES, Resource, Touched},
@@ -24,6 +25,7 @@ use tokio_util::task::TaskTracker;
 use crate::{
     auth::{self, Caller},
     native::unix_ms,
+    policy::Denial,
     upstream::Cluster,
 };
 
@@ -75,15 +77,13 @@ impl AuditWriter {
     }
 
     /// On disk before it returns.
-    pub async fn intent(&self, request: &[u8], kind: Kind, cluster: &Cluster) -> Result<Option<Intent>, String> {
+    pub async fn intent(&self, request: &Bytes, kind: Kind, cluster: &Cluster) -> Result<Option<Intent>, Denial> {
         if self.path.is_none() {
             return Ok(None);
         }
         let mut touched = effect::touched(request, kind);
         if touched.resources.len() > MAX_RESOURCES {
-            return Err(format!(
-                "it names over {MAX_RESOURCES} things, which the audit log does not take in one entry"
-            ));
+            return Err(Denial::TooManyResources);
         }
         for (id, name) in cluster.topic_names(std::mem::take(&mut touched.topic_ids)).await {
             match name {
@@ -91,17 +91,15 @@ impl AuditWriter {
                 None => touched.topic_ids.push(id),
             }
         }
-        let (id, audit, mut details) = (
-            auth::random().map_err(|error| error.to_string())?[..22].to_owned(),
-            self.clone(),
-            details(&touched, kind),
-        );
+        let id = auth::random().map_err(io::Error::other)?[..22].to_owned();
+        let mut details = details(&touched, kind);
         details["id"] = id.as_str().into();
-        details["change"] = change::describe(request, kind);
-        let written = tokio::task::spawn_blocking(move || audit.append("intent", details, true)).await;
-        written
-            .unwrap_or_else(|error| Err(error.into()))
-            .map_err(|error| format!("the audit log cannot be written: {error}"))?;
+        let (audit, request) = (self.clone(), request.clone());
+        let write = move || {
+            details["change"] = change::describe(request, kind);
+            audit.append("intent", details, true)
+        };
+        tokio::task::spawn_blocking(write).await.map_err(io::Error::from)??;
         Ok(Some(Intent { audit: self.clone(), id: Some(id) }))
     }
 

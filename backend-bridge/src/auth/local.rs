@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    io,
     net::IpAddr,
     sync::{Mutex, PoisonError},
     time::{Duration, Instant},
@@ -17,13 +18,12 @@ const PER_NAME: u32 = 10;
 const PER_ADDRESS: u32 = 30;
 const MAX_COUNTED: usize = 50_000;
 
-pub fn hash(password: &str) -> Result<String, String> {
-    let random = super::random().map_err(|error| error.to_string())?;
-    let salt = SaltString::encode_b64(&random.as_bytes()[..24]).map_err(|error| error.to_string())?;
-    Argon2::default()
-        .hash_password(password.as_bytes(), &salt)
-        .map(|hash| hash.to_string())
-        .map_err(|error| error.to_string())
+/// A new salted hash, in the form that the config file takes.
+pub fn hash(password: &str) -> io::Result<String> {
+    let failed = |error: argon2::password_hash::Error| io::Error::other(error.to_string());
+    let random = super::random()?;
+    let salt = SaltString::encode_b64(&random.as_bytes()[..24]).map_err(failed)?;
+    Ok(Argon2::default().hash_password(password.as_bytes(), &salt).map_err(failed)?.to_string())
 }
 
 pub enum Verdict {

@@ -42,6 +42,12 @@ impl Caller {
 #[error("there is no secure random source: {0}")]
 pub struct NoRandomness(getrandom::Error);
 
+impl From<NoRandomness> for std::io::Error {
+    fn from(error: NoRandomness) -> Self {
+        Self::other(error)
+    }
+}
+
 /// 256 bits from the system's secure source, as text.
 pub fn random() -> Result<String, NoRandomness> {
     let mut bytes = [0; 32];

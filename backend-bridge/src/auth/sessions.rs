@@ -40,9 +40,9 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    pub fn new(hosting: &Hosting) -> Result<Self, String> {
+    pub fn new(hosting: &Hosting) -> std::io::Result<Self> {
         let given = hosting.sign_in.as_ref().and_then(|sign_in| sign_in.key.as_ref());
-        let key = given.map_or_else(super::random, |key| Ok(key.reveal().into())).map_err(|error| error.to_string())?;
+        let key = given.map_or_else(super::random, |key| Ok(key.reveal().into()))?;
         Ok(Self {
             key: Key::derive_from(key.as_bytes()),
             path: hosting.base().into(),
@@ -69,15 +69,10 @@ impl Sessions {
     }
 
     /// Gives the Set-Cookie header.
-    pub fn begin(&self, sign_in: &SignIn, user: String, groups: Vec<String>) -> Result<String, String> {
+    pub fn begin(&self, sign_in: &SignIn, user: String, groups: Vec<String>) -> std::io::Result<String> {
         let origin = origin(&sign_in.method, &user).unwrap_or_default();
-        let session = Session {
-            id: super::random().map_err(|error| error.to_string())?,
-            user,
-            groups,
-            expires_ms: unix_ms() + sign_in.session_ms,
-            origin,
-        };
+        let session =
+            Session { id: super::random()?, user, groups, expires_ms: unix_ms() + sign_in.session_ms, origin };
         Ok(self.seal(SESSION.into(), &session, sign_in.session_ms))
     }
 

@@ -35,7 +35,7 @@ impl Connection {
     pub fn all(&self) -> Result<ConfigFile, Stop> {
         let mut file =
             self.config.as_deref().map(ConfigFile::read).transpose().map_err(Stop::Usage)?.unwrap_or_default();
-        if let Some(default) = self.default_cluster().map_err(Stop::Usage)? {
+        if let Some(default) = self.default_cluster()? {
             if file.clusters.iter().any(|cluster| cluster.name == default.name) {
                 return Err(Stop::Usage(
                     "the flags and the config file both describe a cluster called \"default\"".into(),
@@ -68,20 +68,22 @@ impl Connection {
         }
     }
 
-    fn default_cluster(&self) -> Result<Option<ClusterConfig>, String> {
+    fn default_cluster(&self) -> Result<Option<ClusterConfig>, Stop> {
         let mut cluster = match (&self.command_config, &self.bootstrap) {
-            (Some(path), _) => ClusterConfig::from_properties(path, self.personal)?,
+            (Some(path), _) => ClusterConfig::from_properties(path, self.personal).map_err(Stop::Usage)?,
             (None, Some(_)) => ClusterConfig { sasl: self.personal.then_some(Sasl::Personal(None)), ..<_>::default() },
             (None, None) if self.personal => {
-                return Err("--personal needs --bootstrap. In a file, use mode = \"personal\"".into());
+                return Err(Stop::Usage("--personal needs --bootstrap. In a file, use mode = \"personal\"".into()));
             }
             (None, None) => return Ok(None),
         };
         if let Some(list) = &self.bootstrap {
-            cluster.bootstrap = Address::list(list).map_err(|problem| format!("--bootstrap: {problem}"))?;
+            cluster.bootstrap =
+                Address::list(list).map_err(|problem| Stop::Usage(format!("--bootstrap: {problem}")))?;
         }
         if cluster.bootstrap.is_empty() {
-            return Err("give --bootstrap HOST:PORT, since the --command-config file has no bootstrap.servers".into());
+            let advice = "give --bootstrap HOST:PORT, since the --command-config file has no bootstrap.servers";
+            return Err(Stop::Usage(advice.into()));
         }
         Ok(Some(ClusterConfig { name: "default".into(), ..cluster }))
     }

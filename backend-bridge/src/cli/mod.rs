@@ -107,7 +107,7 @@ fn hash_password() -> Finished {
     if password.is_empty() {
         return Err(Stop::Usage("the password is empty".into()));
     }
-    Ok(writeln!(io::stdout(), "{}", crate::auth::local::hash(&password).map_err(Stop::Data)?)?)
+    Ok(writeln!(io::stdout(), "{}", crate::auth::local::hash(&password)?)?)
 }
 
 fn print_json(report: &impl serde::Serialize) -> io::Result<()> {

@@ -19,8 +19,9 @@ use toml::{
 
 use super::{
     Address, ClusterConfig, Hosting, Mapping, OAuth, Registry, Sasl, Tls,
+    error::ValueError,
     hosting::{self, RolesTable},
-    read_bytes, read_text,
+    read_store, read_text,
     stores::Store,
 };
 
@@ -40,7 +41,7 @@ pub struct ConfigFile {
 impl ConfigFile {
     /// An error names the line and the key, and never quotes the line, which may hold a secret.
     pub fn read(path: &Path) -> Result<Self, String> {
-        let text = read_text(path)?;
+        let text = read_text(path).map_err(|error| error.to_string())?;
         parse(&text, &path.with_file_name("")).map_err(|Mistake(span, problem)| {
             let key = key_at(&text, span.start).map_or(String::new(), |key| format!(" {key}:"));
             format!("{}:{}:{key} {problem}", path.display(), line_of(&text, span.start))
@@ -131,10 +132,12 @@ enum Mode {
     Personal,
 }
 
+/// The place in the file, and what is wrong there.
 pub(super) struct Mistake(pub Range<usize>, pub String);
 
-pub(super) fn at<T>(place: &Spanned<T>) -> impl Fn(String) -> Mistake {
-    |problem| Mistake(place.span(), problem)
+/// Blames an error on a place in the file.
+pub(super) fn at<T, E: ToString>(place: &Spanned<T>) -> impl Fn(E) -> Mistake {
+    |problem| Mistake(place.span(), problem.to_string())
 }
 
 fn parse(text: &str, folder: &Path) -> Result<ConfigFile, Mistake> {
@@ -168,7 +171,7 @@ impl Cluster {
     fn resolve(self, name: &Spanned<String>, folder: &Path) -> Result<ClusterConfig, Mistake> {
         let is_fit = |text: &str| text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
         if !is_fit(name.get_ref()) || !name.get_ref().starts_with(|it: char| it.is_ascii_alphanumeric()) {
-            return Err(at(name)("a name goes into URLs: use letters, digits, '-', '_' and '.'".into()));
+            return Err(at(name)("a name goes into URLs: use letters, digits, '-', '_' and '.'"));
         }
         let personal = self.sasl.as_ref().is_some_and(|sasl| sasl.mode == Mode::Personal);
         let mut config = match &self.command_config {
@@ -186,7 +189,7 @@ impl Cluster {
             config.bootstrap = list.and_then(|list| Address::list(&list)).map_err(at(bootstrap))?;
         }
         if config.bootstrap.is_empty() {
-            return Err(at(name)("it needs bootstrap = \"HOST:PORT\"".into()));
+            return Err(at(name)("it needs bootstrap = \"HOST:PORT\""));
         }
         for (advertised, local) in &self.map {
             config.map.push(format!("{advertised}={local}").parse::<Mapping>().map_err(at(advertised))?);
@@ -214,8 +217,7 @@ impl TlsTable {
     fn resolve(self, cluster: &Spanned<String>, folder: &Path) -> Result<Tls, Mistake> {
         let store = |file: Option<Spanned<PathBuf>>, password: &Option<Spanned<Value>>| {
             let password = password.as_ref().map(|it| text(it, folder).map(Secret::new)).transpose()?;
-            let read = |file: &Path| Store::read(&read_bytes(&folder.join(file))?, password.as_ref(), None);
-            file.map(|file| read(file.get_ref()).map_err(at(&file))).transpose()
+            file.map(|file| read_store(&folder.join(file.get_ref()), password.as_ref()).map_err(at(&file))).transpose()
         };
         let own = [store(self.cert_file, &self.key_password)?, store(self.key_file, &self.key_password)?];
         let own = own.into_iter().flatten().reduce(Store::with);
@@ -233,11 +235,9 @@ impl RegistryTable {
             (Some(user), Some(password), None) => {
                 Some(basic(&text(user, folder)?, &Secret::new(text(password, folder)?)))
             }
-            _ => return Err(at(&self.url)("give the registry a username and a password, or a token".into())),
+            _ => return Err(at(&self.url)("give the registry a username and a password, or a token")),
         };
-        let read = |file: &Spanned<PathBuf>| {
-            read_bytes(&folder.join(file.get_ref())).and_then(|it| Store::read(&it, None, None)).map_err(at(file))
-        };
+        let read = |file: &Spanned<PathBuf>| read_store(&folder.join(file.get_ref()), None).map_err(at(file));
         let authorities = self.ca_file.as_ref().map(read).transpose()?.unwrap_or_default().certificates;
         Ok(Registry { url: self.url.get_ref().trim_end_matches('/').into(), authorization, authorities })
     }
@@ -260,7 +260,7 @@ impl SaslTable {
             )?;
             return Ok(Sasl::Personal(mechanism));
         }
-        let missing = || at(cluster)("sasl needs a mechanism, or mode = \"personal\"".into());
+        let missing = || at(cluster)("sasl needs a mechanism, or mode = \"personal\"");
         let (mechanism, named) = mechanism.zip(self.mechanism.as_ref()).ok_or_else(missing)?;
         let needed = |value: &Option<Spanned<Value>>, key: &str| {
             text(value.as_ref().ok_or_else(|| at(named)(format!("{} needs {key}", mechanism.name())))?, folder)
@@ -290,23 +290,23 @@ pub(super) fn text(source: &Spanned<Value>, folder: &Path) -> Result<String, Mis
     let found = match (source.get_ref(), only.map(|(key, value)| (key.as_str(), value))) {
         (Value::String(text), _) => Ok(text.clone()),
         (_, Some(("env", Value::String(name)))) => {
-            std::env::var(name).map_err(|_| format!("the variable {name} is not set"))
+            std::env::var(name).map_err(|_| ValueError::UnsetVariable(name.clone()))
         }
         (_, Some(("file", Value::String(path)))) => {
             read_text(&folder.join(path)).map(|it| it.trim_end_matches('\n').into())
         }
-        _ => Err("expected \"text\" in quotes, { env = \"NAME\" } or { file = \"PATH\" }".into()),
+        _ => Err(ValueError::NoSource),
     };
-    found.and_then(|text| if text.is_empty() { Err("it is empty".into()) } else { Ok(text) }).map_err(at(source))
+    found.and_then(|text| if text.is_empty() { Err(ValueError::Empty) } else { Ok(text) }).map_err(at(source))
 }
 
-fn colour(text: &str) -> Result<String, String> {
+fn colour(text: &str) -> Result<String, ValueError> {
     const NAMES: [&str; 9] = ["red", "orange", "gold", "green", "teal", "blue", "purple", "pink", "grey"];
     let colour = text.to_lowercase();
     let is_hex = |digits: &str| [3, 6].contains(&digits.len()) && digits.chars().all(|it| it.is_ascii_hexdigit());
     match NAMES.contains(&colour.as_str()) || colour.strip_prefix('#').is_some_and(is_hex) {
         true => Ok(colour),
-        false => Err(format!("expected #rrggbb or one of {}", NAMES.join(", "))),
+        false => Err(ValueError::Colour(&NAMES)),
     }
 }
 

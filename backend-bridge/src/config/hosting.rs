@@ -18,7 +18,7 @@ use toml::{Spanned, Value};
 use super::{
     ClusterConfig, check_url,
     file::{Mistake, at, text},
-    read_bytes,
+    read_store,
     stores::Store,
 };
 
@@ -144,7 +144,7 @@ impl FromStr for PublicUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        check_url(text)?;
+        check_url(text).map_err(|error| error.to_string())?;
         let uri: Uri = text.parse().map_err(|_| "this is not a URL")?;
         let (scheme, path) = (uri.scheme_str().unwrap_or(""), uri.path().trim_end_matches('/'));
         let is_plain =
@@ -164,7 +164,7 @@ impl FromStr for PublicUrl {
 
 pub(super) fn network(text: &Spanned<String>) -> Result<IpNet, Mistake> {
     let network = text.get_ref().parse().or_else(|_| text.get_ref().parse::<IpAddr>().map(IpNet::from));
-    network.map_err(|_| at(text)("expected an IP address, or a network such as 10.0.0.0/8".into()))
+    network.map_err(|_| at(text)("expected an IP address, or a network such as 10.0.0.0/8"))
 }
 
 pub(super) fn long_secret(source: &Spanned<Value>, folder: &Path, least: usize) -> Result<Secret, Mistake> {
@@ -180,13 +180,13 @@ pub(super) fn roles(table: RolesTable) -> Result<Roles, Mistake> {
     let holder = |who: Spanned<String>| match who.get_ref().split_once(':') {
         Some(("user" | "group", name)) if !name.is_empty() => Ok(who.into_inner()),
         None if who.get_ref() == "*" => Ok(who.into_inner()),
-        _ => Err(at(&who)("expected \"user:NAME\", \"group:NAME\" or \"*\"".into())),
+        _ => Err(at(&who)("expected \"user:NAME\", \"group:NAME\" or \"*\"")),
     };
     table.into_iter().map(|(role, all)| Ok((role, all.into_iter().map(holder).collect::<Result<_, _>>()?))).collect()
 }
 
 fn store(file: &Spanned<PathBuf>, folder: &Path, password: Option<&Secret>) -> Result<Store, Mistake> {
-    read_bytes(&folder.join(file.get_ref())).and_then(|bytes| Store::read(&bytes, password, None)).map_err(at(file))
+    read_store(&folder.join(file.get_ref()), password).map_err(at(file))
 }
 
 #[derive(Deserialize)]
@@ -202,7 +202,7 @@ impl HttpsTable {
         let password = self.key_password.map(|it| text(&it, folder).map(Secret::new)).transpose()?;
         let key = self.key_file.map(|file| store(&file, folder, password.as_ref())).transpose()?.unwrap_or_default();
         let Store { certificates, key } = store(&self.cert_file, folder, password.as_ref())?.with(key);
-        let key = key.ok_or_else(|| at(&self.cert_file)("the certificate has no private key with it".into()))?;
+        let key = key.ok_or_else(|| at(&self.cert_file)("the certificate has no private key with it"))?;
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds wherever Rust does")]
         let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let config = builder
@@ -230,7 +230,7 @@ impl LimitsTable {
                 usize::try_from(bytes)
                     .ok()
                     .filter(|&bytes| bytes >= 1 << 20)
-                    .ok_or_else(|| at(&text)("it is at least 1 MiB".into()))
+                    .ok_or_else(|| at(&text)("it is at least 1 MiB"))
             })
         };
         let usual = Limits::default();
@@ -283,14 +283,14 @@ struct UserTable {
 impl SignInTable {
     pub fn resolve(self, folder: &Path) -> Result<SignIn, Mistake> {
         let header =
-            |name: &Spanned<String>| name.get_ref().parse().map_err(|_| at(name)("this is not a header's name".into()));
+            |name: &Spanned<String>| name.get_ref().parse().map_err(|_| at(name)("this is not a header's name"));
         let user = |(name, UserTable { password_hash, groups })| {
             let hash = text(&password_hash, folder)?;
             match argon2::PasswordHash::new(&hash)
                 .is_ok_and(|it| it.algorithm.as_str().starts_with("argon2") && it.hash.is_some())
             {
                 true => Ok((name, LocalUser { hash: Secret::new(hash), groups })),
-                false => Err(at(&password_hash)("expected an argon2 hash, as kwire hash-password prints".into())),
+                false => Err(at(&password_hash)("expected an argon2 hash, as kwire hash-password prints")),
             }
         };
         let method = match (self.oidc, self.proxy, self.users.is_empty()) {
@@ -304,7 +304,7 @@ impl SignInTable {
         };
         let session = |text: Spanned<String>| match units::parse_duration(text.get_ref()).map_err(at(&text))? {
             ms @ 1000..=31_536_000_000 => Ok(ms),
-            _ => Err(at(&text)("a session lasts from a second to a year".into())),
+            _ => Err(at(&text)("a session lasts from a second to a year")),
         };
         Ok(SignIn {
             method,

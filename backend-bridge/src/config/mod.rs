@@ -1,6 +1,7 @@
 //! How to reach each cluster, from flags, `kwire.toml` and client property files.
 
 mod address;
+mod error;
 mod file;
 mod hosting;
 mod jaas;
@@ -17,6 +18,8 @@ use kwire_shared::{
     client::sasl::{Credentials, Mechanism, Secret},
 };
 pub use stores::Tls;
+
+use self::error::ValueError;
 
 /// One cluster: how to reach it, and what is allowed on it.
 #[derive(Clone, Debug, Default)]
@@ -66,7 +69,7 @@ pub struct OAuth {
 impl ClusterConfig {
     /// Reads a Java `client.properties` or a librdkafka file. With `personal`, its credentials are left unread.
     pub fn from_properties(path: &Path, personal: bool) -> Result<Self, String> {
-        let text = kwire_shared::text::decode(&read_bytes(path)?);
+        let text = kwire_shared::text::decode(&read_bytes(path).map_err(|error| error.to_string())?);
         properties::read(&text, path, personal).map_err(|problem| format!("{}{problem}", path.display()))
     }
 
@@ -94,7 +97,7 @@ impl ClusterConfig {
 }
 
 impl OAuth {
-    fn checked(self) -> Result<Self, String> {
+    fn checked(self) -> Result<Self, ValueError> {
         check_url(&self.token_url)?;
         let is_sound = |(key, value): (&String, &String)| {
             key != "auth"
@@ -103,32 +106,34 @@ impl OAuth {
                 && !value.contains('\x01')
         };
         match self.extensions.iter().find(|&extension| !is_sound(extension)) {
-            Some((key, _)) => {
-                Err(format!("{key:?} cannot be an extension: its name is letters alone, and not \"auth\""))
-            }
+            Some((key, _)) => Err(ValueError::Extension(key.clone())),
             None => Ok(self),
         }
     }
 }
 
-fn check_url(url: &str) -> Result<(), String> {
+fn check_url(url: &str) -> Result<(), ValueError> {
     let uri = url.parse::<hyper::Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
     match uri.and_then(|uri| uri.into_parts().authority) {
         Some(authority) if !authority.as_str().contains('@') => Ok(()),
-        _ => Err("the URL begins with https:// or http://, and holds no credentials".into()),
+        _ => Err(ValueError::Url),
     }
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
+fn read_bytes(path: &Path) -> Result<Vec<u8>, ValueError> {
     const LIMIT: u64 = 16 << 20;
     let mut bytes = Vec::new();
     let read = fs::File::open(path).and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes));
-    match read.map_err(|error| format!("cannot read {}: {error}", path.display()))? as u64 {
+    match read.map_err(|error| ValueError::Unreadable(path.into(), error))? as u64 {
         ..=LIMIT => Ok(bytes),
-        _ => Err(format!("{} is over 16 MiB, which no configuration is", path.display())),
+        _ => Err(ValueError::TooLarge(path.into())),
     }
 }
 
-fn read_text(path: &Path) -> Result<String, String> {
-    kwire_shared::text::read(&read_bytes(path)?).map_err(|error| format!("{}: {error}", path.display()))
+fn read_text(path: &Path) -> Result<String, ValueError> {
+    kwire_shared::text::read(&read_bytes(path)?).map_err(|error| ValueError::NotText(path.into(), error.to_string()))
+}
+
+fn read_store(path: &Path, password: Option<&Secret>) -> Result<stores::Store, ValueError> {
+    Ok(stores::Store::read(&read_bytes(path)?, password, None)?)
 }

@@ -37,8 +37,19 @@ const HARMLESS: &[&str] = &[
     "ssl.client.auth",
 ];
 
-/// An error begins with `:LINE: KEY:` or `:`, to follow the file's name. It never quotes a secret.
-pub fn read(text: &str, path: &Path, personal: bool) -> Result<ClusterConfig, String> {
+/// What is wrong with a client file. It is written to follow the file's name, and never quotes a secret.
+#[derive(Debug, thiserror::Error)]
+pub enum PropertiesError {
+    #[error(": {0}")]
+    File(String),
+    #[error(":{0}: {1}")]
+    Line(usize, &'static str),
+    #[error(":{line}: {key}: {problem}")]
+    Setting { line: usize, key: String, problem: String },
+}
+
+/// Refuses a security setting that kwire cannot honour. With `personal`, credentials are left unread.
+pub fn read(text: &str, path: &Path, personal: bool) -> Result<ClusterConfig, PropertiesError> {
     let mut settings = Settings::parse(text, path)?;
     let bootstrap = settings.take(&["bootstrap.servers", "metadata.broker.list"]);
     let bootstrap = bootstrap.map(|it| Address::list(&it.value).map_err(|problem| it.error(problem))).transpose()?;
@@ -82,28 +93,29 @@ struct Setting {
 }
 
 impl Setting {
-    fn error(&self, problem: impl std::fmt::Display) -> String {
-        format!(":{}: {}: {problem}", self.line, self.key)
+    fn error(&self, problem: impl std::fmt::Display) -> PropertiesError {
+        PropertiesError::Setting { line: self.line, key: self.key.clone(), problem: problem.to_string() }
     }
 }
 
 impl<'a> Settings<'a> {
-    fn parse(text: &str, path: &'a Path) -> Result<Self, String> {
+    fn parse(text: &str, path: &'a Path) -> Result<Self, PropertiesError> {
         let lines =
             || (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
         let has = |starts: &[&str]| lines().any(|(_, line)| starts.iter().any(|start| line.starts_with(start)));
         let mut pairs = Vec::new();
         if has(LIBRDKAFKA) && !has(&["sasl.jaas.config", "ssl.truststore."]) {
             for (number, line) in lines() {
-                let (key, value) = line.split_once('=').ok_or(format!(":{number}: expected key=value"))?;
+                let (key, value) = line.split_once('=').ok_or(PropertiesError::Line(number, "expected key=value"))?;
                 pairs.push((number, key.to_owned(), value.to_owned()));
             }
         } else {
             // Space after a line's last backslash cannot be seen, and would cut the value short.
             let tidy: String = text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
             for line in PropertiesIter::new_with_encoding(tidy.as_bytes(), encoding_rs::UTF_8) {
-                let line =
-                    line.map_err(|error| format!(":{}: a \\u escape is damaged", error.line_number().unwrap_or(1)))?;
+                let line = line.map_err(|error| {
+                    PropertiesError::Line(error.line_number().unwrap_or(1), "a \\u escape is damaged")
+                })?;
                 if let (number, LineContent::KVPair(key, value)) = (line.line_number(), line.consume_content()) {
                     pairs.push((number, key, value));
                 }
@@ -123,7 +135,8 @@ impl<'a> Settings<'a> {
             return Err(setting.error("config providers are not run: use kwire.toml, which reads files and variables"));
         }
         if !settings.entries.is_empty() && !settings.entries.keys().any(|key| key.contains('.') && !key.contains('"')) {
-            return Err(": it has no Kafka client setting. Expected lines such as security.protocol=SSL".into());
+            let problem = "it has no Kafka client setting. Expected lines such as security.protocol=SSL";
+            return Err(PropertiesError::File(problem.into()));
         }
         Ok(settings)
     }
@@ -146,7 +159,7 @@ impl<'a> Settings<'a> {
     }
 
     /// Accepts a setting only with a value that says what we do anyway.
-    fn only(&mut self, key: &str, agrees: impl Fn(&str) -> bool, otherwise: &str) -> Result<(), String> {
+    fn only(&mut self, key: &str, agrees: impl Fn(&str) -> bool, otherwise: &str) -> Result<(), PropertiesError> {
         match self.entries.remove(key) {
             Some(setting) if !agrees(&setting.value.to_lowercase()) => Err(setting.error(otherwise)),
             _ => Ok(()),
@@ -158,7 +171,7 @@ impl<'a> Settings<'a> {
         files: &[&str],
         inline: &[&str],
         passwords: [Option<&Secret>; 2],
-    ) -> Result<Option<Store>, String> {
+    ) -> Result<Option<Store>, PropertiesError> {
         let (setting, bytes) = match (self.take(files), self.take(inline)) {
             (Some(_), Some(inline)) => return Err(inline.error(format!("give this or {}, and not both", files[0]))),
             (None, Some(inline)) => (inline.clone(), Ok(inline.value.replace("\\n", "\n").into_bytes())),
@@ -170,13 +183,11 @@ impl<'a> Settings<'a> {
             }
             _ => return Ok(None),
         };
-        bytes
-            .and_then(|bytes| Store::read(&bytes, passwords[0], passwords[1]))
-            .map(Some)
-            .map_err(|it| setting.error(it))
+        let bytes = bytes.map_err(|error| setting.error(error))?;
+        Store::read(&bytes, passwords[0], passwords[1]).map(Some).map_err(|error| setting.error(error))
     }
 
-    fn tls(&mut self) -> Result<Tls, String> {
+    fn tls(&mut self) -> Result<Tls, PropertiesError> {
         let verified =
             "kwire always verifies the broker. Remove this, and use --map if the address is not the certificate's";
         self.only("ssl.endpoint.identification.algorithm", |value| value == "https", verified)?;
@@ -212,18 +223,17 @@ impl<'a> Settings<'a> {
             self.store(&["ssl.certificate.location"], &["ssl.keystore.certificate.chain", "ssl.certificate.pem"], own)?,
             self.store(&["ssl.key.location"], &["ssl.keystore.key", "ssl.key.pem"], own)?,
         ];
-        Tls::new(trusted, parts.into_iter().flatten().reduce(Store::with), &versions)
-            .map_err(|problem| format!(": {problem}"))
+        Tls::new(trusted, parts.into_iter().flatten().reduce(Store::with), &versions).map_err(PropertiesError::File)
     }
 
-    fn mechanism(&mut self) -> Result<Option<(Mechanism, Setting)>, String> {
+    fn mechanism(&mut self) -> Result<Option<(Mechanism, Setting)>, PropertiesError> {
         let setting = self.take(&["sasl.mechanism", "sasl.mechanisms"]);
         setting.map(|it| Ok((it.value.parse().map_err(|problem| it.error(problem))?, it))).transpose()
     }
 
-    fn sasl(&mut self) -> Result<Sasl, String> {
-        let kerberos = ": sasl.mechanism is not set, so it is GSSAPI (Kerberos), which is not supported";
-        let (mechanism, named) = self.mechanism()?.ok_or(kerberos)?;
+    fn sasl(&mut self) -> Result<Sasl, PropertiesError> {
+        let kerberos = "sasl.mechanism is not set, so it is GSSAPI (Kerberos), which is not supported";
+        let (mechanism, named) = self.mechanism()?.ok_or_else(|| PropertiesError::File(kerberos.into()))?;
         let line = self.take(&["sasl.jaas.config"]);
         let mut options = BTreeMap::new();
         if let Some(line) = &line {
@@ -270,7 +280,7 @@ impl<'a> Settings<'a> {
         client_secret: Secret,
         scope: Option<String>,
         options: &mut BTreeMap<String, String>,
-    ) -> Result<Sasl, String> {
+    ) -> Result<Sasl, PropertiesError> {
         let no_class = "kwire loads no class, and only does what Kafka's own client credentials grant does";
         let is_kafkas = |class: &str, name: &str| class.starts_with("org.apache.kafka.") && class.ends_with(name);
         self.only(

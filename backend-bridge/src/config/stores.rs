@@ -9,6 +9,8 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer},
 };
 
+use super::error::StoreError;
+
 /// Whom to trust, and who to be, on a TLS connection to a broker.
 #[derive(Clone)]
 pub struct Tls {
@@ -69,14 +71,12 @@ impl fmt::Debug for Tls {
 
 impl Store {
     /// The key's password is the store's, unless it is given.
-    pub fn read(bytes: &[u8], password: Option<&Secret>, key_password: Option<&Secret>) -> Result<Self, String> {
+    pub fn read(bytes: &[u8], password: Option<&Secret>, key_password: Option<&Secret>) -> Result<Self, StoreError> {
         let key_password = key_password.or(password).map(Secret::reveal);
         let password = password.map(Secret::reveal);
         match bytes {
             [0xfe, 0xed, 0xfe, 0xed, ..] => Self::jks(bytes, password, key_password),
-            [0xce, 0xce, 0xce, 0xce, ..] => {
-                Err("JCEKS is not supported: convert it with keytool -importkeystore".into())
-            }
+            [0xce, 0xce, 0xce, 0xce, ..] => Err(StoreError::Jceks),
             // A certificate opens with two sequences, and PKCS#12 with a sequence and its version.
             [0x30, 0x82, _, _, 0x30, ..] => Ok(Self { certificates: vec![bytes.to_vec().into()], key: None }),
             [0x30, 0x80..=0x84, ..] => Self::pkcs12(bytes, password.or(key_password).unwrap_or("")),
@@ -92,24 +92,24 @@ impl Store {
         Self { key: self.key.or(other.key), ..self }
     }
 
-    fn pem(text: &str, password: Option<&str>) -> Result<Self, String> {
-        let blocks = pem::parse_many(text).map_err(|_| "its PEM is damaged")?;
+    fn pem(text: &str, password: Option<&str>) -> Result<Self, StoreError> {
+        let blocks = pem::parse_many(text).map_err(|_| StoreError::DamagedPem)?;
         if blocks.is_empty() {
-            return Err("it is not PEM, PKCS#12 or JKS".into());
+            return Err(StoreError::UnknownFormat);
         }
         let mut store = Self::default();
         for block in blocks {
             match block.tag() {
                 "CERTIFICATE" => store.certificates.push(block.into_contents().into()),
                 "ENCRYPTED PRIVATE KEY" => {
-                    let password = password.ok_or("the key is encrypted, and no key password is given")?;
+                    let password = password.ok_or(StoreError::NoKeyPassword)?;
                     let key = pkcs8::EncryptedPrivateKeyInfoRef::try_from(block.contents())
                         .and_then(|it| it.decrypt(password));
-                    let key = key.map_err(|_| "the key password is wrong, or the key is not encrypted with PBES2")?;
+                    let key = key.map_err(|_| StoreError::PemPassword)?;
                     store.key = Some(private_key(key.as_bytes())?);
                 }
                 _ if block.headers().get("DEK-Info").is_some() => {
-                    return Err("the key has OpenSSL's old encryption: convert it with openssl pkcs8 -topk8".into());
+                    return Err(StoreError::OldEncryption);
                 }
                 tag if tag.ends_with("PRIVATE KEY") => store.key = Some(private_key(block.contents())?),
                 _ => {}
@@ -118,10 +118,9 @@ impl Store {
         Ok(store)
     }
 
-    fn pkcs12(bytes: &[u8], password: &str) -> Result<Self, String> {
+    fn pkcs12(bytes: &[u8], password: &str) -> Result<Self, StoreError> {
         let open = |policy| {
-            KeyStore::from_pkcs12(bytes, password, policy)
-                .map_err(|error| format!("the PKCS#12 password is wrong or missing, or the file is damaged ({error})"))
+            KeyStore::from_pkcs12(bytes, password, policy).map_err(|error| StoreError::Pkcs12(error.to_string()))
         };
         let mut store = Self::default();
         if let Some((_, own)) = open(Pkcs12ImportPolicy::Strict)?.private_key_chain() {
@@ -135,13 +134,13 @@ impl Store {
         Ok(store)
     }
 
-    fn jks(bytes: &[u8], password: Option<&str>, key_password: Option<&str>) -> Result<Self, String> {
+    fn jks(bytes: &[u8], password: Option<&str>, key_password: Option<&str>) -> Result<Self, StoreError> {
         // The library widens each byte to one of Java's characters.
         let latin1 = |text: Option<&str>| text.unwrap_or("").chars().map(|it| it as u8).collect::<Vec<_>>();
         let mut jks = jks::KeyStore::new();
         // As in Java, a trust store opens without its password, which only guards against tampering.
         if jks.load(bytes, &latin1(password)).is_err() && (password.is_some() || jks.is_empty()) {
-            return Err("the JKS password is wrong, or the file is damaged".into());
+            return Err(StoreError::JksPassword);
         }
         let mut aliases = jks.aliases();
         aliases.sort();
@@ -150,7 +149,7 @@ impl Store {
             store.add(jks.get_private_key_entry_certificate_chain(alias).into_iter().flatten().map(|it| it.content));
             if key_password.is_some() {
                 let own =
-                    jks.get_private_key_entry(alias, &latin1(key_password)).map_err(|_| "the key password is wrong")?;
+                    jks.get_private_key_entry(alias, &latin1(key_password)).map_err(|_| StoreError::JksKeyPassword)?;
                 store.key = Some(private_key(&own.private_key)?);
             }
         }
@@ -168,6 +167,6 @@ impl Store {
     }
 }
 
-fn private_key(der: &[u8]) -> Result<PrivateKeyDer<'static>, String> {
-    PrivateKeyDer::try_from(der.to_vec()).map_err(|_| "the private key is of an unknown kind".into())
+fn private_key(der: &[u8]) -> Result<PrivateKeyDer<'static>, StoreError> {
+    PrivateKeyDer::try_from(der.to_vec()).map_err(|_| StoreError::UnknownKey)
 }

@@ -38,7 +38,7 @@ use tokio_tungstenite::tungstenite::{
 use self::meter::{Meter, Metered};
 use crate::{
     audit_log::{AuditWriter, Intent},
-    policy::Policy,
+    policy::{Denial, Policy},
     upstream::{Cluster, Upstream, hang_up, write_frame},
 };
 
@@ -223,7 +223,8 @@ impl Relay {
             };
             let slot = owe.reserve().await.ok()?;
             match self.admit(&request).await {
-                Err(reason) => {
+                Err(denial) => {
+                    let reason = denial.to_string();
                     self.traffic.refused.fetch_add(1, Relaxed);
                     self.audit.refusal(&request, &reason).await;
                     slot.send(PendingReply::Refusal(Control::Refused { correlation_id, reason }));
@@ -242,7 +243,7 @@ impl Relay {
         }
     }
 
-    async fn admit(&self, request: &[u8]) -> Result<(Kind, Option<Intent>), String> {
+    async fn admit(&self, request: &Bytes) -> Result<(Kind, Option<Intent>), Denial> {
         let (kind, is_change) = self.policy.admit(request)?;
         Ok((kind, if is_change { Box::pin(self.audit.intent(request, kind, &self.cluster)).await? } else { None }))
     }

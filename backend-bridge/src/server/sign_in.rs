@@ -35,7 +35,7 @@ pub struct Door {
 }
 
 impl Door {
-    pub fn new(hosting: &Hosting) -> Result<Self, String> {
+    pub fn new(hosting: &Hosting) -> std::io::Result<Self> {
         let provider = match (hosting.sign_in.as_ref().map(|it| &it.method), &hosting.public_url) {
             (Some(Method::Oidc(oidc)), Some(url)) => {
                 Some(Arc::new(Provider::new(oidc.clone(), format!("{}{}auth/callback", url.origin, url.base))))

@@ -87,10 +87,10 @@ impl Tap {
         Ok(port)
     }
 
-    async fn carry(self: &Arc<Self>, mut client: TcpStream, from: SocketAddr, target: Target) -> Result<(), String> {
+    async fn carry(self: &Arc<Self>, mut client: TcpStream, from: SocketAddr, target: Target) -> Result<(), TapError> {
         let _ = client.set_nodelay(true);
         let Upstream { socket, node, expires, .. } =
-            self.cluster.connect(target).await.map_err(|failure| failure.message)?;
+            self.cluster.connect(target).await.map_err(|failure| TapError::Broker(failure.message))?;
         let name = format!("{from} → broker {}", node.map_or(target, Target::Node));
         let (from_client, mut to_client) = client.split();
         let (from_broker, mut to_broker) = tokio::io::split(socket);
@@ -99,14 +99,14 @@ impl Tap {
         // Before the session ends, the client gets its replies and a closed socket, and dials again.
         let last_call = expires.map(|at| at - at.saturating_duration_since(Instant::now()) / 6);
 
+        let lost = |error: io::Error| TapError::Broker(hang_up(&error));
         let requests = async move {
             loop {
                 select! {
                     () = sleep_until(last_call.unwrap_or_else(Instant::now)), if last_call.is_some() => return Ok(()),
                     more = from_client.fill_buf() => if !more.is_ok_and(|bytes| !bytes.is_empty()) { return Ok(()) },
                 }
-                let request =
-                    read_frame(&mut from_client).await.map_err(|error| format!("from the client: {error}"))?;
+                let request = read_frame(&mut from_client).await.map_err(TapError::Client)?;
                 let kind = self.admit(&request)?;
                 let entry = Entry::new(
                     name.clone(),
@@ -118,7 +118,7 @@ impl Tap {
                     true => drop(owe.send((entry, Instant::now())).await),
                     false => self.journal.add(entry),
                 }
-                write_frame(&mut to_broker, &rewrite::request(request, kind)).await.map_err(|error| hang_up(&error))?;
+                write_frame(&mut to_broker, &rewrite::request(request, kind)).await.map_err(lost)?;
             }
         };
         let replies = async {
@@ -126,13 +126,13 @@ impl Tap {
                 let (mut entry, sent) = select! {
                     biased;
                     next = owed.recv() => match next { Some(next) => next, None => return Ok(()) },
-                    _ = from_broker.fill_buf() => return Err("the broker closed the connection".to_owned()),
+                    _ = from_broker.fill_buf() => return Err(TapError::Closed),
                 };
                 let (kind, reply) = (entry.kind, read_frame(&mut from_broker).await);
                 // The journal has what the broker said, with its own addresses.
                 reply.iter().for_each(|reply| entry.answer(reply, Some(sent.elapsed().as_micros() as i64)));
                 self.journal.add(entry);
-                let reply = rewrite::reply(reply.map_err(|error| hang_up(&error))?, kind, |node| self.port_of(node))?;
+                let reply = rewrite::reply(reply.map_err(lost)?, kind, |node| self.port_of(node))?;
                 // A client that has left may have sent more than it waited for, and the broker should still get it.
                 let _ = write_frame(&mut to_client, &reply).await;
             }
@@ -140,17 +140,34 @@ impl Tap {
         tokio::try_join!(requests, replies).map(drop)
     }
 
-    fn admit(&self, request: &Bytes) -> Result<Kind, String> {
+    fn admit(&self, request: &Bytes) -> Result<Kind, TapError> {
         let config = &self.cluster.config;
-        let kind = Kind::of_request(request).map_err(|fault| format!("the client's request cannot be read {fault}"))?;
-        match config.read_only {
-            _ if kind.api.is(ApiKey::SaslHandshake) => {
-                Err("the client wants SASL: set it to PLAINTEXT, since tap signs in".into())
-            }
-            true => {
-                Policy { read_only: true, auth: config.auth(), role: Role::Admin }.admit(request).map(|(kind, _)| kind)
-            }
-            false => Ok(kind),
+        let kind = Kind::of_request(request).map_err(TapError::Unreadable)?;
+        if kind.api.is(ApiKey::SaslHandshake) {
+            return Err(TapError::WantsSasl);
         }
+        if config.read_only {
+            Policy { read_only: true, auth: config.auth(), role: Role::Admin }.admit(request)?;
+        }
+        Ok(kind)
     }
+}
+
+/// Why a tapped connection ended.
+#[derive(Debug, thiserror::Error)]
+enum TapError {
+    #[error("from the client: {0}")]
+    Client(io::Error),
+    #[error("the client's request cannot be read {0}")]
+    Unreadable(kwire_shared::wire::Fault),
+    #[error("the client wants SASL: set it to PLAINTEXT, since tap signs in")]
+    WantsSasl,
+    #[error(transparent)]
+    Denied(#[from] crate::policy::Denial),
+    #[error("{0}")]
+    Broker(String),
+    #[error("the broker closed the connection")]
+    Closed,
+    #[error(transparent)]
+    Rewrite(#[from] rewrite::RewriteError),
 }

@@ -13,6 +13,17 @@ use serde_json::Value;
 const WITH_ADDRESSES: [&str; 7] =
     ["Metadata", "FindCoordinator", "DescribeCluster", "Produce", "Fetch", "ShareFetch", "ShareAcknowledge"];
 
+/// Why a reply cannot be passed on.
+#[derive(Debug, thiserror::Error)]
+pub enum RewriteError {
+    #[error("the {0} cannot be read {1}")]
+    Unreadable(Kind, wire::Fault),
+    #[error("cannot open a port for a broker: {0}")]
+    Port(#[from] io::Error),
+    #[error(transparent)]
+    Unwritable(#[from] wire::EncodeError),
+}
+
 /// A broker might answer an ApiVersions version that we cannot read. One that no broker has makes the client step down.
 pub fn request(request: Bytes, kind: Kind) -> Bytes {
     if !kind.api.is(ApiKey::ApiVersions) || kind.api.versions.contains(kind.version) {
@@ -23,10 +34,11 @@ pub fn request(request: Bytes, kind: Kind) -> Bytes {
     request.into()
 }
 
-pub fn reply(reply: Bytes, request: Kind, port_of: impl Fn(i32) -> io::Result<u16>) -> Result<Bytes, String> {
+/// Gives every broker a port of the tap's, and advertises no version that kwire cannot read.
+pub fn reply(reply: Bytes, request: Kind, port_of: impl Fn(i32) -> io::Result<u16>) -> Result<Bytes, RewriteError> {
     let kind = request.answered_by(&reply);
     let is_versions = kind.api.is(ApiKey::ApiVersions);
-    let unreadable = |fault| format!("the {kind} cannot be read {fault}");
+    let unreadable = |fault| RewriteError::Unreadable(kind, fault);
     let mut has_address = false;
     if WITH_ADDRESSES.contains(&kind.api.name) {
         wire::visit(&reply, kind, |item| has_address |= item.name() == "host").map_err(unreadable)?;
@@ -37,11 +49,9 @@ pub fn reply(reply: Bytes, request: Kind, port_of: impl Fn(i32) -> io::Result<u1
     let mut form = Form::decode(&reply, kind).map_err(unreadable)?;
     match form.body.get_mut("apiKeys").and_then(Value::as_array_mut) {
         Some(apis) => apis.retain_mut(clamp),
-        None => {
-            redirect(&mut form.body, &port_of).map_err(|error| format!("cannot open a port for a broker: {error}"))?;
-        }
+        None => redirect(&mut form.body, &port_of)?,
     }
-    wire::encode(&form).map(Bytes::from).map_err(|error| error.to_string())
+    Ok(wire::encode(&form)?.into())
 }
 
 /// Whether anything is left of the range.

@@ -10,6 +10,8 @@ use kwire_shared::records::{Decoded, Found, Raw};
 use memchr::memmem::Finder;
 use serde_json::json;
 
+use crate::error::Error;
+
 pub enum Filter {
     Text(Box<Finder<'static>>),
     Regex(regex::bytes::Regex),
@@ -20,16 +22,16 @@ pub enum Filter {
 }
 
 impl Filter {
-    pub fn new(by: &str, text: &str) -> Result<Self, String> {
+    pub fn new(by: &str, text: &str) -> Result<Self, Error> {
         Ok(match by {
             "Text" => Self::Text(Box::new(Finder::new(text).into_owned())),
-            "Regex" => Self::Regex(regex::bytes::Regex::new(text).map_err(|error| error.to_string())?),
+            "Regex" => Self::Regex(regex::bytes::Regex::new(text).map_err(Error::search)?),
             "Key" => Self::Key(text.into()),
             "Header" => text
                 .split_once('=')
                 .map_or(Self::Header(text.into(), None), |(name, value)| Self::Header(name.into(), Some(value.into()))),
             "jq" => Self::Jq(compile(text)?),
-            other => return Err(format!("there is no search by {other:?}")),
+            other => return Err(Error::Search(format!("there is no search by {other:?}"))),
         })
     }
 
@@ -48,7 +50,7 @@ impl Filter {
     }
 
     /// Fails where a jq expression does, on a value of another type say.
-    pub fn matches(&self, raw: &Raw, found: &Found) -> Result<bool, String> {
+    pub fn matches(&self, raw: &Raw, found: &Found) -> Result<bool, Error> {
         Ok(match self {
             Self::Text(_) | Self::Regex(_) => {
                 let shown = [raw.key.map(|_| &found.key), raw.value.map(|_| &found.value).filter(|_| !found.is_cut())];
@@ -65,10 +67,10 @@ impl Filter {
             }),
             Self::Header(..) => true,
             Self::Jq(filter) => {
-                let input = jaq_json::read::parse_single(document(found).as_bytes()).map_err(|it| it.to_string())?;
+                let input = jaq_json::read::parse_single(document(found).as_bytes()).map_err(Error::search)?;
                 for output in filter.id.run((Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([])), input)) {
                     let output =
-                        output.map_err(|it| it.get_err().map_or("it was halted".into(), |it| it.to_string()))?;
+                        output.map_err(|it| it.get_err().map_or(Error::search("it was halted"), Error::search))?;
                     if !matches!(output, Val::Null | Val::Bool(false)) {
                         return Ok(true);
                     }
@@ -104,7 +106,7 @@ fn unescaped(json: &str) -> Option<String> {
     Some(plain + rest)
 }
 
-fn compile(code: &str) -> Result<jaq_core::Filter<JustLut<Val>>, String> {
+fn compile(code: &str) -> Result<jaq_core::Filter<JustLut<Val>>, Error> {
     let arena = Arena::default();
     let loader = Loader::new(jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()));
     let modules = loader.load(&arena, File { code, path: () }).map_err(|errors| {
@@ -114,15 +116,13 @@ fn compile(code: &str) -> Result<jaq_core::Filter<JustLut<Val>>, String> {
             jaq_core::load::Error::Io(_) => None,
         });
         let (expected, found) = place.unwrap_or(("no import", ""));
-        format!(
-            "the jq expression cannot be read: expected {expected} at {}",
-            if found.is_empty() { "its end" } else { found }
-        )
+        let found = if found.is_empty() { "its end" } else { found };
+        Error::Search(format!("the jq expression cannot be read: expected {expected} at {found}"))
     })?;
     let compiler = Compiler::default().with_funs(jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()));
     compiler.compile(modules).map_err(|errors| {
         let names = errors.iter().flat_map(|(_, undefined)| undefined).map(|(name, _)| *name);
-        format!("the jq expression uses {}, which is not defined", Vec::from_iter(names).join(", "))
+        Error::Search(format!("the jq expression uses {}, which is not defined", Vec::from_iter(names).join(", ")))
     })
 }
 

@@ -1,5 +1,6 @@
 //! Decodes, filters and encodes records, for any host. It has no sockets: the host fetches schemas for it.
 
+mod error;
 mod filter;
 mod formats;
 mod reader;
@@ -12,7 +13,7 @@ use kwire_shared::records::{
     work::{Answer, Setup, Task},
 };
 
-use self::{filter::Filter, reader::Reader, registry::Registry};
+use self::{error::Error, filter::Filter, reader::Reader, registry::Registry};
 
 /// A scan hands over what it has once that weighs this much.
 const MAX_ANSWER_BYTES: usize = 8 << 20;
@@ -57,12 +58,12 @@ impl Engine {
                 bytes.map(|bytes| Answer::Encoded(Data(bytes.into())))
             }
         };
-        answer.unwrap_or_else(Answer::Failed)
+        answer.unwrap_or_else(|error| Answer::Failed(error.to_string()))
     }
 
-    fn configure(&mut self, setup: Setup) -> Result<(), String> {
-        self.key = Reader::new(&setup.key).map_err(|why| format!("the key's format: {why}"))?;
-        self.value = Reader::new(&setup.value).map_err(|why| format!("the value's format: {why}"))?;
+    fn configure(&mut self, setup: Setup) -> Result<(), Error> {
+        self.key = Reader::new(&setup.key).map_err(|why| why.within("the key's format"))?;
+        self.value = Reader::new(&setup.value).map_err(|why| why.within("the value's format"))?;
         self.filter = setup.search.as_ref().map(|(by, text)| Filter::new(by, text)).transpose()?;
         self.registry = Registry::new(setup.registry_url.clone());
         self.setup = setup;
@@ -95,7 +96,7 @@ impl Engine {
                         raw.offset, chunk.partition
                     )),
                     Ok(false) => {}
-                    Err(why) => (failures, failure) = (failures + 1, why),
+                    Err(why) => (failures, failure) = (failures + 1, why.to_string()),
                 }
             }
             ControlFlow::Continue(())

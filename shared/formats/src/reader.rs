@@ -12,11 +12,12 @@ use prost_reflect::MessageDescriptor;
 use uuid::Uuid;
 
 use crate::{
+    error::Error,
     formats::{
         avro::Avro,
         check_json, edited_json, msgpack,
         protobuf::{self, Proto},
-        text, too_deep, undecoded, unknown_note,
+        text, undecoded, unknown_note,
     },
     registry::{FRAMING_BYTES, Registry, schema_id},
 };
@@ -30,7 +31,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(Format { name, schema, message }: &Format) -> Result<Self, String> {
+    pub fn new(Format { name, schema, message }: &Format) -> Result<Self, Error> {
         let name = FORMATS.into_iter().find(|known| known == name && *known != AUTO);
         let has_schema = !schema.trim().is_empty();
         Ok(Self {
@@ -68,12 +69,12 @@ impl Reader {
             Some(name) => attempt(name, "Chosen for this topic"),
             None => detect(bytes, attempt),
         };
-        decoded.unwrap_or_else(|problem| undecoded(bytes, problem))
+        decoded.unwrap_or_else(|problem| undecoded(bytes, problem.to_string()))
     }
 
-    fn read(&self, name: &str, bytes: &[u8], evidence: &str, registry: &Registry) -> Result<Decoded, String> {
+    fn read(&self, name: &str, bytes: &[u8], evidence: &str, registry: &Registry) -> Result<Decoded, Error> {
         let mut decoded = Decoded { format: name.into(), evidence: evidence.into(), is_json: true, ..<_>::default() };
-        let size = |due: usize| format!("{name} takes {due} bytes, and this has {}", bytes.len());
+        let size = |due: usize| Error::Unreadable(format!("{name} takes {due} bytes, and this has {}", bytes.len()));
         decoded.is_json = !["Text", "UUID", "Hex"].contains(&name);
         decoded.text = match (name, &self.avro, &self.message) {
             ("Text", ..) => {
@@ -114,14 +115,14 @@ impl Reader {
     }
 
     /// `original` is what `text` was edited from, if anything. What the edit did not touch keeps its bytes.
-    pub fn encode(&self, text: &str, original: Option<&[u8]>) -> Result<Vec<u8>, String> {
-        let unfit = |name: &str| format!("{text:.40?} is not an {name}");
+    pub fn encode(&self, text: &str, original: Option<&[u8]>) -> Result<Vec<u8>, Error> {
+        let unfit = |name: &str| Error::Unwritable(format!("{text:.40?} is not an {name}"));
         Ok(match (self.name.unwrap_or("Text"), &self.avro, &self.message) {
             ("Text", ..) => text::edited(text, original.unwrap_or_default()),
             ("JSON", ..) => edited_json(text, original)?,
             ("Int32", ..) => text.trim().parse::<i32>().map_err(|_| unfit("Int32"))?.to_be_bytes().into(),
             ("Int64", ..) => text.trim().parse::<i64>().map_err(|_| unfit("Int64"))?.to_be_bytes().into(),
-            ("UUID", ..) => Uuid::parse_str(text.trim()).map_err(|error| error.to_string())?.into_bytes().into(),
+            ("UUID", ..) => Uuid::parse_str(text.trim()).map_err(Error::unwritable)?.into_bytes().into(),
             ("MessagePack", ..) => msgpack::encode(text, original)?,
             (_, Some(avro), _) => {
                 let (framing, payload) = original.map(|bytes| bytes.split_at(avro_framing(avro, bytes))).unzip();
@@ -133,8 +134,10 @@ impl Reader {
                 }
                 _ => proto.encode(message, text, None)?,
             },
-            ("Protobuf", ..) => return Err("writing Protobuf needs its .proto: give that under Formats".into()),
-            _ => parse_hex(text)?,
+            ("Protobuf", ..) => {
+                return Err(Error::Schema("writing Protobuf needs its .proto: give that under Formats".into()));
+            }
+            _ => parse_hex(text).map_err(Error::Unwritable)?,
         })
     }
 }
@@ -149,7 +152,7 @@ fn protobuf_framing<'a>(
     proto: &Proto,
     chosen: &MessageDescriptor,
     bytes: &'a [u8],
-) -> Result<(MessageDescriptor, &'a [u8]), String> {
+) -> Result<(MessageDescriptor, &'a [u8]), Error> {
     if schema_id(bytes).is_some() { proto.indexed(&bytes[FRAMING_BYTES..]) } else { Ok((chosen.clone(), bytes)) }
 }
 
@@ -158,7 +161,7 @@ fn framing_note(framing: &[u8]) -> Option<String> {
 }
 
 /// From the formats that are hard to fit by chance to those that are easy.
-fn detect(bytes: &[u8], attempt: impl Fn(&'static str, &str) -> Result<Decoded, String>) -> Result<Decoded, String> {
+fn detect(bytes: &[u8], attempt: impl Fn(&'static str, &str) -> Result<Decoded, Error>) -> Result<Decoded, Error> {
     let is_control = |it: char| it.is_control() && !"\t\r\n".contains(it);
     // A few bytes of another encoding leave it text. Binary data has far more, or a control character.
     let odd = text::odd_bytes(bytes);
@@ -173,7 +176,7 @@ fn detect(bytes: &[u8], attempt: impl Fn(&'static str, &str) -> Result<Decoded, 
     if is_text && !is_message {
         let json = matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]).then(|| attempt("JSON", "It parses as JSON"));
         return match json {
-            Some(Err(problem)) if problem == too_deep() => Err(problem),
+            Some(Err(Error::TooDeep)) => Err(Error::TooDeep),
             json => {
                 json.and_then(Result::ok).map_or_else(|| attempt("Text", "It is UTF-8 with no control characters"), Ok)
             }
@@ -197,7 +200,5 @@ fn detect(bytes: &[u8], attempt: impl Fn(&'static str, &str) -> Result<Decoded, 
         (bytes.len() == 4, "Int32", "It is 4 bytes, and not text"),
     ];
     let mut attempts = guesses.into_iter().filter(|guess| guess.0).map(|(_, name, evidence)| attempt(name, evidence));
-    attempts
-        .find(|it| it.as_ref().err().is_none_or(|problem| *problem == too_deep()))
-        .unwrap_or_else(|| attempt("Hex", "No format fits it"))
+    attempts.find(|it| matches!(it, Ok(_) | Err(Error::TooDeep))).unwrap_or_else(|| attempt("Hex", "No format fits it"))
 }

@@ -7,7 +7,10 @@ use std::{
 
 use serde::Deserialize;
 
-use crate::formats::{avro::Avro, check_json, protobuf::Proto, unknown_note};
+use crate::{
+    error::Error,
+    formats::{avro::Avro, check_json, protobuf::Proto, unknown_note},
+};
 
 /// The zero and the id.
 pub const FRAMING_BYTES: usize = 5;
@@ -15,10 +18,13 @@ pub const FRAMING_BYTES: usize = 5;
 /// Binary data that only happens to begin with a zero must not cause a look-up for each record.
 const MAX_SCHEMAS: usize = 200;
 
+const NO_REGISTRY: &str = "this cluster has no schema registry configured";
+
+/// The schemas that have been looked up, and those that records have asked for since.
 #[derive(Default)]
 pub struct Registry {
     url: Option<String>,
-    schemas: BTreeMap<u32, Result<Schema, String>>,
+    schemas: BTreeMap<u32, Result<Schema, Error>>,
     missing: RefCell<BTreeSet<u32>>,
 }
 
@@ -55,19 +61,20 @@ impl Registry {
     }
 
     /// The JSON, and what the schema is. A schema that is not here yet is noted, to be fetched before the next try.
-    pub fn decode(&self, bytes: &[u8]) -> Result<(String, String), String> {
-        let id = schema_id(bytes).ok_or("it does not begin with a zero byte and a schema's id")?;
-        self.url
-            .as_ref()
-            .ok_or(format!("it may have schema {id}, and this cluster has no schema registry configured"))?;
+    pub fn decode(&self, bytes: &[u8]) -> Result<(String, String), Error> {
+        let id = schema_id(bytes)
+            .ok_or_else(|| Error::unreadable("it does not begin with a zero byte and a schema's id"))?;
+        if self.url.is_none() {
+            return Err(Error::Registry(format!("it may have schema {id}, and {NO_REGISTRY}")));
+        }
         let Some(schema) = self.schemas.get(&id) else {
             let mut missing = self.missing.borrow_mut();
             let has_room = self.schemas.len() + missing.len() < MAX_SCHEMAS;
             missing.extend(has_room.then_some(id));
-            return Err(format!("schema {id} was not looked up: the limit is {MAX_SCHEMAS} schemas"));
+            return Err(Error::Registry(format!("schema {id} was not looked up: the limit is {MAX_SCHEMAS} schemas")));
         };
         let payload = &bytes[FRAMING_BYTES..];
-        let decoded = match schema.as_ref().map_err(|why| format!("schema {id}: {why}"))? {
+        let decoded = match schema.as_ref().map_err(|why| why.clone().within(format_args!("schema {id}")))? {
             Schema::Avro(avro) => avro.decode(payload).map(|json| (json, "Avro in the registry".into())),
             Schema::Json => check_json(payload).map(|json| (json.to_owned(), "JSON Schema in the registry".into())),
             Schema::Protobuf(proto) => proto.indexed(payload).and_then(|(message, payload)| {
@@ -75,7 +82,7 @@ impl Registry {
                 Ok((proto.decode(&message, payload)?, format!("Protobuf in the registry{unknown}")))
             }),
         };
-        decoded.map_err(|why| format!("it does not fit schema {id}: {why}"))
+        decoded.map_err(|why| why.within(format_args!("it does not fit schema {id}")))
     }
 
     /// Whether there was anything to fetch.
@@ -96,10 +103,12 @@ impl Registry {
         message: &str,
         original: Option<&[u8]>,
         get: &impl AsyncFn(String) -> Result<String, String>,
-    ) -> Result<Vec<u8>, String> {
+    ) -> Result<Vec<u8>, Error> {
         let path = id.map_or_else(|| version_path(subject, "latest"), |id| format!("schemas/ids/{id}"));
-        let (found, schema) = self.load(&path, get).await.map_err(|why| format!("the schema of {subject}: {why}"))?;
-        let mut out = [&[0], &id.or(found).ok_or("the registry gave no id")?.to_be_bytes()[..]].concat();
+        let (found, schema) =
+            self.load(&path, get).await.map_err(|why| why.within(format_args!("the schema of {subject}")))?;
+        let id = id.or(found).ok_or_else(|| Error::Registry("the registry gave no id".into()))?;
+        let mut out = [&[0], &id.to_be_bytes()[..]].concat();
         let original = original.and_then(|bytes| bytes.strip_prefix(&out[..]));
         match schema {
             Schema::Avro(avro) => out.extend(avro.encode(json, original)?),
@@ -124,10 +133,11 @@ impl Registry {
         &self,
         path: &str,
         get: &impl AsyncFn(String) -> Result<String, String>,
-    ) -> Result<(Option<u32>, Schema), String> {
-        let url = self.url.as_ref().ok_or("this cluster has no schema registry configured")?;
+    ) -> Result<(Option<u32>, Schema), Error> {
+        let url = self.url.as_ref().ok_or_else(|| Error::Registry(NO_REGISTRY.into()))?;
         let entry = async |path: &str| {
-            serde_json::from_str::<Entry>(&get(format!("{url}/{path}")).await?).map_err(|error| error.to_string())
+            let json = get(format!("{url}/{path}")).await.map_err(Error::Registry)?;
+            serde_json::from_str::<Entry>(&json).map_err(|error| Error::Registry(error.to_string()))
         };
         let root = entry(path).await?;
         let (mut pending, mut others) = (root.references.clone(), BTreeMap::new());
@@ -135,7 +145,7 @@ impl Registry {
             if !others.contains_key(&name) && others.len() < MAX_SCHEMAS {
                 let other = entry(&version_path(&subject, version))
                     .await
-                    .map_err(|why| format!("its reference {name}: {why}"))?;
+                    .map_err(|why| why.within(format_args!("its reference {name}")))?;
                 pending.extend(other.references);
                 others.insert(name, other.schema);
             }
@@ -144,7 +154,7 @@ impl Registry {
             None | Some("AVRO") => Schema::Avro(Box::new(Avro::new(&root.schema, others.values())?)),
             Some("PROTOBUF") => Schema::Protobuf(Box::new(Proto::new(&root.schema, others)?)),
             Some("JSON") => Schema::Json,
-            Some(other) => return Err(format!("its type {other} is not known")),
+            Some(other) => return Err(Error::Schema(format!("its type {other} is not known"))),
         };
         Ok((root.id, schema))
     }

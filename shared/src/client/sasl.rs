@@ -167,7 +167,8 @@ impl<'a> Conversation<'a> {
                     Mechanism::ScramSha256 => prove::<Sha256, Hmac<Sha256>>,
                     _ => prove::<Sha512, Hmac<Sha512>>,
                 };
-                let (proof, server_signature) = prove(&self.who.secret, &salt, rounds, &transcript)?;
+                let (proof, server_signature) =
+                    prove(&self.who.secret, &salt, rounds, &transcript).map_err(|error| error.to_string())?;
                 self.stage = Stage::ScramFinal { server_signature };
                 Ok(Some(format!("{unproven},p={}", BASE64_STANDARD.encode(proof)).into_bytes()))
             }
@@ -183,13 +184,13 @@ fn prove<H: Digest, M: Mac + KeyInit + hmac::digest::Update + hmac::digest::Fixe
     salt: &[u8],
     rounds: u32,
     transcript: &str,
-) -> Result<(Vec<u8>, Vec<u8>), String> {
+) -> Result<(Vec<u8>, Vec<u8>), hmac::digest::InvalidLength> {
     let sign = |key: &[u8], text: &str| {
-        let mac = <M as KeyInit>::new_from_slice(key).map_err(|error| error.to_string())?;
-        Ok::<_, String>(Mac::chain_update(mac, text).finalize().into_bytes().to_vec())
+        let mac = <M as KeyInit>::new_from_slice(key);
+        mac.map(|mac| Mac::chain_update(mac, text).finalize().into_bytes().to_vec())
     };
     let mut salted = vec![0; <H as Digest>::output_size()];
-    pbkdf2::pbkdf2::<M>(password.0.as_bytes(), salt, rounds, &mut salted).map_err(|error| error.to_string())?;
+    pbkdf2::pbkdf2::<M>(password.0.as_bytes(), salt, rounds, &mut salted)?;
     let client_key = sign(&salted, "Client Key")?;
     let signature = sign(&H::digest(&client_key), transcript)?;
     let proof = client_key.iter().zip(signature).map(|(key, signature)| key ^ signature).collect();

@@ -76,25 +76,30 @@ impl Codec {
     }
 }
 
-fn damaged(error: impl std::fmt::Display) -> String {
-    format!("is damaged: {error}")
+/// Why compressed data does not inflate. It follows the codec's name.
+#[derive(Debug, thiserror::Error)]
+enum InflateError {
+    #[error("is damaged: {0}")]
+    Damaged(String),
+    #[error("inflates past the limit of {} MiB", MAX_INFLATED_BYTES >> 20)]
+    TooLarge,
 }
 
-fn too_large() -> String {
-    format!("inflates past the limit of {} MiB", MAX_INFLATED_BYTES >> 20)
+fn damaged(error: impl std::fmt::Display) -> InflateError {
+    InflateError::Damaged(error.to_string())
 }
 
-fn within_limit(length: usize) -> Result<(), String> {
-    if length > MAX_INFLATED_BYTES { Err(too_large()) } else { Ok(()) }
+fn within_limit(length: usize) -> Result<(), InflateError> {
+    if length > MAX_INFLATED_BYTES { Err(InflateError::TooLarge) } else { Ok(()) }
 }
 
-fn drain(decoder: impl Read, out: &mut Vec<u8>) -> Result<(), String> {
+fn drain(decoder: impl Read, out: &mut Vec<u8>) -> Result<(), InflateError> {
     decoder.take((MAX_INFLATED_BYTES + 1 - out.len()) as u64).read_to_end(out).map_err(damaged)?;
     within_limit(out.len())
 }
 
 /// Java's clients put blocks in xerial's framing, and librdkafka writes one raw block.
-fn snappy(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+fn snappy(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), InflateError> {
     let mut block = |block: &[u8]| {
         let start = out.len();
         let end = start.saturating_add(snap::raw::decompress_len(block).map_err(damaged)?);
@@ -115,7 +120,7 @@ fn snappy(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
     Ok(())
 }
 
-fn lz4(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+fn lz4(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), InflateError> {
     // With magic 0, Kafka took the header's checksum over the wrong bytes (KIP-57), so it is worked out afresh.
     let checked = 4..if bytes.get(4).is_some_and(|flags| flags & 8 != 0) { 14 } else { 6 };
     let rest = bytes.get(checked.end + 1..).ok_or_else(|| damaged("its header is cut short"))?;
@@ -123,9 +128,9 @@ fn lz4(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
     drain(lz4_flex::frame::FrameDecoder::new(bytes[..checked.end].chain(&checksum[..]).chain(rest)), out)
 }
 
-fn zstd(bytes: &[u8]) -> Result<Vec<u8>, String> {
+fn zstd(bytes: &[u8]) -> Result<Vec<u8>, InflateError> {
     zrip::decompress_with_limit(bytes, MAX_INFLATED_BYTES).map_err(|error| match error {
-        zrip::DecompressError::OutputTooSmall => too_large(),
+        zrip::DecompressError::OutputTooSmall => InflateError::TooLarge,
         error => damaged(error),
     })
 }

@@ -31,6 +31,22 @@ struct Line<'a> {
     _broker: IgnoredAny,
 }
 
+/// Why one line is not a record.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum LineError {
+    #[error("a record is a JSON object, as in {{\"key\": \"k\", \"value\": \"v\"}}")]
+    NotAnObject,
+    // The library counts lines within the one that it was given.
+    #[error("{}", .0.to_string().replace("line 1 ", ""))]
+    Json(#[from] serde_json::Error),
+    #[error("it has version {0} of the format, and this kwire reads {VERSION}")]
+    Version(u32),
+    #[error("in its headers, {0}")]
+    Headers(serde_json::Error),
+    #[error("its headers are not names and values in turn")]
+    UnpairedHeaders,
+}
+
 /// As [`import_records`], without its notes.
 pub fn read_json_lines(text: &str) -> Result<Vec<NewRecord>, String> {
     import_records(text).map(|imported| imported.value)
@@ -52,13 +68,13 @@ pub fn import_records(text: &str) -> Result<Imported<Vec<NewRecord>>, String> {
     Ok(Imported { value: records, notes: Vec::from_iter((hidden > 0).then_some(note)) })
 }
 
-fn record(json: &str) -> Result<Option<NewRecord>, String> {
+fn record(json: &str) -> Result<Option<NewRecord>, LineError> {
     if !json.trim_start().starts_with('{') {
-        return Err("a record is a JSON object, as in {\"key\": \"k\", \"value\": \"v\"}".into());
+        return Err(LineError::NotAnObject);
     }
-    let line: Line = serde_json::from_str(json).map_err(|error| error.to_string().replace("line 1 ", ""))?;
+    let line: Line = serde_json::from_str(json)?;
     if let Some(other) = line.version.filter(|&version| version != VERSION) {
-        return Err(format!("it has version {other} of the format, and this kwire reads {VERSION}"));
+        return Err(LineError::Version(other));
     }
     let record = NewRecord {
         partition: line.partition,
@@ -70,18 +86,18 @@ fn record(json: &str) -> Result<Option<NewRecord>, String> {
     Ok(line.status.is_none_or(|status| status == Status::Data).then_some(record))
 }
 
-fn data(raw: &RawValue) -> Result<Option<Data>, String> {
+fn data(raw: &RawValue) -> serde_json::Result<Option<Data>> {
     let json = raw.get();
     let is_base64 = json.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with("\"base64\""));
     if is_base64 || json.starts_with(['"', 'n']) {
-        serde_json::from_str(json).map_err(|error| error.to_string())
+        serde_json::from_str(json)
     } else {
         Ok(Some(json.as_bytes().into()))
     }
 }
 
 /// `[{"key": …, "value": …}]`, or kcat's `[name, value, name, value]`.
-pub(super) fn headers_from_json(json: &str) -> Result<Vec<Header>, String> {
+pub(super) fn headers_from_json(json: &str) -> Result<Vec<Header>, LineError> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Pair {
@@ -90,14 +106,14 @@ pub(super) fn headers_from_json(json: &str) -> Result<Vec<Header>, String> {
     }
 
     let Ok(flat) = serde_json::from_str::<Vec<Option<String>>>(json) else {
-        let pairs: Vec<Pair> = serde_json::from_str(json).map_err(|error| format!("in its headers, {error}"))?;
+        let pairs: Vec<Pair> = serde_json::from_str(json).map_err(LineError::Headers)?;
         return Ok(pairs.into_iter().map(|Pair { key, value }| Header { key, value }).collect());
     };
     let header = |pair: &[Option<String>]| match pair {
         [Some(key), value] => {
             Ok(Header { key: key.as_bytes().into(), value: value.as_ref().map(|value| value.as_bytes().into()) })
         }
-        _ => Err("its headers are not names and values in turn".to_owned()),
+        _ => Err(LineError::UnpairedHeaders),
     };
     flat.chunks(2).map(header).collect()
 }

@@ -71,7 +71,7 @@ pub fn read(records: &[u8], chunk: &Chunk, mut see: impl FnMut(&Raw) -> ControlF
         }
         let mut wanted = |raw: &Raw| is_done = is_done || (chunk.offsets.contains(&raw.offset) && see(raw).is_break());
         let read = match batch {
-            _ if is_damaged(batch) => Err("its CRC does not match".to_owned()),
+            _ if is_damaged(batch) => Err(BatchError::Checksum),
             _ if batch[16] == 2 => current(batch, &mut aborting, &mut wanted),
             _ => legacy(batch, &mut wanted),
         };
@@ -81,6 +81,23 @@ pub fn read(records: &[u8], chunk: &Chunk, mut see: impl FnMut(&Raw) -> ControlF
         );
     }
     problems
+}
+
+/// Why a batch is skipped.
+#[derive(Debug, thiserror::Error)]
+enum BatchError {
+    #[error("its CRC does not match")]
+    Checksum,
+    #[error("its header is cut short")]
+    ShortHeader,
+    #[error("no format has the magic {0}")]
+    Magic(u8),
+    #[error("it wraps no message")]
+    EmptyWrapper,
+    #[error("{0}")]
+    Compression(String),
+    #[error("{}", .0.problem)]
+    Record(Box<crate::wire::Fault>),
 }
 
 /// The place of each whole batch whose CRC does not match, from 0.
@@ -123,16 +140,13 @@ impl<'a> Fields<'a> {
     }
 }
 
-fn current(batch: &[u8], aborting: &mut BTreeSet<i64>, see: &mut impl FnMut(&Raw)) -> Result<(), String> {
-    let (head, body) = batch.split_at_checked(61).ok_or("its header is cut short")?;
+fn current(batch: &[u8], aborting: &mut BTreeSet<i64>, see: &mut impl FnMut(&Raw)) -> Result<(), BatchError> {
+    let (head, body) = batch.split_at_checked(61).ok_or(BatchError::ShortHeader)?;
     let at = |at: usize, encoding| Fields::new(&head[at..]).number(encoding).unwrap_or_default();
     let (base, attributes, producer) = (at(0, Int64), at(21, Int16), at(43, Int64));
     let (base_time, append_time) = (at(27, Int64), (attributes & 8 != 0).then(|| at(35, Int64)));
     let is_aborted = attributes & 0x10 != 0 && aborting.contains(&producer);
-    let inflated = Some(Codec::of(attributes)?)
-        .filter(|&codec| codec != Codec::None)
-        .map(|codec| codec.inflate(body))
-        .transpose()?;
+    let inflated = inflate(attributes, body)?;
     let mut records = Fields::new(inflated.as_deref().unwrap_or(body));
     let each = |_| -> Scan {
         let mut record = Fields::new(records.bytes(Prefix::Varint)?.unwrap_or_default());
@@ -155,11 +169,19 @@ fn current(batch: &[u8], aborting: &mut BTreeSet<i64>, see: &mut impl FnMut(&Raw
         see(&Raw { offset: base.wrapping_add(delta), timestamp, key, value, headers, status });
         Ok(())
     };
-    (0..at(57, Int32)).try_for_each(each).map_err(|fault| fault.problem.to_string())
+    (0..at(57, Int32)).try_for_each(each).map_err(BatchError::Record)
+}
+
+/// `None` where the attributes say that the bytes are not compressed.
+fn inflate(attributes: i64, bytes: &[u8]) -> Result<Option<Vec<u8>>, BatchError> {
+    match Codec::of(attributes).map_err(BatchError::Compression)? {
+        Codec::None => Ok(None),
+        codec => codec.inflate(bytes).map(Some).map_err(BatchError::Compression),
+    }
 }
 
 /// A message of magic 0 or 1, and its attributes.
-fn message(bytes: &[u8]) -> Result<(Raw<'_>, i64), String> {
+fn message(bytes: &[u8]) -> Result<(Raw<'_>, i64), BatchError> {
     let mut fields = Fields::new(bytes);
     let mut read = || -> Scan<_> {
         let (offset, _size_and_crc) = (fields.number(Int64)?, fields.number(Int64)?);
@@ -169,21 +191,19 @@ fn message(bytes: &[u8]) -> Result<(Raw<'_>, i64), String> {
         Ok((Raw { offset, timestamp, key, value, headers: Vec::new(), status: Status::Data }, attributes))
     };
     match bytes[16] {
-        0 | 1 => read().map_err(|fault| fault.problem.to_string()),
-        magic => Err(format!("no format has the magic {magic}")),
+        0 | 1 => read().map_err(BatchError::Record),
+        magic => Err(BatchError::Magic(magic)),
     }
 }
 
-fn legacy(bytes: &[u8], see: &mut impl FnMut(&Raw)) -> Result<(), String> {
+fn legacy(bytes: &[u8], see: &mut impl FnMut(&Raw)) -> Result<(), BatchError> {
     let (outer, attributes) = message(bytes)?;
-    let codec = Codec::of(attributes)?;
-    if codec == Codec::None {
+    let Some(inflated) = inflate(attributes, outer.value.unwrap_or_default())? else {
         see(&outer);
         return Ok(());
-    }
-    let inflated = codec.inflate(outer.value.unwrap_or_default())?;
+    };
     // The wrapper has the last offset. Inside it, magic 1 counts from 0, and magic 0 has the real ones (KIP-31).
-    let shift = outer.offset.wrapping_sub(next_offset(&inflated).ok_or("it wraps no message")? - 1);
+    let shift = outer.offset.wrapping_sub(next_offset(&inflated).ok_or(BatchError::EmptyWrapper)? - 1);
     whole(&inflated).try_for_each(|inner| {
         let (inner, _) = message(inner)?;
         let timestamp = if attributes & 8 != 0 { outer.timestamp } else { inner.timestamp };

@@ -205,3 +205,9 @@ impl From<String> for EncodeError {
         Self { path: String::new(), reason }
     }
 }
+
+impl From<super::edit::ValueError> for EncodeError {
+    fn from(error: super::edit::ValueError) -> Self {
+        error.to_string().into()
+    }
+}

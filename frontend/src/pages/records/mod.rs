@@ -5,6 +5,8 @@ mod detail;
 mod formats;
 mod produce;
 mod reading;
+mod status;
+mod wanted;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -19,7 +21,10 @@ use kwire_shared::{
 };
 use leptos::{ev::SubmitEvent, prelude::*};
 
-use self::reading::{Reading, STARTS, Wanted};
+use self::{
+    reading::Reading,
+    wanted::{STARTS, Wanted},
+};
 use crate::{
     components::{
         Heading,

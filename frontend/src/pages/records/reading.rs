@@ -1,157 +1,34 @@
 //! One read at a time, and what it has found.
 
-use std::{collections::BTreeSet, ops::ControlFlow, sync::Arc, time::Duration};
+use std::{ops::ControlFlow, sync::Arc, time::Duration};
 
 use futures::future::{AbortHandle, abortable};
 use kwire_shared::{
     admin::browse::{self, MAX_KEPT, MAX_KEPT_BYTES, Progress, Start, View},
-    client::{Action, Client, Error},
+    client::{Action, Client, Error, Topic},
     records::{
         Data, Found, Isolation, partition_for,
-        work::{Answer, SEARCHES, Setup, Task},
+        work::{Answer, Setup, Task},
     },
-    units,
 };
 use leptos::{prelude::*, task::spawn_local};
 
-use super::Place;
-use crate::platform::{
-    router,
-    worker::{Worker, WorkerPool},
+use super::{
+    Place,
+    status::{CANCELLED, FINISHED, State},
+    wanted::Wanted,
 };
+use crate::platform::worker::{Worker, WorkerPool};
 
 /// Drawing each round of a search would cost more than searching it.
 const REDRAW: Duration = Duration::from_millis(700);
 
-const CANCELLED: &str = "Cancelled.";
-const FINISHED: &str = "Finished.";
-
-pub const STARTS: [&str; 5] = ["Newest", "Oldest", "Offset", "Time", "Live"];
-
-/// The controls, as the URL holds them.
-#[derive(Clone, PartialEq)]
-pub struct Wanted {
-    pub from: String,
-    pub at: String,
-    pub partitions: String,
-    pub by: String,
-    pub find: String,
-    pub uncommitted: bool,
-    pub hidden: bool,
-    pub direct: bool,
-}
-
-impl Wanted {
-    pub fn from_url() -> Self {
-        let one_of = |name, options: &[&str]| {
-            options.iter().find(|it| it.eq_ignore_ascii_case(&router::param(name))).unwrap_or(&options[0]).to_string()
-        };
-        let [at, partitions, find] = ["at-position", "partitions", "find"].map(router::param);
-        let [uncommitted, hidden, direct] =
-            ["uncommitted", "aborted", "direct"].map(|name| !router::param(name).is_empty());
-        Self {
-            from: one_of("from", &STARTS),
-            at,
-            partitions,
-            by: one_of("by", &SEARCHES),
-            find,
-            uncommitted,
-            hidden,
-            direct,
-        }
-    }
-
-    pub fn to_url(&self) {
-        let texts = [
-            ("from", &self.from),
-            ("at-position", &self.at),
-            ("partitions", &self.partitions),
-            ("by", &self.by),
-            ("find", &self.find),
-        ];
-        let flags = [("uncommitted", self.uncommitted), ("aborted", self.hidden), ("direct", self.direct)];
-        texts.into_iter().for_each(|(name, text)| router::set_param(name, text));
-        flags.into_iter().for_each(|(name, is_set)| router::set_param(name, if is_set { "1" } else { "" }));
-    }
-
-    fn start(&self) -> Result<Start, Error> {
-        Ok(match self.from.as_str() {
-            "Offset" => Start::Offset(
-                self.at.trim().parse().map_err(|_| Error::Invalid(format!("{:?} is not an offset", self.at)))?,
-            ),
-            "Time" => Start::Time(units::parse_instant(&self.at).map_err(Error::Invalid)?),
-            "Live" | "Newest" => Start::Newest,
-            _ => Start::Oldest,
-        })
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct State {
-    pub is_running: bool,
-    pub is_tail: bool,
-    pub has_older: bool,
-    pub has_newer: bool,
-    pub failure: Option<Error>,
-    pub progress: Progress,
-    /// How many offsets a search began with.
-    total: Option<i64>,
-    elapsed: Duration,
-    ending: &'static str,
-    /// Whether there were more matches than are kept.
-    is_full: bool,
-}
-
-impl State {
-    pub fn fraction(&self) -> Option<f64> {
-        self.total.filter(|_| self.is_running).map(|total| 1.0 - self.progress.remaining as f64 / total.max(1) as f64)
-    }
-
-    /// What was not read, once for each kind of reason.
-    pub fn notes(&self) -> Vec<String> {
-        const SHOWN: usize = 5;
-        let mut kinds = BTreeSet::new();
-        let notes = self.progress.notes.iter().filter(|note| kinds.insert(note.split(':').next()));
-        let mut notes = Vec::from_iter(self.progress.trouble.iter().chain(notes).cloned());
-        if notes.len() > SHOWN {
-            let more = notes.split_off(SHOWN).len();
-            notes.push(format!("there are at least {more} more such notes"));
-        }
-        notes
-    }
-
-    /// Only a read that ran to its end, and left nothing out, shows that there is no such record.
-    pub fn why_empty(&self) -> &'static str {
-        match self {
-            Self { failure: Some(_), .. } => "The records could not be read.",
-            Self { is_running: true, is_tail: true, .. } => "Nothing has come yet.",
-            Self { is_running: true, .. } => "No match yet.",
-            _ if self.ending == CANCELLED || !self.progress.notes.is_empty() => {
-                "No record was found in the part that was read."
-            }
-            _ if self.has_older || self.has_newer => "There are no records here. Older and Newer lead to others.",
-            _ => "There are no such records.",
-        }
-    }
-
-    pub fn summary(&self, is_paused: bool) -> String {
-        let Progress { seen, bytes, .. } = self.progress;
-        let rate = units::count((seen as f64 / self.elapsed.as_secs_f64().max(0.001)) as i64);
-        let read = format!("{} read, {}, {rate} a second.", units::plural(seen, "record"), units::size(bytes as i64));
-        match (self.is_tail, self.total) {
-            (true, _) if self.is_running => {
-                let dropped = if self.is_full { " Only the latest 10,000 records or 64 MiB are kept." } else { "" };
-                format!("{}. {read}{dropped}", if is_paused { "Paused" } else { "Live" })
-            }
-            (false, None) if self.is_running => "Reading…".into(),
-            (false, None) => self.ending.into(),
-            _ if self.is_running => read,
-            _ if self.is_full && self.ending == FINISHED => {
-                format!("{read} Stopped at the limit of 10,000 matches or 64 MiB. Narrow the search to see the rest.")
-            }
-            _ => format!("{read} {}", self.ending),
-        }
-    }
+/// A browse, between its pages.
+#[derive(Clone)]
+struct Paging {
+    view: View,
+    setup: Setup,
+    is_newest_first: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -161,8 +38,7 @@ pub struct Reading {
     pub found: RwSignal<Option<Vec<Arc<Found>>>>,
     pub state: RwSignal<State>,
     pub is_paused: RwSignal<bool>,
-    /// Where a browse stands, how it decodes, and whether it shows the newest first.
-    paging: StoredValue<Option<(View, Setup, bool)>>,
+    paging: StoredValue<Option<Paging>>,
     running: StoredValue<Option<AbortHandle>>,
     source: RwSignal<Option<Arc<Action>>>,
 }
@@ -189,33 +65,17 @@ impl Reading {
         let search = (!wanted.find.is_empty()).then(|| (wanted.by.clone(), wanted.find.clone()));
         let setup = Setup { search, shows_hidden: wanted.hidden, ..self.place.setup() };
         self.run(async move |client| {
-            let (start, is_tail) = (wanted.start()?, wanted.from == "Live");
+            let start = wanted.start()?;
             let (workers, topic) = futures::try_join!(WorkerPool::start(setup.clone()), client.topic(&setup.topic))?;
-            let mut partitions = browse::parse_partitions(&wanted.partitions, topic.partitions.len())?;
-            let mut notes = Vec::new();
-            if wanted.direct && wanted.by == "Key" && setup.search.is_some() {
-                let own =
-                    partition_for(&key_bytes(workers.first(), &setup, &wanted.find).await?.0, topic.partitions.len());
-                if !partitions.contains(&own) {
-                    return Err(Error::Invalid(format!("this key belongs in partition {own}, which is not chosen")));
-                }
-                notes.push(format!("only partition {own} is read, where murmur2 puts this key"));
-                partitions = vec![own];
-            }
-            let isolation = if wanted.uncommitted { Isolation::Uncommitted } else { Isolation::Committed };
-            let glance = client.retrying_for(Duration::from_secs(3));
-            let mut view = View::open(&glance, &setup.topic, &partitions, start, isolation).await?;
-            notes.extend(view.held_back(&glance).await);
-            view.notes.splice(..0, notes);
-            let order = match start {
-                _ if is_tail => Order::Arrival,
-                Start::Newest => Order::NewestFirst,
-                _ => Order::OldestFirst,
-            };
-            if is_tail || setup.search.is_some() {
+            let view = open(&client, workers.first(), &topic, &setup, &wanted).await?;
+            let is_newest_first = start == Start::Newest;
+            if wanted.from == "Live" {
+                self.sweep(&client, &workers, &view, Order::Arrival).await
+            } else if setup.search.is_some() {
+                let order = if is_newest_first { Order::NewestFirst } else { Order::OldestFirst };
                 self.sweep(&client, &workers, &view, order).await
             } else {
-                self.page(&client, workers.first(), (view, setup, start == Start::Newest), start != Start::Newest).await
+                self.page(&client, workers.first(), Paging { view, setup, is_newest_first }, !is_newest_first).await
             }
         });
     }
@@ -224,7 +84,7 @@ impl Reading {
         let Some(paging) = self.paging.get_value() else { return };
         self.found.set(None);
         self.run(async move |client| {
-            self.page(&client, &Worker::start(paging.1.clone()).await?, paging, is_forward).await
+            self.page(&client, &Worker::start(paging.setup.clone()).await?, paging, is_forward).await
         });
     }
 
@@ -256,26 +116,21 @@ impl Reading {
         spawn_local(async move { work.await.unwrap_or_default() });
     }
 
-    async fn page(
-        self,
-        client: &Client,
-        worker: &Worker,
-        paging: (View, Setup, bool),
-        is_forward: bool,
-    ) -> Result<(), Error> {
-        let (mut view, setup, newest_first) = paging;
+    async fn page(self, client: &Client, worker: &Worker, mut paging: Paging, is_forward: bool) -> Result<(), Error> {
+        let view = &mut paging.view;
         // What the view left out when it was opened holds for every page.
         let standing = view.notes.clone();
         let mut page = Vec::from_iter(view.turn(client, worker, is_forward).await?.into_iter().map(Arc::new));
-        if newest_first {
+        if paging.is_newest_first {
             page.reverse();
         }
         self.found.set(Some(page));
         self.state.update(|state| {
-            (state.has_older, state.has_newer, state.progress.notes) =
-                (view.has_older(), view.has_newer(), std::mem::replace(&mut view.notes, standing));
+            state.has_older = view.has_older();
+            state.has_newer = view.has_newer();
+            state.progress.notes = std::mem::replace(&mut view.notes, standing);
         });
-        self.paging.set_value(Some((view, setup, newest_first)));
+        self.paging.set_value(Some(paging));
         Ok(())
     }
 
@@ -354,6 +209,27 @@ enum Order {
     NewestFirst,
     /// The latest to come is first, whatever its timestamp, so that a full tail never drops what has just come.
     Arrival,
+}
+
+/// Finds the place to begin in each partition that is to be read.
+async fn open(client: &Client, worker: &Worker, topic: &Topic, setup: &Setup, wanted: &Wanted) -> Result<View, Error> {
+    let mut partitions = browse::parse_partitions(&wanted.partitions, topic.partitions.len())?;
+    let mut notes = Vec::new();
+    if wanted.direct && wanted.by == "Key" && setup.search.is_some() {
+        let key = key_bytes(worker, setup, &wanted.find).await?;
+        let own = partition_for(&key.0, topic.partitions.len());
+        if !partitions.contains(&own) {
+            return Err(Error::Invalid(format!("this key belongs in partition {own}, which is not chosen")));
+        }
+        notes.push(format!("only partition {own} is read, where murmur2 puts this key"));
+        partitions = vec![own];
+    }
+    let isolation = if wanted.uncommitted { Isolation::Uncommitted } else { Isolation::Committed };
+    let glance = client.retrying_for(Duration::from_secs(3));
+    let mut view = View::open(&glance, &setup.topic, &partitions, wanted.start()?, isolation).await?;
+    notes.extend(view.held_back(&glance).await);
+    view.notes.splice(..0, notes);
+    Ok(view)
 }
 
 /// A key as it is written. Under a schema, a string is JSON, and people type it without its quotes.

@@ -6,6 +6,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::check_json;
+use crate::error::Error;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Json {
@@ -19,12 +20,12 @@ pub enum Json {
 
 impl Json {
     /// Refuses a name that an object has twice, since one of the two would be dropped.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Error> {
         Self::of(check_json(text.as_bytes())?.trim())
     }
 
-    fn of(text: &str) -> Result<Self, String> {
-        let failed = |error: serde_json::Error| error.to_string();
+    fn of(text: &str) -> Result<Self, Error> {
+        let failed = |error: serde_json::Error| Error::unwritable(error);
         Ok(match text.as_bytes().first() {
             Some(b'n') => Self::Null,
             Some(b't' | b'f') => Self::Bool(text == "true"),
@@ -38,7 +39,7 @@ impl Json {
                 let (mut members, mut seen) = (Vec::new(), BTreeSet::new());
                 for (name, value) in raw {
                     if !seen.insert(name.clone()) {
-                        return Err(format!("{name:?} is given twice"));
+                        return Err(Error::Unwritable(format!("{name:?} is given twice")));
                     }
                     members.push((name, Self::of(value.get())?));
                 }
@@ -130,7 +131,8 @@ impl<'de> Visitor<'de> for Members {
 }
 
 /// For each item of an edited list, the place of the one that it was. Items that are the same are paired first, so
-/// that adding or removing one does not shift the others. The rest are paired in order, if as many are left on each side.
+/// that adding or removing one does not shift the others. The rest are paired in order, if as many are left on each
+/// side.
 pub fn origins(old: &[String], new: &[String]) -> Vec<Option<usize>> {
     let mut places = std::collections::HashMap::<&str, Vec<usize>>::new();
     old.iter().enumerate().rev().for_each(|(place, item)| places.entry(item).or_default().push(place));

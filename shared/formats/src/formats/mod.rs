@@ -7,18 +7,10 @@ pub mod msgpack;
 pub mod protobuf;
 pub mod text;
 
-use kwire_shared::{
-    records::Decoded,
-    units::{plural, some_of},
-};
+use kwire_shared::{records::Decoded, units::some_of};
 use prost_reflect::MessageDescriptor;
 
-/// How deep a payload may nest. Parsers recurse, and a worker's stack is small.
-pub const MAX_DEPTH: usize = 64;
-
-pub fn too_deep() -> String {
-    format!("it is nested past the limit of {MAX_DEPTH} levels")
-}
+use crate::error::{Error, MAX_DEPTH};
 
 pub fn unknown_note(message: &MessageDescriptor, bytes: &[u8]) -> Option<String> {
     let unknown = protobuf::unknown_fields(message, bytes);
@@ -26,15 +18,16 @@ pub fn unknown_note(message: &MessageDescriptor, bytes: &[u8]) -> Option<String>
 }
 
 /// Gives the text back untouched, since parsing it would round its numbers.
-pub fn check_json(bytes: &[u8]) -> Result<&str, String> {
-    let text = str::from_utf8(bytes).map_err(|error| format!("it is not UTF-8: {error}"))?;
-    serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(|error| format!("it is not JSON: {error}"))?;
+pub fn check_json(bytes: &[u8]) -> Result<&str, Error> {
+    let text = str::from_utf8(bytes).map_err(|error| Error::Unreadable(format!("it is not UTF-8: {error}")))?;
+    serde_json::from_str::<serde::de::IgnoredAny>(text)
+        .map_err(|error| Error::Unreadable(format!("it is not JSON: {error}")))?;
     let (mut depth, mut in_string, mut bytes) = (0, false, text.bytes());
     while let Some(byte) = bytes.next() {
         match byte {
             b'\\' => _ = bytes.next(),
             b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string && depth == MAX_DEPTH => return Err(too_deep()),
+            b'{' | b'[' if !in_string && depth == MAX_DEPTH => return Err(Error::TooDeep),
             b'{' | b'[' if !in_string => depth += 1,
             b'}' | b']' if !in_string => depth -= 1,
             _ => {}
@@ -43,13 +36,13 @@ pub fn check_json(bytes: &[u8]) -> Result<&str, String> {
     Ok(text)
 }
 
-pub fn edited_json(json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, String> {
+pub fn edited_json(json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, Error> {
     let original = original.filter(|bytes| check_json(bytes).is_ok());
     Ok(text::edited(check_json(json.as_bytes())?, original.unwrap_or_default()))
 }
 
-pub fn nothing_left(rest: &[u8]) -> Result<(), String> {
-    if rest.is_empty() { Ok(()) } else { Err(format!("{} left over", plural(rest.len(), "byte"))) }
+pub fn nothing_left(rest: &[u8]) -> Result<(), Error> {
+    if rest.is_empty() { Ok(()) } else { Err(Error::LeftOver(rest.len())) }
 }
 
 pub fn undecoded(bytes: &[u8], problem: String) -> Decoded {

@@ -6,29 +6,28 @@ use rmpv::Value as Packed;
 use serde_json::{Value, json};
 
 use super::{
-    MAX_DEPTH,
     json::{Json, float, origins},
     nothing_left,
     text::{marked, unmarked},
-    too_deep,
 };
+use crate::error::{Error, MAX_DEPTH};
 
-pub fn decode(mut bytes: &[u8]) -> Result<String, String> {
+pub fn decode(mut bytes: &[u8]) -> Result<String, Error> {
     // The library counts two for each level.
     let value =
         rmpv::decode::read_value_with_max_depth(&mut bytes, 2 * MAX_DEPTH + 3).map_err(|error| match error {
-            rmpv::decode::Error::DepthLimitExceeded => too_deep(),
-            other => format!("it is not MessagePack: {other}"),
+            rmpv::decode::Error::DepthLimitExceeded => Error::TooDeep,
+            other => Error::Unreadable(format!("it is not MessagePack: {other}")),
         })?;
     nothing_left(bytes).map(|()| to_json(value).to_string())
 }
 
-/// `original` is what `json` was edited from, if anything. JSON cannot say all that it can, so what is unedited is copied.
-pub fn encode(json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, String> {
+/// `original` is what `json` was edited from, if anything. JSON says less, so what is unedited is copied.
+pub fn encode(json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, Error> {
     written(&Json::parse(json)?, original.filter(|bytes| decode(bytes).is_ok()))
 }
 
-fn written(json: &Json, old: Option<&[u8]>) -> Result<Vec<u8>, String> {
+fn written(json: &Json, old: Option<&[u8]>) -> Result<Vec<u8>, Error> {
     let was = old.and_then(|mut bytes| Some(next(&mut bytes)?.0));
     if let Some(old) = old.filter(|_| was.clone().is_some_and(|was| shown(was) == json.to_string())) {
         return Ok(old.into());
@@ -38,7 +37,10 @@ fn written(json: &Json, old: Option<&[u8]>) -> Result<Vec<u8>, String> {
         (Json::Object(_), Some(Packed::Binary(_))) if let Some(bytes) = hex_member(json, 1) => Packed::Binary(bytes),
         (Json::Object(_), Some(Packed::Ext(..))) if let Some(bytes) = hex_member(json, 2) => {
             let kind = json.get("extension").and_then(|kind| kind.to_string().parse().ok());
-            Packed::Ext(kind.ok_or("an extension's type is a number from -128 to 127")?, bytes)
+            Packed::Ext(
+                kind.ok_or_else(|| Error::unwritable("an extension's type is a number from -128 to 127"))?,
+                bytes,
+            )
         }
         (Json::List(items), _) => {
             let before = parts(old, |bytes| rmp::decode::read_array_len(bytes).ok());
@@ -74,12 +76,12 @@ fn written(json: &Json, old: Option<&[u8]>) -> Result<Vec<u8>, String> {
         }
         (Json::Number(digits), _) => {
             (digits.parse::<i64>().map(Packed::from).or(digits.parse::<u64>().map(Packed::from)))
-                .map_err(|_| format!("{digits:.40} does not fit 64 bits"))?
+                .map_err(|_| Error::Unwritable(format!("{digits:.40} does not fit 64 bits")))?
         }
         (Json::Bool(truth), _) => (*truth).into(),
         (Json::Null, _) => Packed::Nil,
     };
-    rmpv::encode::write_value(&mut out, &packed).map(|()| out).map_err(|error| error.to_string())
+    rmpv::encode::write_value(&mut out, &packed).map(|()| out).map_err(Error::unwritable)
 }
 
 fn hex_member(json: &Json, members: usize) -> Option<Vec<u8>> {

@@ -26,7 +26,8 @@ pub fn is_capture(bytes: &[u8]) -> bool {
 /// The Kafka conversations in a capture.
 pub fn read(file: &[u8]) -> Result<Session, String> {
     let mut streams = tcp::Streams::default();
-    let mut session = Session { entries: Vec::new(), notes: packets::each(file, |segment| streams.add(segment))? };
+    let notes = packets::each(file, |segment| streams.add(segment)).ok_or("the capture's header is damaged")?;
+    let mut session = Session { entries: Vec::new(), notes };
     let (mut others, mut encrypted) = (0, 0);
     for connection in streams.finish() {
         if !converse(&connection, &mut session) {

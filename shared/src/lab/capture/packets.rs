@@ -22,8 +22,8 @@ pub struct Segment<'a> {
     pub time_us: i64,
 }
 
-/// Shows each segment to `see`, and gives notes on what could not be read.
-pub fn each<'a>(file: &'a [u8], mut see: impl FnMut(Segment<'a>)) -> Result<Vec<String>, String> {
+/// Shows each segment to `see`, and gives notes on what could not be read. `None` if the file's header is damaged.
+pub fn each<'a>(file: &'a [u8], mut see: impl FnMut(Segment<'a>)) -> Option<Vec<String>> {
     let (mut unknown_links, mut snapped) = (BTreeSet::new(), 0);
     let mut packet = |link: Linktype, data: &'a [u8], original: u32, time_us: i64| {
         snapped += usize::from(data.len() < original as usize);
@@ -41,7 +41,7 @@ pub fn each<'a>(file: &'a [u8], mut see: impl FnMut(Segment<'a>)) -> Result<Vec<
         }
     };
     let rest = if file.starts_with(&[0x0a, 0x0d]) { pcapng(file, &mut packet) } else { pcap(file, &mut packet) };
-    let rest = rest.ok_or("the capture's header is damaged")?;
+    let rest = rest?;
     let mut notes =
         Vec::from_iter(unknown_links.iter().map(|link| format!("packets of link type {link} cannot be read")));
     notes.extend(
@@ -50,7 +50,7 @@ pub fn each<'a>(file: &'a [u8], mut see: impl FnMut(Segment<'a>)) -> Result<Vec<
     notes.extend(
         (snapped > 0).then(|| format!("{} captured only in part: capture with -s 0", plural(snapped, "packet"))),
     );
-    Ok(notes)
+    Some(notes)
 }
 
 /// Gives how many bytes could not be read.

@@ -2,6 +2,8 @@
 
 use num_bigint::{BigInt, Sign};
 
+use crate::error::Error;
+
 /// Longer ones are shown as bytes. The time to find their digits grows with the square of their length.
 pub const MAX_BYTES: usize = 1024;
 
@@ -15,21 +17,22 @@ pub fn show(bytes: &[u8], scale: usize) -> String {
 }
 
 /// Refuses what would have to be rounded.
-pub fn parse(text: &str, precision: usize, scale: usize, size: Option<usize>) -> Result<Vec<u8>, String> {
+pub fn parse(text: &str, precision: usize, scale: usize, size: Option<usize>) -> Result<Vec<u8>, Error> {
+    let refusal = |why: &str| Error::Unwritable(format!("{text:.40} {why}"));
     let (sign, digits) = text.strip_prefix('-').map_or(("", text), |digits| ("-", digits));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     if whole.is_empty() || !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
-        return Err(format!("{text:.40} is not a decimal such as 12.34"));
+        return Err(refusal("is not a decimal such as 12.34"));
     }
     let fraction = fraction.trim_end_matches('0');
     let padding =
-        scale.checked_sub(fraction.len()).ok_or(format!("{text:.40} has more than {scale} decimal places"))?;
+        scale.checked_sub(fraction.len()).ok_or_else(|| refusal(&format!("has more than {scale} decimal places")))?;
     let unscaled = format!("{whole}{fraction}{}", "0".repeat(padding));
     if unscaled.trim_start_matches('0').len() > precision.min(2 * MAX_BYTES) {
-        return Err(format!("{text:.40} has more than {precision} digits"));
+        return Err(refusal(&format!("has more than {precision} digits")));
     }
-    let number: BigInt = format!("{sign}{unscaled}").parse().map_err(|_| format!("{text:.40} is not a decimal"))?;
+    let number: BigInt = format!("{sign}{unscaled}").parse().map_err(|_| refusal("is not a decimal"))?;
     let bytes = number.to_signed_bytes_be();
-    let missing = size.unwrap_or(bytes.len()).checked_sub(bytes.len()).ok_or(format!("{text:.40} is too large"))?;
+    let missing = size.unwrap_or(bytes.len()).checked_sub(bytes.len()).ok_or_else(|| refusal("is too large"))?;
     Ok([vec![if number.sign() == Sign::Minus { 0xff } else { 0 }; missing], bytes].concat())
 }

@@ -14,6 +14,7 @@ use self::{
     write::Writer,
 };
 use super::{json::Json, nothing_left};
+use crate::error::Error;
 
 pub struct Avro {
     root: Type,
@@ -21,24 +22,24 @@ pub struct Avro {
 }
 
 impl Avro {
-    pub fn new(schema: &str, references: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, String> {
-        let (root, references) =
-            Schema::parse_str_with_list(schema, references).map_err(|error| format!("the Avro schema: {error}"))?;
+    pub fn new(schema: &str, references: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
+        let (root, references) = Schema::parse_str_with_list(schema, references)
+            .map_err(|error| Error::Schema(format!("the Avro schema: {error}")))?;
         let mut names = Names::default();
         references.iter().for_each(|schema| drop(names.add(schema)));
         Ok(Self { root: names.add(&root), names })
     }
 
-    pub fn decode(&self, bytes: &[u8]) -> Result<String, String> {
+    pub fn decode(&self, bytes: &[u8]) -> Result<String, Error> {
         let mut reader = Reader::new(&self.names, bytes);
         let (json, _) = reader.next(&self.root)?;
         nothing_left(reader.rest).map(|()| json)
     }
 
     /// `original` is what `json` was edited from, if anything.
-    pub fn encode(&self, json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, String> {
+    pub fn encode(&self, json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, Error> {
         let original = original.filter(|bytes| self.decode(bytes).is_ok());
         let written = Writer::new(&self.names).value(&self.root, &Json::parse(json)?, original);
-        written.map_err(|misfit| format!("it does not fit the Avro schema: {misfit}"))
+        written.map_err(|misfit| Error::Unwritable(format!("it does not fit the Avro schema: {misfit}")))
     }
 }

@@ -8,11 +8,12 @@ use super::{
     decimal,
     types::{Meaning, Names, Type},
 };
-use crate::formats::{
-    MAX_DEPTH,
-    json::{float, quoted},
-    text::marked,
-    too_deep,
+use crate::{
+    error::{Error, MAX_DEPTH},
+    formats::{
+        json::{float, quoted},
+        text::marked,
+    },
 };
 
 /// A few bytes can claim billions of nulls.
@@ -30,29 +31,31 @@ impl<'a> Reader<'a> {
     }
 
     /// One value's JSON, and its bytes.
-    pub fn next(&mut self, kind: &Type) -> Result<(String, &'a [u8]), String> {
+    pub fn next(&mut self, kind: &Type) -> Result<(String, &'a [u8]), Error> {
         let before = self.rest;
         self.value(kind, 0)?;
         Ok((std::mem::take(&mut self.json), &before[..before.len() - self.rest.len()]))
     }
 
-    pub fn number(&mut self) -> Result<i64, String> {
-        let (number, width) = varint::read(self.rest, 64).map_err(|error| error.to_string())?;
+    pub fn number(&mut self) -> Result<i64, Error> {
+        let (number, width) = varint::read(self.rest, 64).map_err(Error::unreadable)?;
         self.rest = &self.rest[width..];
         Ok(varint::unzigzag(number))
     }
 
-    pub fn bytes(&mut self, size: Option<usize>) -> Result<&'a [u8], String> {
+    pub fn bytes(&mut self, size: Option<usize>) -> Result<&'a [u8], Error> {
         let size = match size {
             Some(size) => size,
-            None => usize::try_from(self.number()?).map_err(|_| "a length is negative")?,
+            None => usize::try_from(self.number()?).map_err(|_| Error::unreadable("a length is negative"))?,
         };
         let left = self.rest.len();
-        self.rest.split_off(..size).ok_or_else(|| format!("{size} bytes are needed, and {left} are left"))
+        self.rest
+            .split_off(..size)
+            .ok_or_else(|| Error::Unreadable(format!("{size} bytes are needed, and {left} are left")))
     }
 
     /// The entries of an array or a map, which come in blocks.
-    pub fn each(&mut self, mut entry: impl FnMut(&mut Self) -> Result<(), String>) -> Result<(), String> {
+    pub fn each(&mut self, mut entry: impl FnMut(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
         loop {
             let count = self.number()?;
             match count {
@@ -65,12 +68,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn value(&mut self, kind: &Type, depth: usize) -> Result<(), String> {
+    fn value(&mut self, kind: &Type, depth: usize) -> Result<(), Error> {
         if depth > MAX_DEPTH {
-            return Err(too_deep());
+            return Err(Error::TooDeep);
         }
         if self.json.len() > MAX_JSON_BYTES {
-            return Err(format!("as JSON it is over the limit of {} MiB", MAX_JSON_BYTES >> 20));
+            return Err(Error::Unreadable(format!("as JSON it is over the limit of {} MiB", MAX_JSON_BYTES >> 20)));
         }
         match self.names.resolve(kind)? {
             Type::Array(item) => self.enclosed(['[', ']'], |reader| reader.each(|it| it.entry(None, item, depth))),
@@ -99,8 +102,8 @@ impl<'a> Reader<'a> {
     fn enclosed(
         &mut self,
         marks: [char; 2],
-        entries: impl FnOnce(&mut Self) -> Result<(), String>,
-    ) -> Result<(), String> {
+        entries: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         self.json.push(marks[0]);
         entries(self)?;
         if self.json.ends_with(',') {
@@ -110,29 +113,34 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn entry(&mut self, name: Option<&str>, kind: &Type, depth: usize) -> Result<(), String> {
+    fn entry(&mut self, name: Option<&str>, kind: &Type, depth: usize) -> Result<(), Error> {
         self.json.extend(name.map(|name| quoted(name) + ":"));
         self.value(kind, depth + 1)?;
         self.json.push(',');
         Ok(())
     }
 
-    fn index(&mut self, count: usize, of: &str) -> Result<usize, String> {
+    fn index(&mut self, count: usize, of: &str) -> Result<usize, Error> {
         let index = self.number()?;
-        usize::try_from(index).ok().filter(|&it| it < count).ok_or_else(|| format!("the {of} has no choice {index}"))
+        usize::try_from(index)
+            .ok()
+            .filter(|&it| it < count)
+            .ok_or_else(|| Error::Unreadable(format!("the {of} has no choice {index}")))
     }
 
-    fn array<const N: usize>(&mut self) -> Result<[u8; N], String> {
+    fn array<const N: usize>(&mut self) -> Result<[u8; N], Error> {
         Ok(self.bytes(Some(N))?.try_into().unwrap_or([0; N]))
     }
 
-    fn simple(&mut self, kind: &Type) -> Result<(), String> {
+    fn simple(&mut self, kind: &Type) -> Result<(), Error> {
         let text = match kind {
             Type::Boolean => match self.array()? {
                 [truth @ (0 | 1)] => (truth == 1).to_string(),
-                [other] => return Err(format!("{other} is not a boolean")),
+                [other] => return Err(Error::Unreadable(format!("{other} is not a boolean"))),
             },
-            Type::Int => i32::try_from(self.number()?).map_err(|_| "an int is out of range")?.to_string(),
+            Type::Int => {
+                i32::try_from(self.number()?).map_err(|_| Error::unreadable("an int is out of range"))?.to_string()
+            }
             Type::Long => self.number()?.to_string(),
             Type::Float => float(f32::from_le_bytes(self.array()?).into()).to_string(),
             Type::Double => float(f64::from_le_bytes(self.array()?)).to_string(),

@@ -7,7 +7,7 @@ use apache_avro::{
     schema::{FixedSchema, InnerDecimalSchema, Name, UuidSchema},
 };
 
-use crate::formats::json::Json;
+use crate::{error::Error, formats::json::Json};
 
 pub enum Type {
     Null,
@@ -99,9 +99,9 @@ impl Names {
         Type::Named(name.fullname(None))
     }
 
-    pub fn resolve<'a>(&'a self, kind: &'a Type) -> Result<&'a Type, String> {
+    pub fn resolve<'a>(&'a self, kind: &'a Type) -> Result<&'a Type, Error> {
         let Type::Named(name) = kind else { return Ok(kind) };
-        self.0.get(name).ok_or_else(|| format!("the schema does not define {name}"))
+        self.0.get(name).ok_or_else(|| Error::Schema(format!("the schema does not define {name}")))
     }
 
     /// Whether a value that is shown as this JSON could be of this type, going by its shape alone.

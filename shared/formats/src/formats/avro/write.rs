@@ -9,9 +9,12 @@ use super::{
     read::Reader,
     types::{Field, Meaning, Names, Type},
 };
-use crate::formats::{
-    json::{Json, origins},
-    text::{marked, unmarked},
+use crate::{
+    error::Error,
+    formats::{
+        json::{Json, origins},
+        text::{marked, unmarked},
+    },
 };
 
 pub struct Misfit {
@@ -22,6 +25,12 @@ pub struct Misfit {
 impl From<String> for Misfit {
     fn from(why: String) -> Self {
         Self { path: String::new(), why }
+    }
+}
+
+impl From<Error> for Misfit {
+    fn from(error: Error) -> Self {
+        error.to_string().into()
     }
 }
 
@@ -169,7 +178,7 @@ impl<'a> Writer<'a> {
     }
 
     /// `None` if the JSON is of another shape.
-    fn simple(self, kind: &Type, json: &Json) -> Result<Option<Vec<u8>>, String> {
+    fn simple(self, kind: &Type, json: &Json) -> Result<Option<Vec<u8>>, Error> {
         let in_range = |is_infinite: bool| !is_infinite || matches!(json, Json::Text(_));
         Ok(match (kind, json) {
             (Type::Null, Json::Null) => Some(Vec::new()),
@@ -184,11 +193,11 @@ impl<'a> Writer<'a> {
                 .map(|it| it.to_le_bytes().into()),
             (Type::Enum(symbols), Json::Text(symbol)) => match symbols.iter().position(|it| it == symbol) {
                 Some(place) => Some(number(place as i64)),
-                None => return Err(format!("{symbol:.40?} is not one of {}", some_of(symbols))),
+                None => return Err(Error::Unwritable(format!("{symbol:.40?} is not one of {}", some_of(symbols)))),
             },
             (Type::Bytes(size, meaning), _) => match (self.bytes(json, *meaning, *size)?, size) {
                 (Some(bytes), Some(size)) if bytes.len() != *size => {
-                    return Err(format!("it takes {size} bytes, and has {}", bytes.len()));
+                    return Err(Error::Unwritable(format!("it takes {size} bytes, and has {}", bytes.len())));
                 }
                 (Some(bytes), None) => Some(sized(&bytes)),
                 (bytes, _) => bytes,
@@ -197,7 +206,7 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn bytes(self, json: &Json, meaning: Meaning, size: Option<usize>) -> Result<Option<Vec<u8>>, String> {
+    fn bytes(self, json: &Json, meaning: Meaning, size: Option<usize>) -> Result<Option<Vec<u8>>, Error> {
         let meaning = if self.defaults_deep > 0 { Meaning::Plain } else { meaning };
         let bytes = match (meaning, json) {
             (Meaning::Decimal { precision, scale }, Json::Number(text) | Json::Text(text))
@@ -205,12 +214,12 @@ impl<'a> Writer<'a> {
             {
                 decimal::parse(text, precision, scale, size)?
             }
-            (Meaning::Uuid, Json::Text(text)) => uuid::Uuid::parse_str(text).map_err(|it| it.to_string())?.into(),
+            (Meaning::Uuid, Json::Text(text)) => uuid::Uuid::parse_str(text).map_err(Error::unwritable)?.into(),
             // Avro's own JSON has a character for each byte.
             (_, Json::Text(text)) => (text.chars().map(u8::try_from).collect::<Result<_, _>>())
-                .map_err(|_| "as a string, bytes are the characters from \\u0000 to \\u00ff")?,
+                .map_err(|_| Error::unwritable("as a string, bytes are the characters from \\u0000 to \\u00ff"))?,
             (_, Json::List(items)) => (items.iter().map(|item| item.to_string().parse()).collect::<Result<_, _>>())
-                .map_err(|_| "as a list, bytes are the numbers from 0 to 255")?,
+                .map_err(|_| Error::unwritable("as a list, bytes are the numbers from 0 to 255"))?,
             _ => return Ok(None),
         };
         Ok(Some(bytes))

@@ -6,7 +6,7 @@ use prost_reflect::{
     prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field},
 };
 
-use crate::formats::{MAX_DEPTH, text::marked};
+use crate::{error::MAX_DEPTH, formats::text::marked};
 
 #[derive(Clone, Copy)]
 pub struct Field<'a> {

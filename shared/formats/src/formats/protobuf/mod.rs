@@ -14,7 +14,8 @@ use protox::file::{File, FileResolver, GoogleFileResolver};
 use serde_json::{Value, json};
 
 use self::edit::Side;
-use super::{MAX_DEPTH, check_json, json::Json, too_deep};
+use super::{check_json, json::Json};
+use crate::error::{Error, MAX_DEPTH};
 
 /// Well-known types whose own JSON cannot show every value: an `Any` of a type that the schema lacks, a time out of
 /// range, a NaN. A record that has one is shown with these as ordinary messages, first the one and then all.
@@ -40,39 +41,39 @@ impl FileResolver for Sources {
 }
 
 impl Proto {
-    pub fn new(source: &str, mut imports: BTreeMap<String, String>) -> Result<Self, String> {
+    pub fn new(source: &str, mut imports: BTreeMap<String, String>) -> Result<Self, Error> {
         imports.insert(ROOT.into(), source.into());
         let mut compiler = protox::Compiler::with_file_resolver(Sources(imports));
-        compiler.open_file(ROOT).map_err(|error| format!("the .proto: {error:?}"))?;
-        let file = compiler.descriptor_pool().get_file_by_name(ROOT).ok_or("the .proto is empty")?;
+        compiler.open_file(ROOT).map_err(|error| Error::Schema(format!("the .proto: {error:?}")))?;
+        let file = compiler.descriptor_pool().get_file_by_name(ROOT).ok_or_else(empty)?;
         Ok(Self { file, plainer: Default::default() })
     }
 
     /// By its place among the file's messages, and then among that one's. An empty path is the first.
-    pub fn at(&self, path: &[i64]) -> Result<MessageDescriptor, String> {
+    pub fn at(&self, path: &[i64]) -> Result<MessageDescriptor, Error> {
         let (&first, inner) = path.split_first().unwrap_or((&0, &[]));
         let outer = self.file.messages().nth(first as usize);
         let found = inner.iter().fold(outer, |outer, &index| declared(&outer?).nth(index as usize));
-        found.ok_or_else(|| format!("the .proto has no message at {path:?}"))
+        found.ok_or_else(|| Error::Schema(format!("the .proto has no message at {path:?}")))
     }
 
-    pub fn named(&self, name: &str) -> Result<MessageDescriptor, String> {
+    pub fn named(&self, name: &str) -> Result<MessageDescriptor, Error> {
         let name = name.trim();
         let mut own = self.file.parent_pool().all_messages().filter(|message| message.parent_file() == self.file);
         match name {
             "" => self.at(&[]),
             _ => own
                 .find(|it| it.name() == name || it.full_name() == name)
-                .ok_or_else(|| format!("the .proto has no message {name}")),
+                .ok_or_else(|| Error::Schema(format!("the .proto has no message {name}"))),
         }
     }
 
     /// Confluent's framing names a message by a list of indexes. Gives the message, and the bytes after the list.
-    pub fn indexed<'a>(&self, mut bytes: &'a [u8]) -> Result<(MessageDescriptor, &'a [u8]), String> {
+    pub fn indexed<'a>(&self, mut bytes: &'a [u8]) -> Result<(MessageDescriptor, &'a [u8]), Error> {
         let mut next = || {
-            let (number, width) = varint::read(bytes, 32).map_err(|error| error.to_string())?;
+            let (number, width) = varint::read(bytes, 32).map_err(Error::unreadable)?;
             bytes = &bytes[width..];
-            Ok::<_, String>(varint::unzigzag(number))
+            Ok::<_, Error>(varint::unzigzag(number))
         };
         let path = (0..next()?).map(|_| next()).collect::<Result<Vec<_>, _>>()?;
         Ok((self.at(&path)?, bytes))
@@ -104,12 +105,12 @@ impl Proto {
         [kind.clone()].into_iter().chain(plainer)
     }
 
-    pub fn decode(&self, kind: &MessageDescriptor, bytes: &[u8]) -> Result<String, String> {
+    pub fn decode(&self, kind: &MessageDescriptor, bytes: &[u8]) -> Result<String, Error> {
         first_that_works(self.readings(kind).map(|kind| shown(&kind, bytes)))
     }
 
     /// `original` is what `json` was edited from, if anything.
-    pub fn encode(&self, kind: &MessageDescriptor, json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, String> {
+    pub fn encode(&self, kind: &MessageDescriptor, json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, Error> {
         // A map's entries are shown in another order each time, and that is no edit.
         let comparable = |json: &str| Json::parse(json).map(Json::sorted);
         let typed = comparable(json)?;
@@ -133,9 +134,13 @@ fn declared(outer: &MessageDescriptor) -> impl Iterator<Item = MessageDescriptor
     Vec::from_iter(outer.child_messages().filter(|inner| !inner.is_map_entry())).into_iter()
 }
 
+fn empty() -> Error {
+    Error::Schema("the .proto is empty".into())
+}
+
 /// Fails as the first attempt did.
-fn first_that_works<T>(mut attempts: impl Iterator<Item = Result<T, String>>) -> Result<T, String> {
-    let first = attempts.next().unwrap_or(Err("the .proto is empty".into()));
+fn first_that_works<T>(mut attempts: impl Iterator<Item = Result<T, Error>>) -> Result<T, Error> {
+    let first = attempts.next().ok_or_else(empty)?;
     first.or_else(|error| attempts.find_map(Result::ok).ok_or(error))
 }
 
@@ -164,24 +169,26 @@ fn renamed(pool: &DescriptorPool, names: &[&str]) -> Option<DescriptorPool> {
     plainer.add_file_descriptor_protos(files).ok().map(|()| plainer)
 }
 
-fn parsed(kind: &MessageDescriptor, bytes: &[u8]) -> Result<DynamicMessage, String> {
+fn parsed(kind: &MessageDescriptor, bytes: &[u8]) -> Result<DynamicMessage, Error> {
     DynamicMessage::decode(kind.clone(), bytes).or_else(|error| {
         let marked = fields::with_marked_strings(kind, bytes, 0);
-        marked.and_then(|bytes| DynamicMessage::decode(kind.clone(), &bytes[..]).ok()).ok_or(error.to_string())
+        marked
+            .and_then(|bytes| DynamicMessage::decode(kind.clone(), &bytes[..]).ok())
+            .ok_or_else(|| Error::unreadable(error))
     })
 }
 
-fn shown(kind: &MessageDescriptor, bytes: &[u8]) -> Result<String, String> {
+fn shown(kind: &MessageDescriptor, bytes: &[u8]) -> Result<String, Error> {
     let options =
         SerializeOptions::new().use_proto_field_name(true).stringify_64_bit_integers(false).skip_default_fields(false);
     let mut json = Vec::new();
     let written = parsed(kind, bytes)?.serialize_with_options(&mut serde_json::Serializer::new(&mut json), &options);
-    written.map_err(|error| error.to_string())?;
+    written.map_err(Error::unreadable)?;
     check_json(&json).map(str::to_owned)
 }
 
-fn encoded(kind: &MessageDescriptor, json: &str) -> Result<Vec<u8>, String> {
-    let misfit = |why: String| format!("it does not fit {}: {why}", kind.name());
+fn encoded(kind: &MessageDescriptor, json: &str) -> Result<Vec<u8>, Error> {
+    let misfit = |why: String| Error::Unwritable(format!("it does not fit {}: {why}", kind.name()));
     let message = DynamicMessage::deserialize(kind.clone(), &mut serde_json::Deserializer::from_str(json));
     let message = message.map_err(|error| misfit(error.to_string()))?;
     match lacking(&message) {
@@ -224,11 +231,11 @@ pub fn unknown_fields(kind: &MessageDescriptor, bytes: &[u8]) -> Vec<u32> {
 }
 
 /// Fields by number. Without a schema, bytes are taken for text if they can be, and else for a message.
-pub fn without_schema(mut bytes: &[u8], depth: usize) -> Result<Value, String> {
+pub fn without_schema(mut bytes: &[u8], depth: usize) -> Result<Value, Error> {
     if depth == MAX_DEPTH {
-        return Err(too_deep());
+        return Err(Error::TooDeep);
     }
-    let unfit = || "it is not Protobuf".to_owned();
+    let unfit = || Error::unreadable("it is not Protobuf");
     let number = |bytes: &mut &[u8]| {
         varint::read(bytes, 64).map(|(value, width)| (*bytes = &bytes[width..], value).1).map_err(|_| unfit())
     };
@@ -250,7 +257,7 @@ pub fn without_schema(mut bytes: &[u8], depth: usize) -> Result<Value, String> {
         fields.entry(tag >> 3).or_default().push(match (tag & 7, text) {
             (2, Some(text)) => text.into(),
             (2, None) => match without_schema(contents, depth + 1) {
-                Err(problem) if problem == too_deep() => return Err(problem),
+                Err(Error::TooDeep) => return Err(Error::TooDeep),
                 inner => inner.unwrap_or_else(|_| json!({"hex": hex::encode(contents)})),
             },
             _ => json!({"fixed": hex::encode(contents)}),
