@@ -19,6 +19,15 @@ pub fn amount(metric: Metric, value: f64) -> String {
     }
 }
 
+/// An SVG path. Each stroke begins with a step of no length, so that a lone point shows as a dot.
+fn line(scale: Scale, points: &[Point]) -> String {
+    let step = |(place, (x, y)): (usize, (f64, f64))| match place {
+        0 => format!("M{x:.1} {y:.1}h0"),
+        _ => format!("L{x:.1} {y:.1}"),
+    };
+    scale.strokes(points).into_iter().flat_map(|stroke| stroke.into_iter().enumerate()).map(step).collect()
+}
+
 /// One name's line, or else those of the largest.
 pub fn chart(cluster: Cluster, title: &'static str, metric: Metric, only: Option<String>) -> AnyView {
     let lines = Memo::new(move |_| {
@@ -60,7 +69,7 @@ pub fn chart(cluster: Cluster, title: &'static str, metric: Metric, only: Option
             </li>
         }
     };
-    let path = move |(index, (points, _)): (usize, &(Vec<Point>, String))| view! { <path class=format!("line-{index}") d=scale.get().path(points) /> };
+    let path = move |(index, (points, _)): (usize, &(Vec<Point>, String))| view! { <path class=format!("line-{index}") d=line(scale.get(), points) /> };
     let clock = |time: i64| format!("{:.8}", browser::clock(time));
     let zone = move || units::zone(browser::zone_minutes(pointed.get().unwrap_or_else(browser::unix_ms)));
     let is_blank = move || lines.read().iter().flat_map(|it| &it.0).all(|it| it.1.is_none());
@@ -115,7 +124,7 @@ pub fn chart(cluster: Cluster, title: &'static str, metric: Metric, only: Option
 /// The last few minutes, in a table's cell. It reads the samples only while it is in view.
 pub fn sparkline(cluster: Cluster, metric: Metric, name: String) -> AnyView {
     let points = Memo::new(move |_| cluster.series.read().points(metric, &name, 36));
-    let path = move || points.with(|points| Scale::around(points.iter(), false).path(points));
+    let path = move || points.with(|points| line(Scale::around(points.iter(), false), points));
     let latest = move || {
         points.read().last().and_then(|it| it.1).filter(|_| metric.is_counter()).map(|value| amount(metric, value))
     };

@@ -31,7 +31,7 @@ pub fn map(cluster: Cluster) -> AnyView {
     let band = move |map: &Map, id: i32, squares: &[Square]| {
         let (columns, rows) = (WIDTH / map.square, map.rows);
         let shades = (0..5)
-            .map(|shade| view! { <path class=format!("shade-{shade}") d=map.path(squares, shade) /> })
+            .map(|shade| view! { <path class=format!("shade-{shade}") d=outline(map.blocks(squares, shade)) /> })
             .collect_view();
         let lines = (1..columns as usize + 1)
             .map(|x| format!("M{x} 0v{rows}"))
@@ -105,4 +105,8 @@ pub fn map(cluster: Cluster) -> AnyView {
         </section>
     }
     .into_any()
+}
+
+fn outline(blocks: Vec<[usize; 4]>) -> String {
+    blocks.into_iter().map(|[column, row, wide, tall]| format!("M{column} {row}h{wide}v{tall}h-{wide}z")).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Fix, Gap, Judge, NOT_APPLICABLE,
+    Gap, Judge, NOT_APPLICABLE, Remedy,
     Severity::*,
     Snapshot, all_topics,
     snapshot::{UNLISTED, is_not_offered},
@@ -28,15 +28,11 @@ pub fn down(judge: &mut Judge) -> Result<(), Gap> {
             Vec::from_iter(states(&it.metadata).map(|(_, state)| &state.replicas).filter(|ids| ids.contains(&id)));
         let has_room = |ids: &&Vec<i32>| it.metadata.brokers.iter().any(|broker| !ids.contains(&broker.id));
         let (advice, fix) = if !held.is_empty() && held.iter().all(has_room) {
-            let drain = Fix::to("Drain it", &["partitions"]).with("do", "reassign").with("goal", "broker");
-            ("Start it again, or move them.", drain.with("number", id))
+            ("Start it again, or move them.", Remedy::Drain { broker: id })
         } else if held.is_empty() {
-            ("Start it again, or unregister it.", Fix::to("See the brokers", &["brokers"]))
+            ("Start it again, or unregister it.", Remedy::SeeBrokers)
         } else {
-            (
-                "Start it again, or add a broker: no live one can take them all.",
-                Fix::to("See the brokers", &["brokers"]),
-            )
+            ("Start it again, or add a broker: no live one can take them all.", Remedy::SeeBrokers)
         };
         let evidence = format!("{state}, and it holds {}. {advice}", plural(held.len(), "replica"));
         judge.raise(Critical, id, format!("Broker {id} is down"), evidence, fix);
@@ -53,7 +49,7 @@ pub fn down(judge: &mut Judge) -> Result<(), Gap> {
                 id,
                 format!("Broker {id} cannot be reached"),
                 format!("The cluster lists it, but {error}."),
-                Fix::to("See the brokers", &["brokers"]),
+                Remedy::SeeBrokers,
             );
         }
     }
@@ -67,10 +63,6 @@ fn all_dirs(it: &Snapshot) -> Result<(), Gap> {
     whole(it.dirs.values())
 }
 
-fn dirs_page(id: i32) -> Fix {
-    Fix::to("See its log dirs", &["brokers", &id.to_string()]).with("tab", "log-dirs")
-}
-
 pub fn failed_dirs(judge: &mut Judge) -> Result<(), Gap> {
     for (&id, dirs) in &judge.snapshot.dirs {
         for (dir, error) in dirs.iter().flatten().filter_map(|dir| Some((dir, dir.failure.as_ref()?))) {
@@ -79,7 +71,7 @@ pub fn failed_dirs(judge: &mut Judge) -> Result<(), Gap> {
                 format!("{id} {}", dir.path),
                 format!("A log dir of broker {id} has failed"),
                 format!("{} answers {error}.", dir.path),
-                dirs_page(id),
+                Remedy::SeeLogDirs { broker: id },
             );
         }
     }
@@ -101,7 +93,7 @@ pub fn full_dirs(judge: &mut Judge) -> Result<(), Gap> {
                     format!("{id} {}", dir.path),
                     format!("A disk of broker {id} is nearly full"),
                     evidence,
-                    dirs_page(id),
+                    Remedy::SeeLogDirs { broker: id },
                 );
             }
         }
@@ -122,19 +114,9 @@ pub fn quorum(judge: &mut Judge) -> Result<(), Gap> {
             (Some(lag @ 1000..), None) => format!("It is {} behind the leader.", plural(lag, "record")),
             _ => continue,
         };
-        judge.raise(
-            Warning,
-            voter.id,
-            format!("Voter {} lags in the quorum", voter.id),
-            evidence,
-            Fix::to("See the quorum", &["cluster"]),
-        );
+        judge.raise(Warning, voter.id, format!("Voter {} lags in the quorum", voter.id), evidence, Remedy::SeeQuorum);
     }
     Ok(())
-}
-
-fn balance() -> Fix {
-    Fix::to("Balance", &["partitions"]).with("do", "reassign")
 }
 
 /// The fullest broker and the mean, if it has half as much again and at least `margin` more.
@@ -159,20 +141,14 @@ pub fn leader_skew(judge: &mut Judge) -> Result<(), Gap> {
             "{displaced} of {} are not led by their preferred replica, although it is in sync.",
             plural(total, "partition")
         );
-        judge.raise(
-            Warning,
-            "",
-            "Leaders are skewed".into(),
-            evidence,
-            Fix::to("Elect leaders", &["partitions"]).with("do", "elect-leaders"),
-        );
+        judge.raise(Warning, "", "Leaders are skewed".into(), evidence, Remedy::ElectLeaders);
     } else if let Some((id, most, mean)) = outlier(&leaders, 10) {
         judge.raise(
             Warning,
             "",
             "Leaders are skewed".into(),
             format!("Broker {id} leads {}, and the mean is {}.", plural(most, "partition"), count(mean)),
-            balance(),
+            Remedy::Balance,
         );
     }
     all_topics(judge.snapshot)
@@ -189,7 +165,7 @@ pub fn disk_skew(judge: &mut Judge) -> Result<(), Gap> {
             "",
             "Disks are skewed".into(),
             format!("Broker {id} holds {}, and the mean is {}.", size(most), size(mean)),
-            balance(),
+            Remedy::Balance,
         );
     }
     Ok(())
@@ -222,7 +198,7 @@ pub fn differences(judge: &mut Judge) -> Result<(), Gap> {
             "versions",
             "Brokers speak different versions".into(),
             format!("Brokers {sides}. That is normal only during an upgrade."),
-            Fix::to("Compare them", &["versions"]),
+            Remedy::CompareVersions,
         );
     }
     let mut values = BTreeMap::<&str, BTreeSet<Option<&str>>>::new();
@@ -246,7 +222,7 @@ pub fn differences(judge: &mut Judge) -> Result<(), Gap> {
             "configs",
             format!("Brokers differ in {}", plural(differing.len(), "config")),
             format!("They disagree on {}.", some_of(differing)),
-            Fix::to("See the brokers", &["brokers"]),
+            Remedy::SeeBrokers,
         );
     }
     whole(it.versions.values()).and(whole(it.broker_configs.values()))

@@ -32,15 +32,20 @@ impl Scale {
         (time - self.from_ms) as f64 * 100.0 / (self.to_ms - self.from_ms).max(1) as f64
     }
 
-    /// An SVG path that lifts the pen at each gap. With round caps, a lone point shows as a dot.
+    /// The corners of each unbroken stretch of the line.
+    pub fn strokes(self, points: &[Point]) -> Vec<Vec<(f64, f64)>> {
+        let corner = |&(time, value): &Point| Some((self.x(time), 100.0 - value? * 100.0 / self.top));
+        let stretches = points.split(|(_, value)| value.is_none()).filter(|stretch| !stretch.is_empty());
+        stretches.map(|stretch| stretch.iter().filter_map(corner).collect()).collect()
+    }
+
+    /// An SVG path that lifts the pen at each gap.
+    #[deprecated = "draw `strokes`"]
     pub fn path(self, points: &[Point]) -> String {
-        let (mut path, mut is_down) = (String::new(), false);
-        for &(time, value) in points {
-            if let Some(value) = value {
-                let (verb, dot) = if is_down { ('L', "") } else { ('M', "h0") };
-                let _ = write!(path, "{verb}{:.1} {:.1}{dot}", self.x(time), 100.0 - value * 100.0 / self.top);
-            }
-            is_down = value.is_some();
+        let mut path = String::new();
+        for (place, (x, y)) in self.strokes(points).iter().flat_map(|stroke| stroke.iter().enumerate()) {
+            let (verb, dot) = if place == 0 { ('M', "h0") } else { ('L', "") };
+            let _ = write!(path, "{verb}{x:.1} {y:.1}{dot}");
         }
         path
     }

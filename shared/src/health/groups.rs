@@ -1,7 +1,7 @@
 //! Rules about groups and transactions.
 
 use super::{
-    Fix, Gap, Judge, Metric, Severity::*, Snapshot, all_offsets, all_topics, snapshot::RETENTION_PERCENT, whole,
+    Gap, Judge, Metric, Remedy, Severity::*, Snapshot, all_offsets, all_topics, snapshot::RETENTION_PERCENT, whole,
 };
 use crate::{
     admin::groups::GroupKind,
@@ -29,10 +29,6 @@ fn watched(judge: &Judge) -> Result<(), Gap> {
     }
 }
 
-fn page(id: &str) -> Fix {
-    Fix::to("See the group", &["groups", id])
-}
-
 pub fn stalled(judge: &mut Judge) -> Result<(), Gap> {
     let (it, series) = (judge.snapshot, judge.series);
     for group in it.groups.values().flatten() {
@@ -47,7 +43,7 @@ pub fn stalled(judge: &mut Judge) -> Result<(), Gap> {
                 count(lag),
                 duration(idle_ms)
             );
-            judge.raise(Warning, id, format!("{id} is stalled"), evidence, page(id));
+            judge.raise(Warning, id, format!("{id} is stalled"), evidence, Remedy::SeeGroup(id));
         }
     }
     seen(it).and(all_offsets(it)).and(watched(judge))
@@ -70,7 +66,7 @@ pub fn rebalancing(judge: &mut Judge) -> Result<(), Gap> {
             ),
             _ => continue,
         };
-        judge.raise(Warning, id, format!("{id} keeps rebalancing"), evidence, page(id));
+        judge.raise(Warning, id, format!("{id} keeps rebalancing"), evidence, Remedy::SeeGroup(id));
     }
     seen(it).and(whole(it.groups.values())).and(watched(judge))
 }
@@ -96,15 +92,13 @@ pub fn losing(judge: &mut Judge) -> Result<(), Gap> {
         if lost > 0 {
             let evidence =
                 format!("Up to {} were deleted before it read them, in {}.", plural(lost, "record"), some_of(near));
-            judge.raise(Warning, id, format!("{id} has lost records to retention"), evidence, page(id));
+            judge.raise(Warning, id, format!("{id} has lost records to retention"), evidence, Remedy::SeeGroup(id));
         } else if let Some(first) = near.first() {
             let evidence = format!(
                 "Its next records have used over {RETENTION_PERCENT}% of their retention in {}.",
                 some_of(&near)
             );
-            let fix = Fix::to("Lengthen the retention", &["topics", &first.topic])
-                .with("tab", "configs")
-                .with("config-q", "retention");
+            let fix = Remedy::LengthenRetention { topic: &first.topic };
             judge.raise(Warning, id, format!("{id} is about to lose records"), evidence, fix);
         }
     }
@@ -142,7 +136,7 @@ pub fn empty(judge: &mut Judge) -> Result<(), Gap> {
             "",
             format!("{} with no members", plural(found.len(), "group")),
             evidence,
-            Fix::to("See the groups", &["groups"]).with("q", "Empty"),
+            Remedy::SeeEmptyGroups,
         );
     }
     seen(it).and(whole(it.groups.values()))
@@ -158,7 +152,7 @@ pub fn hanging(judge: &mut Judge) -> Result<(), Gap> {
             "",
             format!("{} hanging", plural(found.len(), "transaction")),
             evidence,
-            Fix::to("Abort", &["transactions"]).with("tab", "hanging"),
+            Remedy::AbortHanging,
         );
     }
     all_topics(judge.snapshot).and(all_offsets(judge.snapshot))

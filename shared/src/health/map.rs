@@ -84,10 +84,17 @@ impl Map {
     }
 
     /// The SVG path of one shade's squares, in units of one square.
+    #[deprecated = "draw `blocks`"]
     pub fn path(&self, squares: &[Square], shade: usize) -> String {
+        let outline = |[column, row, wide, tall]: [usize; 4]| format!("M{column} {row}h{wide}v{tall}h-{wide}z");
+        self.blocks(squares, shade).into_iter().map(outline).collect()
+    }
+
+    /// The rectangles that one shade fills: the column, row, width and height of each, in squares.
+    pub fn blocks(&self, squares: &[Square], shade: usize) -> Vec<[usize; 4]> {
         let (mut at, end) =
             (squares.partition_point(|it| it.shade > shade), squares.partition_point(|it| it.shade >= shade));
-        let mut path = String::new();
+        let mut blocks = Vec::new();
         while at < end {
             let (column, row) = (at / self.rows, at % self.rows);
             let (wide, tall) = if row == 0 && end - at >= self.rows {
@@ -95,10 +102,10 @@ impl Map {
             } else {
                 (1, (self.rows - row).min(end - at))
             };
-            path += &format!("M{column} {row}h{wide}v{tall}h-{wide}z");
+            blocks.push([column, row, wide, tall]);
             at += wide * tall;
         }
-        path
+        blocks
     }
 
     /// `x` and `y` are parts of the band's width and height, from 0 to 1.

@@ -3,6 +3,7 @@
 
 mod brokers;
 pub mod chart;
+mod fix;
 mod groups;
 pub mod map;
 pub mod metrics;
@@ -12,6 +13,8 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 
+pub use fix::Fix;
+use fix::Remedy;
 use serde::Serialize;
 pub use series::{Metric, Outlook, Point, Series};
 pub use snapshot::Snapshot;
@@ -37,15 +40,6 @@ pub struct Finding {
     pub title: String,
     pub evidence: String,
     pub fix: Fix,
-}
-
-/// Where in the console it is mended.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Fix {
-    pub label: &'static str,
-    /// Under `/c/{cluster}`.
-    pub path: Vec<String>,
-    pub query: Vec<(&'static str, String)>,
 }
 
 /// One rule, and whether it ran in full.
@@ -136,7 +130,7 @@ pub fn assess(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Report {
         report.checks.push(Check { is_critical: is_critical && check.applies(), ..check });
     }
     if let Err(error) = snapshot {
-        let (title, fix) = ("The cluster cannot be read".into(), Fix::to("See the brokers", &["brokers"]));
+        let (title, fix) = ("The cluster cannot be read".into(), Remedy::SeeBrokers.into());
         report.findings.push(Finding {
             rule: RULES[0].0,
             severity: Severity::Critical,
@@ -184,18 +178,8 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn raise(&mut self, severity: Severity, subject: impl ToString, title: String, evidence: String, fix: Fix) {
-        self.findings.push(Finding { rule: self.rule, severity, subject: subject.to_string(), title, evidence, fix });
-    }
-}
-
-impl Fix {
-    fn to(label: &'static str, path: &[&str]) -> Self {
-        Self { label, path: path.iter().map(|&it| it.into()).collect(), query: Vec::new() }
-    }
-
-    fn with(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.query.push((name, value.to_string()));
-        self
+    fn raise(&mut self, severity: Severity, subject: impl ToString, title: String, evidence: String, remedy: Remedy) {
+        let (subject, fix) = (subject.to_string(), remedy.into());
+        self.findings.push(Finding { rule: self.rule, severity, subject, title, evidence, fix });
     }
 }

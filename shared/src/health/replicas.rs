@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Fix, Gap, Judge, Severity::*, Snapshot, all_topics, whole};
+use super::{Gap, Judge, Remedy, Severity::*, Snapshot, all_topics, whole};
 use crate::{
     admin::{
         cluster,
@@ -32,15 +32,6 @@ fn min_isr(it: &Snapshot, key: &Partition) -> Option<usize> {
     it.topic_config(&key.topic, "min.insync.replicas")?.parse().ok()
 }
 
-fn worst_first() -> Fix {
-    Fix::to("See the partitions", &["partitions"]).with("sort", "-health")
-}
-
-/// A link holds only so many names.
-fn reassign(label: &'static str, names: &[String]) -> Fix {
-    Fix::to(label, &["partitions"]).with("do", "reassign").with("topics", names[..names.len().min(20)].join(" "))
-}
-
 pub fn offline(judge: &mut Judge) -> Result<(), Gap> {
     let it = judge.snapshot;
     let found = matching(it, |_, state| state.leader.is_none());
@@ -54,7 +45,7 @@ pub fn offline(judge: &mut Judge) -> Result<(), Gap> {
             "",
             format!("{} without a leader", plural(found.len(), "partition")),
             evidence,
-            Fix::to("Elect unclean leaders", &["partitions"]).with("do", "elect-leaders").with("kind", "Unclean"),
+            Remedy::ElectUncleanLeaders,
         );
     }
     whole(it.metadata.topics.values()).and(all_topics(it))
@@ -76,7 +67,7 @@ pub fn under_min_isr(judge: &mut Judge) -> Result<(), Gap> {
             "",
             format!("{} under min ISR", plural(found.len(), "partition")),
             format!("Producers with acks=all are refused in {}.", some_of(&found)),
-            worst_first(),
+            Remedy::SeePartitions,
         );
     }
     whole(it.topic_configs.values()).and(all_topics(it))
@@ -106,7 +97,7 @@ pub fn under_replicated(judge: &mut Judge) -> Result<(), Gap> {
             "",
             format!("{} under-replicated", plural(found.len(), "partition")),
             evidence,
-            worst_first(),
+            Remedy::SeePartitions,
         );
     }
     all_topics(it)
@@ -115,9 +106,7 @@ pub fn under_replicated(judge: &mut Judge) -> Result<(), Gap> {
 pub fn single(judge: &mut Judge) -> Result<(), Gap> {
     let found = topics(judge.snapshot, |_, state| state.replicas.len() == 1);
     if !found.is_empty() {
-        let fix = reassign("Add replicas", &found)
-            .with("goal", "factor")
-            .with("number", judge.snapshot.metadata.brokers.len().clamp(2, 3));
+        let fix = Remedy::AddReplicas { topics: &found, factor: judge.snapshot.metadata.brokers.len().clamp(2, 3) };
         judge.raise(
             Warning,
             "",
@@ -139,7 +128,7 @@ pub fn no_slack(judge: &mut Judge) -> Result<(), Gap> {
             "min.insync.replicas needs every replica of {}, so even a restart stops producers with acks=all.",
             some_of(&found)
         );
-        let fix = Fix::to("Edit the config", &["topics", first]).with("tab", "configs").with("config-q", "min.insync");
+        let fix = Remedy::EditMinIsr { topic: first };
         judge.raise(Warning, "", format!("{} with no slack", plural(found.len(), "topic")), evidence, fix);
     }
     whole(it.topic_configs.values()).and(all_topics(it))
@@ -161,7 +150,7 @@ pub fn one_rack(judge: &mut Judge) -> Result<(), Gap> {
             "",
             format!("{} within one rack", plural(found.len(), "topic")),
             evidence,
-            reassign("Spread them", &found),
+            Remedy::SpreadOverRacks { topics: &found },
         );
     }
     all_topics(judge.snapshot)
@@ -190,13 +179,7 @@ pub fn throttles(judge: &mut Judge) -> Result<(), Gap> {
             "Nothing is being reassigned, and it is set on {}. It would slow a replica's recovery.",
             some_of(found)
         );
-        judge.raise(
-            Warning,
-            "",
-            "A throttle was left behind".into(),
-            evidence,
-            Fix::to("Lift throttles", &["partitions"]).with("do", "lift-throttles"),
-        );
+        judge.raise(Warning, "", "A throttle was left behind".into(), evidence, Remedy::LiftThrottles);
     }
     whole(it.topic_configs.values()).and(all_topics(it)).and(whole(it.broker_configs.values()))
 }

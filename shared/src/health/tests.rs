@@ -249,6 +249,7 @@ fn lag_becomes_time() {
 }
 
 #[test]
+#[expect(deprecated, reason = "the released drawing has to stay the same")]
 fn history_is_bounded_survives_storage_and_keeps_its_gaps() {
     let busy = |it: &mut Snapshot| position(it, it.unix_ms + 1_000_000_000, it.unix_ms + 2_000_000_000);
     let lengths = [300, 900].map(|samples| watch(samples, busy).1.write().len());
@@ -265,7 +266,7 @@ fn the_map_of_a_large_cluster_puts_its_one_fault_first() {
     states(&mut snapshot)[12_345].leader = None;
     let map = Map::new(&snapshot, &<_>::default(), Colouring::Health);
     assert_eq!(map.at(1, 0.0, 0.0).unwrap().partition.index, 12_345);
-    assert!(map.square > 2.5 && (0..5).all(|shade| map.path(&map.bands[&1], shade).matches('M').count() <= 3));
+    assert!(map.square > 2.5 && (0..5).all(|shade| map.blocks(&map.bands[&1], shade).len() <= 3));
 }
 
 #[test]
