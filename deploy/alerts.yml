@@ -26,6 +26,18 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.cluster }}: {{ $labels.rule }} cannot be checked"
+      - alert: KafkaConsumerStuck
+        expr: kwire_consumergroup_partition_status{status=~"stuck|past-end"}
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.consumergroup }} is {{ $labels.status }} in {{ $labels.topic }}-{{ $labels.partition }}"
+      - alert: KafkaConsumerBehind
+        expr: kwire_consumergroup_status{status=~"stalled|falling-behind|blocked"}
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.consumergroup }} is {{ $labels.status }}"
       - alert: KafkaLagGrowing
         expr: kafka_consumergroup_lag_sum > 10000 and deriv(kafka_consumergroup_lag_sum[15m]) > 0
         for: 15m

@@ -13,7 +13,7 @@ const ORDER = {
   "frontend/src/platform": "browser router transport worker",
   "frontend/src/state": "route field form storage cluster query sampler site lab",
   "frontend/src/components": "cell export input lazy table",
-  "frontend/src/features": `session trouble listing chart cells buttons inspector conversation drawer findings map matrix acls brokers
+  "frontend/src/features": `session trouble listing chart cells status record buttons inspector conversation drawer findings map matrix acls brokers
     configs offsets producers reassign palette plan sign_in unfinished`,
 };
 /** Its children import none of each other. */

@@ -1,4 +1,4 @@
-// A small web shop for the demo and the browser tests: topics, traffic, groups with and without lag, and ACLs.
+// A small web shop for the demo and the browser tests: topics, traffic, ACLs, and groups that keep up, fall behind or are stuck.
 //
 //   scripts/kafka java 4.4.0 tools/Shop.java BOOTSTRAP
 //
@@ -18,6 +18,8 @@ import org.apache.kafka.common.serialization.*;
 public class Shop {
     static final Random RANDOM = new Random(7);
     static final List<String> PAGES = List.of("/", "/search", "/cart", "/checkout", "/product");
+    // Its payment is cut short, which stops the invoicing of its partition.
+    static final int BROKEN_ORDER = 12_990;
     static String bootstrap;
 
     public static void main(String[] args) throws Exception {
@@ -42,6 +44,7 @@ public class Shop {
             consume("order-fulfilment", "fulfilment-2", "classic", "orders", 500);
             consume("fraud-detection", "fraud-1", "consumer", "payments", 500);
             consume("email-notifier", "mailer-1", "classic", "shipments", 1);
+            inBackground(Shop::invoice);
             for (boolean open = false; ; Thread.sleep(200)) {
                 sell(producer, order++);
                 if (!open && (open = settled(admin))) System.out.println("open");
@@ -55,6 +58,7 @@ public class Shop {
             new NewTopic("orders", 6, copies).configs(Map.of("retention.ms", "2592000000")),
             new NewTopic("orders.dead-letter", 1, copies),
             new NewTopic("payments", 3, copies),
+            new NewTopic("payments.dead-letter", 1, copies),
             new NewTopic("shipments", 3, copies),
             new NewTopic("inventory", 3, copies).configs(Map.of("cleanup.policy", "compact")),
             new NewTopic("clickstream", 6, copies).configs(Map.of("retention.ms", "86400000")))).all().get();
@@ -70,7 +74,8 @@ public class Shop {
         String sku = "SKU-" + RANDOM.nextInt(400);
         int cents = 499 + RANDOM.nextInt(20_000);
         send(producer, "orders", order, "{\"order\":%d,\"sku\":\"%s\",\"cents\":%d}".formatted(number, sku, cents));
-        send(producer, "payments", order, "{\"order\":%d,\"cents\":%d,\"method\":\"card\"}".formatted(number, cents));
+        String payment = "{\"order\":%d,\"cents\":%d,\"method\":\"card\"}".formatted(number, cents);
+        send(producer, "payments", order, number == BROKEN_ORDER ? payment.substring(0, 27) : payment);
         send(producer, "inventory", sku, "{\"inStock\":%d}".formatted(RANDOM.nextInt(90)));
         if (RANDOM.nextInt(10) < 8) send(producer, "shipments", order, "{\"order\":%d,\"status\":\"packed\"}".formatted(number));
         if (RANDOM.nextInt(200) == 0) send(producer, "orders.dead-letter", order, "{\"error\":\"unknown postcode\"}");
@@ -86,10 +91,44 @@ public class Shop {
     static void consume(String group, String client, String protocol, String topic, int perPoll) {
         Map<String, Object> settings = Map.of("bootstrap.servers", bootstrap, "group.id", group, "client.id", client,
             "group.protocol", protocol, "auto.offset.reset", "earliest", "max.poll.records", perPoll, "auto.commit.interval.ms", 1000);
-        Thread thread = new Thread(() -> {
+        inBackground(() -> {
             try (Consumer<String, String> consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
                 consumer.subscribe(List.of(topic));
                 for (;; Thread.sleep(500)) consumer.poll(Duration.ofMillis(500));
+            }
+        });
+    }
+
+    // It cannot get past a payment that is not JSON. After two minutes of that it gives up, and is started again a
+    // minute later, which is the time to skip the record.
+    static void invoice() throws InterruptedException {
+        Map<String, Object> settings = Map.of("bootstrap.servers", bootstrap, "group.id", "invoicing", "client.id", "invoicer-1",
+            "auto.offset.reset", "earliest", "auto.commit.interval.ms", 1000);
+        for (;; Thread.sleep(60_000)) {
+            try (Consumer<String, String> consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
+                consumer.subscribe(List.of("payments"));
+                long patientUntil = System.currentTimeMillis() + 120_000;
+                while (consumer.paused().isEmpty() || System.currentTimeMillis() < patientUntil) {
+                    for (ConsumerRecord<String, String> record : consumer.poll(Duration.ofMillis(500))) {
+                        TopicPartition partition = new TopicPartition(record.topic(), record.partition());
+                        boolean isBroken = record.value() == null || !record.value().endsWith("}");
+                        if (!isBroken || consumer.paused().contains(partition)) continue;
+                        consumer.seek(partition, record.offset());
+                        consumer.pause(List.of(partition));
+                    }
+                }
+            }
+        }
+    }
+
+    interface Work {
+        void run() throws InterruptedException;
+    }
+
+    static void inBackground(Work work) {
+        Thread thread = new Thread(() -> {
+            try {
+                work.run();
             } catch (InterruptedException stopped) {
                 Thread.currentThread().interrupt();
             }

@@ -18,7 +18,7 @@ pub struct Policy {
 #[derive(Debug, thiserror::Error)]
 pub enum Denial {
     #[error("the request cannot be read {0}")]
-    Unreadable(Fault),
+    Unreadable(Box<Fault>),
     #[error("{0}")]
     Forbidden(String),
     #[error("this cluster has no personal sign-in")]

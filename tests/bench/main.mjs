@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { address, eventually, file, listening, needed, output, port, root, serve, start, stopAll } from "../support/processes.mjs";
 import { request, socket } from "../support/sockets.mjs";
 import { bridge } from "./bridge.mjs";
-import { afterClick, closeBrowser, fullJava, inTurn, pageMemory, painted, report, timed, withPage } from "./measure.mjs";
+import { afterClick, closeBrowser, fullJava, inTurn, median, pageMemory, painted, report, timed, withPage } from "./measure.mjs";
 import { synthetic } from "./synthetic.mjs";
 
 const apache = (name, ...args) => timed(() => fullJava(`org.apache.kafka.tools.${name}`, "--bootstrap-server", address(), ...args));
@@ -21,7 +21,7 @@ const groupsWithLag = (url) =>
   withPage(async (page) => {
     await page.goto(`${url}/c/default/history`);
     await sampled(page);
-    return afterClick(page, "nav a[href$=groups]", `${TABLE} tr[aria-rowindex] td:nth-child(6)`, /60/);
+    return afterClick(page, "nav a[href$=groups]", `${TABLE} tr[aria-rowindex] td:nth-child(7)`, /60/);
   });
 
 /** Adds 25 ms each way between the browser and the bridge. */
@@ -126,8 +126,24 @@ async function scale() {
   }
 }
 
+async function judge() {
+  const { url } = await serve(["--bootstrap", await synthetic(2000, 500)]);
+  await withPage(async (page) => {
+    await page.goto(url);
+    await sampled(page);
+    const took = await page.$eval(".findings", (panel) => {
+      const times = [];
+      return new Promise((done) => new MutationObserver(() => times.push(Number(panel.dataset.judgedMs)) === 30 && done(times)).observe(panel, { attributes: true }));
+    });
+    assert.match(await page.$eval(".findings", (panel) => panel.textContent), /^10\d warnings/);
+    report("Judging 500 groups on 10,000 partitions, median", median(took), "ms");
+    report("The same, slowest", Math.max(...took), "ms");
+    report("The same, memory", await pageMemory(page), "MB");
+  });
+}
+
 async function soak() {
-  const { url } = await serve(["--bootstrap", await synthetic(2000)]);
+  const { url } = await serve(["--bootstrap", await synthetic(2000, 500)]);
   await withPage(async (page) => {
     await page.goto(url);
     for (let minutes = 5; minutes <= 30; minutes += 5) {
@@ -137,7 +153,7 @@ async function soak() {
   });
 }
 
-const parts = { pages, lag, search, decode, bridge, scale, soak };
+const parts = { pages, lag, search, decode, bridge, scale, judge, soak };
 for (const name of process.argv.slice(2)) await (parts[name] ?? assert.fail(`there is no part ${name}`))();
 await closeBrowser();
 stopAll();

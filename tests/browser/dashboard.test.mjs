@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { apply, change, click, follow, main, open, row, sees, shot } from "../support/browser.mjs";
 import { address, eventually, file, freePort, java, kafka, kcat, kwire, output, root, serve, signedIn, start, tool, topics } from "../support/processes.mjs";
 
@@ -40,24 +41,27 @@ async function stall(t) {
 
 test("a stalled consumer and a forgotten throttle raise their findings, which clear when mended", async (t) => {
   const page = await open(t, bridge.url);
-  await shows(page, /^Healthy\s+Nothing was found.*19 of 19 checks/s);
+  await shows(page, /^Healthy\s+Nothing was found.*22 of 22 checks/s);
   const healthy = await health();
   assert.deepEqual([healthy.status, healthy.findings], [0, []]);
   const released = JSON.parse(readFileSync(`${root}/tests/released/health.json`));
   const shape = (report) => [...Object.keys(report), ...report.checks.flatMap((check) => Object.keys(check).map((key) => `${check.rule}.${key}`))];
   assert.deepEqual(shape(released).filter((key) => !shape(healthy).includes(key)), []);
 
+  // Until a group has been seen to commit, it is allowed the slowest usual rhythm.
+  const watching = health("--bootstrap", address(), "--window", "85s", "--fail-on", "warning");
+  for (const until = Date.now() + 25_000; Date.now() < until; await sleep(500)) await produce(1);
   await stall(t);
-  const watching = health("--bootstrap", address(), "--window", "35s");
   await shows(page, /reader is stalled\s+It has 1 member and a lag of 1,234.*throttle was left behind.*broker 2/s);
-  assert((await watching).findings.some((it) => it.rule === "stalled-group" && it.subject === "reader"));
+  const watched = await watching;
+  assert(watched.status === 1 && watched.findings.some((it) => it.rule === "stalled-group" && it.subject === "reader"));
   await page.getByRole("img", { name: /^Lag/ }).hover({ position: { x: 5, y: 50 } });
   await sees(page.locator("figure", { hasText: "Lag" }), /reader\s+0$/);
   await shot(page, "findings");
 
   await page.reload();
   await click(findings(page).locator("li", { hasText: "stalled" }), "Mute");
-  await shows(page, /^1 warning.*1 muted.*History: .*minute/s);
+  await shows(page, /^2 warnings.*1 muted.*History: .*minute/s);
   await page.getByText("1 muted").click();
   await click(page, "Unmute");
   await follow(page, "See the group");

@@ -5,9 +5,9 @@ use std::{
     time::Duration,
 };
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use kwire_shared::{
-    health::{Report, Series, Snapshot, assess},
+    health::{Diagnosis, Report, Sample, Series, Severity, Trouble, diagnose},
     units::{self, printable},
 };
 
@@ -21,11 +21,20 @@ pub struct Health {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-    /// Watch for this long first. Stalled and rebalancing groups take 30s to tell
+    /// Watch for this long first. A stuck consumer takes 40s to 100s to tell, and a slow one 100s or more
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = window)]
     window: Duration,
+    /// Exit with 1 for findings that are at least this severe
+    #[arg(long, value_name = "SEVERITY", default_value = "critical")]
+    fail_on: FailOn,
     #[command(flatten)]
     connection: Connection,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOn {
+    Critical,
+    Warning,
 }
 
 fn window(text: &str) -> Result<Duration, String> {
@@ -37,20 +46,30 @@ fn window(text: &str) -> Result<Duration, String> {
 impl Health {
     pub async fn run(self) -> Finished {
         let (client, mut series, mut since) = (native::client(self.connection.one()?), Series::default(), None);
-        let report = loop {
-            let snapshot = Snapshot::read(&client.begin("Check").retrying_for(Duration::from_secs(2))).await;
-            snapshot.iter().for_each(|snapshot| series.record(snapshot, PERIOD.as_millis() as i64));
+        let Diagnosis { report, verdicts, .. } = loop {
+            let reader = client.begin("Check").retrying_for(Duration::from_secs(2));
+            let sample = Sample::read(&reader, series.suspects()).await;
+            sample.iter().for_each(|sample| series.add(sample, PERIOD.as_millis() as i64));
+            let snapshot = sample.as_ref().map(|sample| &sample.snapshot);
             let now = client.now();
             let watched = now - *since.get_or_insert(now);
             if watched >= self.window || snapshot.is_err() {
-                break assess(snapshot.as_ref(), &series);
+                break diagnose(snapshot, &series);
             }
             client.sleep(PERIOD.min(self.window - watched)).await;
         };
+        let has_failed = report.fails_on(match self.fail_on {
+            FailOn::Critical => Severity::Critical,
+            FailOn::Warning => Severity::Warning,
+        });
+        let groups = verdicts.iter().map(|(id, it)| {
+            let Trouble { status, verdict, evidence, .. } = &it.main;
+            serde_json::json!({ "id": id, "status": status, "verdict": verdict, "evidence": evidence })
+        });
         let mut json = serde_json::json!(report);
-        (json["version"], json["ok"]) = (1.into(), (!report.is_critical()).into());
+        (json["version"], json["ok"], json["groups"]) = (1.into(), (!has_failed).into(), groups.collect());
         let printed = if self.json { print_json(&json) } else { print(&report) };
-        if report.is_critical() { Err(Stop::Findings) } else { Ok(printed?) }
+        if has_failed { Err(Stop::Findings) } else { Ok(printed?) }
     }
 }
 

@@ -243,7 +243,7 @@ impl Relay {
         }
     }
 
-    async fn admit(&self, request: &Bytes) -> Result<(Kind, Option<Intent>), Denial> {
+    async fn admit(&self, request: &[u8]) -> Result<(Kind, Option<Intent>), Denial> {
         let (kind, is_change) = self.policy.admit(request)?;
         Ok((kind, if is_change { Box::pin(self.audit.intent(request, kind, &self.cluster)).await? } else { None }))
     }

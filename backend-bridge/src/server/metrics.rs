@@ -12,7 +12,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::future::join_all;
-use kwire_shared::health::{Series, Snapshot, assess, metrics::Exposition};
+use kwire_shared::health::{Sample, Series, diagnose, metrics::Exposition};
 use sha2::{Digest, Sha256};
 use tokio::sync::{mpsc, oneshot};
 
@@ -47,9 +47,12 @@ async fn collect(config: ClusterConfig, mut scrapes: mpsc::UnboundedReceiver<one
         if client.now() >= fresh_until {
             let (started, reader) =
                 (client.now(), client.begin("Collect").within(DEADLINE).retrying_for(Duration::from_secs(2)));
-            let snapshot = Snapshot::read(&reader).await;
-            snapshot.iter().for_each(|snapshot| series.record(snapshot, USUAL_INTERVAL_MS));
-            let mut all = Exposition::of_cluster(&name, snapshot.as_ref().ok(), &assess(snapshot.as_ref(), &series));
+            let sample = Sample::read(&reader, series.suspects()).await;
+            sample.iter().for_each(|sample| series.add(sample, USUAL_INTERVAL_MS));
+            let snapshot = sample.as_ref().map(|sample| &sample.snapshot);
+            let diagnosis = diagnose(snapshot, &series);
+            let mut all = Exposition::of_cluster(&name, snapshot.ok(), &diagnosis.report);
+            all.add_verdicts(&name, &diagnosis.verdicts);
             collections += 1;
             all.add("kwire_collections_total", "How often the cluster was read.", &[("cluster", &name)], collections);
             all.add(

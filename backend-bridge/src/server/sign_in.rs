@@ -204,9 +204,8 @@ fn admit(bridge: &Bridge, caller: &Caller, user: String, mut groups: Vec<String>
     bridge.audit(caller, None).note("signedIn", json!({"user": user}));
     match bridge.hosting.sign_in.as_ref().map(|sign_in| bridge.door.sessions.begin(sign_in, user, groups)) {
         Some(Ok(cookie)) => ([(SET_COOKIE, cookie)], onward(bridge, to)).into_response(),
-        failed => {
-            page(bridge, StatusCode::INTERNAL_SERVER_ERROR, &failed.and_then(Result::err).unwrap_or_default(), AGAIN)
-        }
+        Some(Err(error)) => page(bridge, StatusCode::INTERNAL_SERVER_ERROR, &error.to_string(), AGAIN),
+        None => page(bridge, StatusCode::INTERNAL_SERVER_ERROR, "this bridge has no sign-in", AGAIN),
     }
 }
 

@@ -159,7 +159,7 @@ enum TapError {
     #[error("from the client: {0}")]
     Client(io::Error),
     #[error("the client's request cannot be read {0}")]
-    Unreadable(kwire_shared::wire::Fault),
+    Unreadable(Box<kwire_shared::wire::Fault>),
     #[error("the client wants SASL: set it to PLAINTEXT, since tap signs in")]
     WantsSasl,
     #[error(transparent)]

@@ -17,7 +17,7 @@ const WITH_ADDRESSES: [&str; 7] =
 #[derive(Debug, thiserror::Error)]
 pub enum RewriteError {
     #[error("the {0} cannot be read {1}")]
-    Unreadable(Kind, wire::Fault),
+    Unreadable(Kind, Box<wire::Fault>),
     #[error("cannot open a port for a broker: {0}")]
     Port(#[from] io::Error),
     #[error(transparent)]

@@ -24,11 +24,12 @@ pub struct Column {
     is_number: bool,
     /// It holds buttons or pictures, and so is not exported.
     is_aside: bool,
+    is_exported_last: bool,
 }
 
 impl Column {
     pub fn wide(label: impl ToString) -> Self {
-        Self { label: label.to_string(), rem: None, is_number: false, is_aside: false }
+        Self { label: label.to_string(), rem: None, is_number: false, is_aside: false, is_exported_last: false }
     }
 
     pub fn text(label: impl ToString, rem: u8) -> Self {
@@ -41,6 +42,11 @@ impl Column {
 
     pub fn aside(label: impl ToString, rem: u8) -> Self {
         Self { is_aside: true, ..Self::text(label, rem) }
+    }
+
+    /// Programs read exports by position, so a new column goes after the released ones there.
+    pub fn exported_last(self) -> Self {
+        Self { is_exported_last: true, ..self }
     }
 
     fn key(&self) -> String {
@@ -264,9 +270,9 @@ pub fn Table(
             </th>
         }
     });
-    let exported = StoredValue::new(Vec::from_iter(
-        columns.iter().enumerate().filter(|(_, it)| !it.is_aside).map(|(place, it)| (place, it.label.clone())),
-    ));
+    let mut exported = Vec::from_iter(columns.iter().enumerate().filter(|(_, it)| !it.is_aside));
+    exported.sort_by_key(|(_, it)| it.is_exported_last);
+    let exported = StoredValue::new(Vec::from_iter(exported.into_iter().map(|(place, it)| (place, it.label.clone()))));
     let save = move |is_csv: bool| {
         let (rows, columns) = (shown.get_untracked(), exported.read_value());
         let rows = rows.iter().map(|row| &row.cells[..]);

@@ -50,15 +50,6 @@ impl Cell {
         Self::widget(name, String::new(), move |cluster, name| sparkline(cluster, metric, name))
     }
 
-    pub fn behind(outlook: Outlook) -> Self {
-        let estimate = |ms| {
-            let mut cell = Self::duration(ms).title("Estimated from the samples");
-            cell.text.insert_str(0, "≈ ");
-            cell
-        };
-        outlook.behind_ms.filter(|&ms| ms > 0).map_or_else(Self::none, estimate)
-    }
-
     pub fn catching_up(outlook: Outlook) -> Self {
         match outlook {
             Outlook { catches_up_ms: Some(ms), .. } => Self::text(format!("in {}", units::duration(ms))).order(ms),
@@ -116,15 +107,10 @@ pub fn replicas(topic: &Topic) -> Cell {
     }
 }
 
+/// Stable says only that no rebalance is running, so it is not green.
 pub fn group_state(state: &str) -> Cell {
-    Cell::badge(
-        state,
-        match GroupState::of(state) {
-            GroupState::Stable => "good",
-            GroupState::Empty => "",
-            _ => "warn",
-        },
-    )
+    let is_settled = matches!(GroupState::of(state), GroupState::Stable | GroupState::Empty);
+    if is_settled { Cell::text(state) } else { Cell::badge(state, "warn") }
 }
 
 pub fn group_protocol(kind: &str, protocol_type: &str) -> String {

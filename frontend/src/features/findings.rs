@@ -75,6 +75,8 @@ pub fn panel(cluster: Cluster) -> AnyView {
             </li>
         }
     };
+    // The benchmark reads this.
+    let judged_ms = move || cluster.watch.get().map(|watch| watch.judging.as_secs_f64() * 1000.0);
     let heading = move || match verdict(cluster) {
         None => view! { <b class="muted">"Checking…"</b> }.into_any(),
         Some((tone, text)) => view! {
@@ -84,7 +86,7 @@ pub fn panel(cluster: Cluster) -> AnyView {
         .into_any(),
     };
     view! {
-        <section class="panel findings" aria-label="Findings">
+        <section class="panel findings" aria-label="Findings" data-judged-ms=judged_ms>
             <div class="bar" role="status">
                 {heading}
             </div>

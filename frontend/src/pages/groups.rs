@@ -1,13 +1,21 @@
-//! The list of groups.
+//! The list of groups, worst first.
 
-use std::collections::BTreeSet;
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use futures::future::join_all;
 
 use kwire_shared::{
     admin::{
-        groups::{self, Listed, ResetOffsets},
+        fetch::{self, Next},
+        groups::{self, GroupKind, Listed, Listing, ResetOffsets},
         lag,
     },
-    health::Metric,
+    bridge::Role,
+    client::{Client, Partition},
+    health::{Metric, Status, Verdict},
     schema::Rights,
     units::some_of,
 };
@@ -23,11 +31,18 @@ use crate::{
     features::{
         buttons::change_button,
         cells::{group_protocol, group_state},
-        offsets,
+        offsets, status,
         trouble::{explained, problem},
     },
+    platform::browser,
     state::{cluster::Cluster, query::Query, route::Page},
 };
+
+/// Each takes a Fetch, so that the ages of many groups fill in over several refreshes.
+const MEASURED_AT_ONCE: usize = 4;
+
+/// When the record at a commit was written, where that has been asked.
+type Written = BTreeMap<(Partition, i64), Option<i64>>;
 
 pub fn page(cluster: Cluster) -> AnyView {
     let listing = Query::new(cluster, "List groups", async |client| groups::list(&client).await);
@@ -36,8 +51,19 @@ pub fn page(cluster: Cluster) -> AnyView {
         let commits = lag::commits_listed(&client, &listing).await;
         Ok((lag::totals(&client, &commits).await, commits))
     });
+    let written = RwSignal::new(Written::new());
+    let measured = lags.then("Read the next records", async move |client, _| {
+        let Some((listing, known)) = listing.data.get_untracked().zip(written.try_get_untracked()) else {
+            return Ok(());
+        };
+        if cluster.role >= Role::Reader {
+            written.try_set(measure(&client, oldest_commits(cluster, &listing), known).await);
+        }
+        Ok(())
+    });
     let rows = Signal::derive(move || {
-        let (listing, described, lags) = (listing.get()?, described.get(), lags.get());
+        let (listing, described, lags, watch) = (listing.get()?, described.get(), lags.get(), cluster.watch.get());
+        let verdict = |id: &str| watch.as_ref()?.verdicts.get(id);
         let row = |(id, listed): (&String, &Listed)| {
             let group = described.as_ref().map(|described| described.get(id));
             let members = match group {
@@ -53,6 +79,7 @@ pub fn page(cluster: Cluster) -> AnyView {
             Row::new(
                 id,
                 vec![
+                    verdict(id).map_or_else(Cell::loading, |it| status::badge(it.main.status).title(&it.main.verdict)),
                     Cell::link(if id.is_empty() { "(empty id)" } else { id }, cluster.href(Page::Group(id.clone()))),
                     said.map_or_else(|| members.clone(), |it| group_state(it)),
                     Cell::text(group_protocol(listed.kind.as_deref().unwrap_or("classic"), &listed.protocol_type)),
@@ -63,23 +90,26 @@ pub fn page(cluster: Cluster) -> AnyView {
                         Cell::count,
                     ),
                     Cell::trend(Metric::Lag, id),
-                    Cell::behind(outlook),
+                    verdict(id).map_or_else(Cell::none, |verdict| behind(verdict, &written.read())),
                     Cell::catching_up(outlook),
                 ],
             )
         };
-        Some(listing.groups.iter().map(row).collect())
+        let mut groups = Vec::from_iter(&listing.groups);
+        groups.sort_by_cached_key(|(id, _)| rank(verdict(id)));
+        Some(groups.into_iter().map(row).collect())
     });
     let columns = vec![
+        Column::text("Status", 8).exported_last(),
         Column::wide("Id"),
-        Column::text("State", 8),
-        Column::text("Protocol", 11),
-        Column::wide("Topics"),
-        Column::number("Members", 6),
-        Column::number("Lag", 7),
+        Column::text("State", 5),
+        Column::text("Protocol", 6),
+        Column::text("Topics", 8),
+        Column::number("Members", 5),
+        Column::number("Lag", 6),
         Column::aside("Lag trend", 6),
         Column::number("Behind by", 8),
-        Column::number("Catches up", 9),
+        Column::number("Catches up", 7),
     ];
     let blind_spot = Memo::new(move |_| match listing.get().and_then(|listing| listing.failed.clone().pop_first()) {
         Some((broker, error)) => Some(format!("The groups of broker {broker} are missing. {}", explained(&error))),
@@ -98,8 +128,41 @@ pub fn page(cluster: Cluster) -> AnyView {
             columns
             rows
             empty="No group was seen."
-            from=vec![listing.state, described.state, lags.state]
+            from=vec![listing.state, described.state, lags.state, measured.state]
         />
     }
     .into_any()
+}
+
+/// Among alarms of one kind, the group that is furthest behind comes first. The rest stay in order of id.
+fn rank(verdict: Option<&Verdict>) -> (Status, Reverse<i64>) {
+    let status = verdict.map_or(Status::Unknown, |it| it.main.status);
+    let furthest = verdict.and_then(Verdict::furthest_behind).filter(|_| status.is_alarm());
+    (status, Reverse(furthest.map_or(0, |it| it.behind_ms)))
+}
+
+/// One partition is looked at, so another may be further behind.
+fn behind(verdict: &Verdict, written: &Written) -> Cell {
+    let Some(furthest) = verdict.furthest_behind() else { return Cell::none() };
+    let written_ms = written.get(&(furthest.partition.clone(), furthest.commit)).copied().flatten();
+    status::at_least(furthest.behind_ms.max(written_ms.map_or(0, |ms| browser::unix_ms().saturating_sub(ms))))
+}
+
+/// The commit that is furthest behind in each group, worst group first.
+fn oldest_commits(cluster: Cluster, listing: &Listing) -> Vec<(Partition, i64)> {
+    let Some(watch) = cluster.watch.get_untracked() else { return Vec::new() };
+    let has_offsets = listing.groups.iter().filter(|(_, it)| it.group_kind() != Some(GroupKind::Share));
+    let mut verdicts = Vec::from_iter(has_offsets.filter_map(|(id, _)| watch.verdicts.get(id)));
+    verdicts.sort_by_cached_key(|verdict| rank(Some(verdict)));
+    verdicts.into_iter().filter_map(Verdict::furthest_behind).map(|it| (it.partition.clone(), it.commit)).collect()
+}
+
+/// Keeps what is known of these commits, and adds the first few that are not.
+async fn measure(client: &Client, commits: Vec<(Partition, i64)>, known: Written) -> Written {
+    let ask = async |key: &(Partition, i64)| match fetch::next_record(client, &key.0, key.1).await {
+        Ok(Next::Record { unix_ms }) => (key.clone(), unix_ms),
+        _ => (key.clone(), None),
+    };
+    let asked = join_all(commits.iter().filter(|key| !known.contains_key(key)).take(MEASURED_AT_ONCE).map(ask)).await;
+    commits.iter().filter_map(|key| Some((key.clone(), *known.get(key)?))).chain(asked).collect()
 }

@@ -1,12 +1,12 @@
 //! All that the page knows of one cluster.
 
-use std::{collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{collections::BTreeMap, rc::Rc, sync::Arc, time::Duration};
 
 use kwire_shared::{
     admin::{self, Needs, partitions::Moving},
     bridge::{Auth, ClusterInfo, Role},
     client::{Action, Answers, Client, Error, Exchange, Negotiated, Partition},
-    health::{Finding, Report, Series, Snapshot},
+    health::{Finding, Report, Series, Snapshot, Verdict},
     plans::Runner,
     schema::Rights,
 };
@@ -62,6 +62,10 @@ pub struct Watch {
     pub snapshot: Option<Arc<Snapshot>>,
     pub rates: BTreeMap<Partition, f64>,
     pub report: Report,
+    /// By group. There are none while the cluster cannot be read.
+    pub verdicts: BTreeMap<String, Verdict>,
+    /// How long it took to add the sample to the history and to run the rules.
+    pub judging: Duration,
     pub action: Arc<Action>,
 }
 

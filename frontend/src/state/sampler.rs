@@ -8,7 +8,10 @@ use futures::{
     future::{abortable, select},
 };
 use gloo_timers::future::sleep;
-use kwire_shared::health::{Series, Snapshot, assess};
+use kwire_shared::{
+    bridge::Role,
+    health::{Diagnosis, Sample, Series, diagnose},
+};
 use leptos::{ev, prelude::*};
 
 use crate::state::cluster::{Cluster, Watch};
@@ -48,28 +51,36 @@ pub fn start(cluster: Cluster) {
 async fn sample(cluster: Cluster, pause: Duration) -> Duration {
     let client = cluster.begin("Sample the cluster").retrying_for(Duration::from_millis(1500));
     let started = client.now();
-    let read = Snapshot::read(&client).await.map(Arc::new);
+    let suspects = cluster.series.read_untracked().suspects();
+    let suspects = if cluster.role >= Role::Reader { suspects } else { suspects.without_records() };
+    let (read, mut judging) = (Sample::read(&client, suspects).await, Duration::ZERO);
     let earlier = cluster.watch.get_untracked().and_then(|watch| watch.snapshot.clone());
-    if let Ok(snapshot) = &read {
-        let id = &snapshot.metadata.cluster_id;
+    if let Ok(sample) = &read {
+        let id = &sample.snapshot.metadata.cluster_id;
         let slot = cluster.viewer.slot("kwire.samples.v1", &id.clone().unwrap_or_else(|| cluster.name()));
         cluster.series.update(|series| {
             if earlier.as_ref().is_none_or(|it| it.metadata.cluster_id != *id) {
                 *series = Series::read(&slot.read().unwrap_or_default());
             }
-            series.record(snapshot, (pause + (client.now() - started)).as_millis() as i64);
+            let read_at = client.now();
+            series.add(sample, (pause + (read_at - started)).as_millis() as i64);
+            judging = client.now() - read_at;
             // Without room for them, the charts only begin anew after a reload.
             let _ = slot.write(&series.write());
         });
     }
     // A task of its own, so that input is not held up for both.
     sleep(Duration::ZERO).await;
-    let report = assess(read.as_deref(), &cluster.series.read_untracked());
+    let (read, resumed) = (read.map(|sample| Arc::new(sample.snapshot)), client.now());
+    let Diagnosis { report, verdicts, .. } = diagnose(read.as_deref(), &cluster.series.read_untracked());
+    judging += client.now() - resumed;
     let rates = read.iter().zip(&earlier).flat_map(|(now, earlier)| now.rates_since(earlier)).collect();
     cluster.watch.set(Some(Arc::new(Watch {
         snapshot: read.ok().or(earlier),
         rates,
         report,
+        verdicts,
+        judging,
         action: client.action().clone(),
     })));
     client.now() - started

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    ops::Range,
+    ops::{ControlFlow, Range},
     sync::Arc,
     time::Duration,
 };
@@ -16,7 +16,7 @@ use kafka_protocol::messages::{
 use super::offsets;
 use crate::{
     client::{Answers, Call, Cause, Client, Error, Exchange, Partition, Route, text},
-    records::{self, Chunk, Isolation},
+    records::{self, Chunk, Isolation, Status},
     schema::ErrorCode,
 };
 
@@ -241,16 +241,36 @@ pub async fn exchange_with(client: &Client, partition: Partition, offset: i64) -
     client.action().exchanges().pop().ok_or(Error::Missing)
 }
 
-/// The time of the first record at or after an offset.
-pub(super) async fn time_at(client: &Client, partition: &Partition, offset: i64) -> Option<i64> {
-    let fetched = client.run_one(&Fetch::one_batch(partition, offset), partition.clone()).await.ok()?;
-    let (chunk, mut time) =
-        (Chunk { partition: partition.index, offsets: offset..i64::MAX, aborted: Vec::new() }, None);
-    records::read(&fetched.records, &chunk, |record| {
-        time = record.timestamp;
-        std::ops::ControlFlow::Break(())
-    });
-    time
+/// What a consumer with read_committed finds at an offset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Next {
+    /// Records of the oldest format have no time.
+    Record { unix_ms: Option<i64> },
+    /// Up to this offset, there are only markers and aborted records.
+    NothingBefore(i64),
+}
+
+/// Looks for the first record at or after an offset, through a few batches at most. It takes Read on the topic.
+pub async fn next_record(client: &Client, partition: &Partition, mut offset: i64) -> Result<Next, Error> {
+    for partition_bytes in [1, 64 << 10, 1 << 20] {
+        let fetch = Fetch { isolation: Isolation::Committed, partition_bytes, ..Fetch::one_batch(partition, offset) };
+        let Fetched { records, aborted, end } = client.run_one(&fetch, partition.clone()).await?;
+        let (chunk, mut found) = (Chunk { partition: partition.index, offsets: offset..i64::MAX, aborted }, None);
+        let problems = records::read(&records, &chunk, |record| {
+            found = (record.status == Status::Data).then_some(record.timestamp);
+            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        // A batch that cannot be read is just what a consumer could be stuck on.
+        if found.is_some() || !problems.is_empty() {
+            return Ok(Next::Record { unix_ms: found.flatten() });
+        }
+        offset = records::next_offset(&records).unwrap_or(offset).max(offset);
+        if offset >= end {
+            break;
+        }
+    }
+    Ok(Next::NothingBefore(offset))
 }
 
 impl Fetch {

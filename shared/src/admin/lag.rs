@@ -7,6 +7,7 @@ use kafka_protocol::messages::{
 };
 
 use super::{
+    fetch::{self, Next},
     groups::{Group, GroupKind, Listing, share_positions, share_starts},
     offsets::{self, Extent, Total},
     sight,
@@ -28,10 +29,15 @@ pub struct Position {
 }
 
 impl Position {
-    /// Unknown without a commit: that is neither 0 nor the whole log.
+    /// Unknown without a commit: that is neither 0 nor the whole log. A commit that is past the end has none either.
     pub fn lag(&self) -> Option<Result<i64, &Error>> {
         let committed = self.committed?;
-        Some(self.extent.as_ref().map(|extent| lag(committed, extent.end)))
+        self.extent.as_ref().map(|extent| lag(committed, extent.end)).transpose()
+    }
+
+    /// Whether the commit is beyond the log's end, as after the log was cut back or the topic was made again.
+    pub fn is_past_end(&self) -> bool {
+        self.committed.is_some() && self.lag().is_none()
     }
 
     /// How many records were deleted before the group read them.
@@ -78,8 +84,7 @@ pub async fn by_topic(
     let ends = offsets::ends(client, all.iter().map(|(_, key, _)| (*key).clone())).await;
     let mut topics = BTreeMap::<_, BTreeMap<_, _>>::new();
     for run in all.chunk_by(|a, b| (a.0, &a.1.topic) == (b.0, &b.1.topic)) {
-        let total =
-            run.iter().filter_map(|(_, key, at)| Some(ends.get(key)?.as_ref().map(|&end| lag(*at, end)))).collect();
+        let total = sum(run.iter().filter_map(|(_, key, at)| Some((*at, ends.get(key)?.as_ref().copied()))));
         topics.entry(run[0].1.topic.clone()).or_default().insert(run[0].0.clone(), total);
     }
     topics
@@ -95,9 +100,10 @@ pub async fn totals(client: &Client, commits: &Answers<String, Commits>) -> BTre
         end.as_ref().is_err_and(|error| error.code() == Some(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION))
     };
     let total = |commits: &Result<Commits, Error>| match commits {
-        Ok(commits) => (commits.iter())
-            .filter_map(|(key, &at)| Some(ends.get(key).filter(|end| !is_gone(end))?.as_ref().map(|&end| lag(at, end))))
-            .collect(),
+        Ok(commits) => {
+            let end = |key| ends.get(key).filter(|end| !is_gone(end));
+            sum(commits.iter().filter_map(|(key, &at)| Some((at, end(key)?.as_ref().copied()))))
+        }
         Err(error) => Total { sum: None, error: Some(error.clone()) },
     };
     commits.iter().map(|(group, commits)| (group.clone(), total(commits).or_short_of(sight.clone().err()))).collect()
@@ -117,22 +123,40 @@ pub async fn positions(client: &Client, group: &Group) -> Result<Vec<Position>, 
     Ok(extents.into_iter().map(position).collect())
 }
 
+/// The lag of some partitions together. It is a lower bound if one did not answer, or its commit is past its end.
+pub fn total<'a>(positions: impl IntoIterator<Item = &'a Position>) -> Total {
+    sum(positions.into_iter().filter_map(|it| Some((it.committed?, it.extent.as_ref().map(|extent| extent.end)))))
+}
+
+/// Of commits, each with the end of its partition.
+fn sum<'a>(parts: impl Iterator<Item = (i64, Result<i64, &'a Error>)>) -> Total {
+    let past_end = Error::past_end();
+    let total: Total = parts.map(|(committed, end)| lag(committed, end?).ok_or(&past_end)).collect();
+    // "At least 0" would read as no lag.
+    if total.sum == Some(0) && total.error == Some(past_end) { Total { sum: None, ..total } } else { total }
+}
+
+/// How many partitions [`next_unread`] looks into.
+pub const MAX_MEASURED: usize = 32;
+
 /// When the next unread record was written, in the partitions that are furthest behind. It takes Read on the topic.
 pub async fn next_unread(client: &Client, positions: &[Position]) -> BTreeMap<Partition, i64> {
-    const PARTITIONS: usize = 32;
     let behind =
         positions.iter().filter_map(|it| Some((it.lag()?.ok().filter(|&lag| lag > 0)?, it.committed?, &it.partition)));
     let mut behind: Vec<_> = behind.collect();
     behind.sort_by_key(|&(lag, ..)| std::cmp::Reverse(lag));
-    behind.truncate(PARTITIONS);
-    let written = behind
-        .into_iter()
-        .map(async |(_, offset, key)| Some((key.clone(), super::fetch::time_at(client, key, offset).await?)));
+    behind.truncate(MAX_MEASURED);
+    let written =
+        behind.into_iter().map(async |(_, offset, key)| match fetch::next_record(client, key, offset).await {
+            Ok(Next::Record { unix_ms }) => Some((key.clone(), unix_ms?)),
+            _ => None,
+        });
     futures::future::join_all(written).await.into_iter().flatten().collect()
 }
 
-pub(crate) fn lag(committed: i64, end: i64) -> i64 {
-    end.saturating_sub(committed).max(0)
+/// `None` for a commit that is past the end.
+pub(crate) fn lag(committed: i64, end: i64) -> Option<i64> {
+    Some(end.saturating_sub(committed)).filter(|&lag| lag >= 0)
 }
 
 pub(super) struct FetchCommits;

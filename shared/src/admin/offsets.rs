@@ -1,6 +1,6 @@
 //! Where partitions start and end, and the offset at a time.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use kafka_protocol::messages::{
     BrokerId, ListOffsetsRequest, ListOffsetsResponse,
@@ -63,14 +63,24 @@ pub async fn ends(client: &Client, partitions: impl IntoIterator<Item = Partitio
 
 /// The partitions in which an open transaction holds back consumers with read_committed.
 pub async fn held_back(client: &Client, ends: &Answers<Partition, i64>) -> Result<Vec<Partition>, Error> {
+    let (held, failure) = stable_ends(client, ends).await;
+    failure.map_or_else(|| Ok(held.into_keys().collect()), Err)
+}
+
+/// Where those partitions end for such consumers, and the first failure if not all of them answered.
+pub(crate) async fn stable_ends(
+    client: &Client,
+    ends: &Answers<Partition, i64>,
+) -> (BTreeMap<Partition, i64>, Option<Error>) {
     let written = ends.iter().filter(|(_, end)| end.as_ref().is_ok_and(|&end| end > 0)).map(|(key, _)| key.clone());
-    let mut held = Vec::new();
+    let (mut held, mut failure) = (BTreeMap::new(), None);
     for (key, stable) in client.run(&At(At::END.0, Isolation::Committed), written).await {
-        if stable? < ends[&key].clone()? {
-            held.push(key);
+        match (stable, ends.get(&key)) {
+            (Ok(stable), Some(&Ok(end))) if stable < end => _ = held.insert(key, stable),
+            (stable, _) => failure = failure.or(stable.err()),
         }
     }
-    Ok(held)
+    (held, failure)
 }
 
 /// The start and the end of each partition.

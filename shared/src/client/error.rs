@@ -113,6 +113,11 @@ impl Error {
         }
     }
 
+    /// Why a commit that lies beyond its log has no lag.
+    pub(crate) fn past_end() -> Self {
+        Self::Invalid(PAST_END.into())
+    }
+
     /// Whether an ACL is missing.
     pub fn is_denied(&self) -> bool {
         self.code().and_then(ErrorCode::name).is_some_and(|name| name.ends_with("_AUTHORIZATION_FAILED"))
@@ -123,6 +128,7 @@ impl Error {
         match self {
             _ if self.is_denied() => "not allowed",
             Self::Kafka { code: ErrorCode::LEADER_NOT_AVAILABLE, .. } => "no leader",
+            Self::Invalid(reason) if reason == PAST_END => "past the end",
             Self::Kafka { .. } | Self::Invalid(_) => "failed",
             Self::Unreachable { .. } => "unreachable",
             Self::Lost(_) | Self::Missing => "no answer",
@@ -170,6 +176,8 @@ impl Error {
         })
     }
 }
+
+const PAST_END: &str = "a commit is past the end of its log";
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,74 +1,94 @@
 //! Rules about groups and transactions.
 
 use super::{
-    Gap, Judge, Metric, Remedy, Severity::*, Snapshot, all_offsets, all_topics, snapshot::RETENTION_PERCENT, whole,
+    Gap, Judge, Remedy,
+    Severity::*,
+    Snapshot, Status, Trouble, Verdict, all_offsets, all_topics,
+    consumers::{Churn, LEAST_PATIENCE_MS, Rhythm, WINDOW_MS},
+    snapshot::RETENTION_PERCENT,
+    whole,
 };
 use crate::{
     admin::groups::GroupKind,
     client::Partition,
-    units::{count, duration, plural, some_of},
+    units::{duration, plural, some_of},
 };
-
-/// Six times a consumer's usual interval between commits.
-const STALL_MS: i64 = 30_000;
-const CHURN_MS: i64 = 5 * 60_000;
-const LONG_REBALANCE_MS: i64 = 60_000;
 
 fn seen(it: &Snapshot) -> Result<(), Gap> {
     it.hidden_groups.as_ref().map_or(Ok(()), |error| Err(error.into())).and(whole(it.commits.values()))
 }
 
-fn watched(judge: &Judge) -> Result<(), Gap> {
-    match judge.series.watched_ms() {
-        ..STALL_MS if !judge.snapshot.groups.is_empty() => Err(Gap(format!(
-            "it needs {} of history, and has watched for {}",
-            duration(STALL_MS),
-            duration(judge.series.watched_ms())
-        ))),
-        _ => Ok(()),
+fn watched(judge: &Judge, needed_ms: i64) -> Result<(), Gap> {
+    let watched_ms = judge.series.watched_ms();
+    if watched_ms >= needed_ms || judge.snapshot.groups.is_empty() {
+        return Ok(());
     }
+    Err(Gap(format!("it needs {} of history, and has watched for {}", duration(needed_ms), duration(watched_ms))))
+}
+
+/// Fails unless every group was read whole, and was watched for `needed_ms` if any partition is still in doubt.
+fn judged(judge: &Judge, is_in_doubt: fn(Status) -> bool, needed_ms: i64) -> Result<(), Gap> {
+    let it = judge.snapshot;
+    let has_doubt = judge.verdicts.values().flat_map(|verdict| &verdict.partitions).any(|it| is_in_doubt(it.status));
+    let history = watched(judge, if has_doubt { needed_ms } else { LEAST_PATIENCE_MS });
+    seen(it).and(whole(it.groups.values())).and(all_offsets(it)).and(history)
+}
+
+fn commits_judged(judge: &Judge) -> Result<(), Gap> {
+    judged(judge, |status| status == Status::Unknown, Rhythm::patience_ms(None, 0))
+}
+
+/// The groups that have this trouble.
+fn troubled<'a>(judge: &Judge<'a>, status: Status) -> Vec<(&'a String, &'a Verdict, &'a Trouble)> {
+    let own = |(id, verdict): (_, &'a Verdict)| Some((id, verdict, verdict.troubles().find(|it| it.status == status)?));
+    judge.verdicts.iter().filter_map(own).collect()
+}
+
+fn partitions(verdict: &Verdict, status: Status) -> String {
+    some_of(verdict.partitions.iter().filter(|it| it.status == status).map(|it| &it.partition))
+}
+
+pub fn past_end(judge: &mut Judge) -> Result<(), Gap> {
+    for (id, verdict, trouble) in troubled(judge, Status::PastEnd) {
+        let title = format!("{id} is past the end of {}", partitions(verdict, Status::PastEnd));
+        judge.raise(Warning, id, title, trouble.evidence.clone(), Remedy::SeeGroup(id));
+    }
+    seen(judge.snapshot).and(whole(judge.snapshot.groups.values())).and(all_offsets(judge.snapshot))
+}
+
+pub fn stuck(judge: &mut Judge) -> Result<(), Gap> {
+    for (id, verdict, trouble) in troubled(judge, Status::Stuck) {
+        let title = format!("{id} is stuck in {}", partitions(verdict, Status::Stuck));
+        let is_share = judge.series.consumers.get(id).is_some_and(|watched| watched.is_share);
+        let remedy = if is_share { Remedy::SeeGroup(id) } else { Remedy::SeeStuckRecord { group: id } };
+        judge.raise(Warning, id, title, trouble.evidence.clone(), remedy);
+    }
+    commits_judged(judge)
 }
 
 pub fn stalled(judge: &mut Judge) -> Result<(), Gap> {
-    let (it, series) = (judge.snapshot, judge.series);
-    for group in it.groups.values().flatten() {
-        let (id, idle_ms) = (&group.id, series.steady_ms(Metric::Committed, &group.id));
-        // A group with no members that was never seen to commit is a finished job, and not a stalled one.
-        let is_expected = !group.members.is_empty() || !series.changes(Metric::Membership, id, 0).is_empty();
-        let lags = series.at(Metric::Lag, id, it.unix_ms - STALL_MS).zip(series.latest(Metric::Lag, id));
-        if let (Some((1.., lag @ 1..)), true) = (lags, is_expected && idle_ms >= STALL_MS) {
-            let evidence = format!(
-                "It has {} and a lag of {}, and has committed nothing for {}.",
-                plural(group.members.len(), "member"),
-                count(lag),
-                duration(idle_ms)
-            );
-            judge.raise(Warning, id, format!("{id} is stalled"), evidence, Remedy::SeeGroup(id));
-        }
+    for (id, _, trouble) in troubled(judge, Status::Stalled) {
+        judge.raise(Warning, id, format!("{id} is stalled"), trouble.evidence.clone(), Remedy::SeeGroup(id));
     }
-    seen(it).and(all_offsets(it)).and(watched(judge))
+    commits_judged(judge)
+}
+
+pub fn falling_behind(judge: &mut Judge) -> Result<(), Gap> {
+    for (id, _, trouble) in troubled(judge, Status::FallingBehind) {
+        let evidence = format!("{} {}", trouble.verdict, trouble.evidence);
+        judge.raise(Warning, id, format!("{id} is falling behind"), evidence, Remedy::SeeGroup(id));
+    }
+    judged(judge, |status| matches!(status, Status::Unknown | Status::Behind), WINDOW_MS)
 }
 
 pub fn rebalancing(judge: &mut Judge) -> Result<(), Gap> {
-    let (it, series) = (judge.snapshot, judge.series);
+    let it = judge.snapshot;
     for id in it.groups.keys() {
-        let (changes, steady_ms) = (
-            series.changes(Metric::Membership, id, it.unix_ms - CHURN_MS).len(),
-            series.steady_ms(Metric::Membership, id),
-        );
-        let evidence = match series.latest(Metric::Membership, id) {
-            Some(..0) if steady_ms >= LONG_REBALANCE_MS => {
-                format!("It has not been stable for {}.", duration(steady_ms))
-            }
-            _ if changes >= 6 => format!(
-                "Its members or its state changed {changes} times in {}.",
-                duration(CHURN_MS.min(series.watched_ms()))
-            ),
-            _ => continue,
-        };
-        judge.raise(Warning, id, format!("{id} keeps rebalancing"), evidence, Remedy::SeeGroup(id));
+        if let Some(Churn(evidence)) = Churn::of(judge.series, id, it.unix_ms) {
+            judge.raise(Warning, id, format!("{id} keeps rebalancing"), evidence, Remedy::SeeGroup(id));
+        }
     }
-    seen(it).and(whole(it.groups.values())).and(watched(judge))
+    seen(it).and(whole(it.groups.values())).and(watched(judge, LEAST_PATIENCE_MS))
 }
 
 pub fn losing(judge: &mut Judge) -> Result<(), Gap> {

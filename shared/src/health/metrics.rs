@@ -5,7 +5,7 @@ use std::{
     fmt::{self, Display, Write},
 };
 
-use super::{Report, Severity, Snapshot};
+use super::{Report, Severity, Snapshot, Status, Verdict};
 use crate::admin::partitions::states;
 
 /// Samples by family, since the format wants each family in one place.
@@ -30,6 +30,29 @@ impl Exposition {
     pub fn merge(&mut self, other: &Self) {
         for (name, (help, lines)) in &other.0 {
             self.0.entry(name).or_insert((help, String::new())).1.push_str(lines);
+        }
+    }
+
+    /// Adds the status of each group, and of each of its partitions that is not simply keeping up.
+    pub fn add_verdicts(&mut self, cluster: &str, verdicts: &BTreeMap<String, Verdict>) {
+        for (id, verdict) in verdicts {
+            let mut add = |name, help, labels: Labels, value: i64| {
+                let group: Labels = &[("cluster", &cluster), ("consumergroup", id)];
+                self.add(name, help, &[group, labels].concat(), value)
+            };
+            add("kwire_consumergroup_status", "How a group is doing.", &[("status", &verdict.main.status.name())], 1);
+            let behind_ms = verdict.furthest_behind().map_or(0, |it| it.behind_ms);
+            add(
+                "kwire_consumergroup_behind_seconds",
+                "The least age of its oldest unread record.",
+                &[],
+                behind_ms / 1000,
+            );
+            for it in verdict.partitions.iter().filter(|it| it.status < Status::KeepingUp) {
+                let key = &it.partition;
+                let labels: Labels = &[("partition", &key.index), ("status", &it.status.name()), ("topic", &key.topic)];
+                add("kwire_consumergroup_partition_status", "How a group is doing in a partition.", labels, 1);
+            }
         }
     }
 

@@ -1,20 +1,26 @@
-//! Is the cluster healthy, and if not, why? A [`Snapshot`] is read from the protocol alone, a [`Series`] keeps what
-//! changes between snapshots, and [`assess`] is a pure function of the two.
+//! Is the cluster healthy, and if not, why? A [`Sample`] is read from the protocol alone, a [`Series`] keeps what
+//! changes between samples, and [`diagnose`] is a pure function of the two.
 
 mod brokers;
 pub mod chart;
+mod consumers;
 mod fix;
 mod groups;
 pub mod map;
 pub mod metrics;
 mod replicas;
+mod sample;
 mod series;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
+pub use consumers::{PartitionVerdict, Status, Trouble, Verdict};
 pub use fix::Fix;
 use fix::Remedy;
+pub use sample::{Sample, Suspects};
 use serde::Serialize;
 pub use series::{Metric, Outlook, Point, Series};
 pub use snapshot::Snapshot;
@@ -64,6 +70,14 @@ pub struct Report {
     pub watched_ms: i64,
 }
 
+/// A report, and the verdict on each group.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    pub report: Report,
+    pub verdicts: BTreeMap<String, Verdict>,
+}
+
 /// How the gap of a check begins where the cluster has no such thing to check.
 const NOT_APPLICABLE: &str = "it does not apply";
 
@@ -79,6 +93,11 @@ impl Report {
     pub fn is_critical(&self) -> bool {
         self.findings.iter().any(|it| it.severity == Severity::Critical)
             || self.checks.iter().any(|it| it.is_critical && it.gap.is_some())
+    }
+
+    /// Whether it is critical, or has a finding that is at least this severe.
+    pub fn fails_on(&self, severity: Severity) -> bool {
+        self.is_critical() || self.findings.iter().any(|it| it.severity <= severity)
     }
 }
 
@@ -97,7 +116,7 @@ impl Severity {
 type Rule = fn(&mut Judge) -> Result<(), Gap>;
 
 #[rustfmt::skip]
-const RULES: [(&str, &str, bool, Rule); 19] = [
+const RULES: [(&str, &str, bool, Rule); 22] = [
     ("broker-down", "Every broker is serving", true, brokers::down),
     ("offline", "Every partition has a leader", true, replicas::offline),
     ("under-min-isr", "Every partition takes acks=all", true, replicas::under_min_isr),
@@ -106,7 +125,10 @@ const RULES: [(&str, &str, bool, Rule); 19] = [
     ("disk-full", "Disks have room", false, brokers::full_dirs),
     ("quorum-lag", "The quorum's voters keep up", false, brokers::quorum),
     ("hanging-transaction", "No transaction is hanging", false, groups::hanging),
+    ("offset-past-end", "Commits are within their logs", false, groups::past_end),
+    ("stuck-partition", "No consumer is stuck in a partition", false, groups::stuck),
     ("stalled-group", "Groups with lag are committing", false, groups::stalled),
+    ("falling-behind", "Groups read as fast as records arrive", false, groups::falling_behind),
     ("rebalancing-group", "Groups are settled", false, groups::rebalancing),
     ("retention-loss", "Groups are ahead of retention", false, groups::losing),
     ("throttle-left", "No throttle is left behind", false, replicas::throttles),
@@ -119,13 +141,19 @@ const RULES: [(&str, &str, bool, Rule); 19] = [
     ("empty-group", "No group's offsets are running out", false, groups::empty),
 ];
 
-/// `series` should have this snapshot in it already.
+/// The report of [`diagnose`].
 pub fn assess(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Report {
+    diagnose(snapshot, series).report
+}
+
+/// Judges each group, and runs every rule. `series` should have this snapshot in it already.
+pub fn diagnose(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Diagnosis {
+    let verdicts = snapshot.map(|snapshot| consumers::judge(snapshot, series)).unwrap_or_default();
     let mut report = Report { watched_ms: series.watched_ms(), ..Report::default() };
     for (rule, about, is_critical, judge) in RULES {
-        let judged = snapshot
-            .map_err(Gap::from)
-            .and_then(|snapshot| judge(&mut Judge { snapshot, series, rule, findings: &mut report.findings }));
+        let judged = snapshot.map_err(Gap::from).and_then(|snapshot| {
+            judge(&mut Judge { snapshot, series, verdicts: &verdicts, rule, findings: &mut report.findings })
+        });
         let check = Check { rule, about, is_critical, gap: judged.err().map(|gap| gap.0) };
         report.checks.push(Check { is_critical: is_critical && check.applies(), ..check });
     }
@@ -141,7 +169,7 @@ pub fn assess(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Report {
         });
     }
     report.findings.sort_by_key(|finding| finding.severity);
-    report
+    Diagnosis { report, verdicts }
 }
 
 struct Gap(String);
@@ -173,6 +201,7 @@ fn all_offsets(snapshot: &Snapshot) -> Result<(), Gap> {
 struct Judge<'a> {
     snapshot: &'a Snapshot,
     series: &'a Series,
+    verdicts: &'a BTreeMap<String, Verdict>,
     rule: &'static str,
     findings: &'a mut Vec<Finding>,
 }

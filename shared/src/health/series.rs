@@ -7,8 +7,11 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::Snapshot;
-use crate::admin::groups::GroupState;
+use super::{Sample, Snapshot, Suspects, consumers::History, sample::Clues};
+use crate::admin::{
+    groups::GroupState,
+    lag::{self, Commits},
+};
 
 const VERSION: u32 = 1;
 /// Twenty minutes, at a sample every five seconds.
@@ -44,6 +47,8 @@ pub struct Series {
     /// Each sample's time, and whether it came on time after the one before.
     times: VecDeque<(i64, bool)>,
     tracks: BTreeMap<Metric, BTreeMap<String, Track>>,
+    #[serde(default)]
+    pub(super) consumers: History,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,7 +60,7 @@ struct Stored {
 /// A group's lag, in time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Outlook {
-    /// About how long ago its next record was written.
+    /// A guess at how long ago its next record was written, which can be far too low. A verdict has a true bound.
     pub behind_ms: Option<i64>,
     /// `None` unless the lag is shrinking.
     pub catches_up_ms: Option<i64>,
@@ -64,12 +69,28 @@ pub struct Outlook {
 
 impl Series {
     /// `due_ms` is how long after the last sample this one was meant to come. A much longer wait is a gap.
+    pub fn add(&mut self, sample: &Sample, due_ms: i64) {
+        self.take_in(&sample.snapshot, &sample.clues, due_ms);
+    }
+
+    /// As [`Self::add`]. A snapshot alone cannot tell a group that waits for a transaction from one that is stuck.
     pub fn record(&mut self, snapshot: &Snapshot, due_ms: i64) {
+        self.take_in(snapshot, &Clues::default(), due_ms);
+    }
+
+    /// What the next [`Sample::read`] should look into.
+    pub fn suspects(&self) -> Suspects {
+        self.consumers.suspects()
+    }
+
+    fn take_in(&mut self, snapshot: &Snapshot, clues: &Clues, due_ms: i64) {
         let now = snapshot.unix_ms;
         if self.times.back().is_some_and(|&(last, _)| last >= now) {
             *self = Self::default();
         }
-        let is_joined = self.times.back().is_some_and(|&(last, _)| now - last <= 2 * due_ms + 5000);
+        let longest_step_ms = 2 * due_ms + 5000;
+        let is_joined = self.times.back().is_some_and(|&(last, _)| now - last <= longest_step_ms);
+        self.consumers.add(snapshot, clues, longest_step_ms);
         let end = |key| snapshot.ends.get(&key)?.as_ref().ok().copied();
         let mut written = Vec::from_iter(
             snapshot.metadata.found().map(|topic| (topic.name.to_string(), topic.keys().map(end).sum::<Option<i64>>())),
@@ -85,12 +106,10 @@ impl Series {
                 .iter()
                 .map(|(id, commits)| (id, commits.as_ref().ok().filter(|commits| !commits.is_empty())))
         };
-        let lag = |id: &str, commits: &crate::admin::lag::Commits| {
-            // A deleted topic's commits are passed over, but a partition that did not answer would make it too low.
-            let is_whole = commits
-                .keys()
-                .all(|key| end(key.clone()).is_some() || !snapshot.metadata.topics.contains_key(&key.topic));
-            is_whole.then(|| snapshot.lags(id).map(|(_, lag)| lag).fold(0, i64::saturating_add))
+        // A deleted topic's commits are passed over, but a partition that has no lag would make the sum too low.
+        let lag = |commits: &Commits| {
+            let mut live = commits.iter().filter(|(key, _)| snapshot.metadata.topics.contains_key(&key.topic));
+            live.try_fold(0i64, |sum, (key, &at)| Some(sum.saturating_add(lag::lag(at, end(key.clone())?)?)))
         };
         self.put(
             Metric::Committed,
@@ -99,7 +118,7 @@ impl Series {
                 .map(|(id, it)| (id.clone(), it.map(|it| it.values().copied().fold(0, i64::saturating_add))))
                 .collect(),
         );
-        self.put(Metric::Lag, now, groups().map(|(id, it)| (id.clone(), it.and_then(|it| lag(id, it)))).collect());
+        self.put(Metric::Lag, now, groups().map(|(id, it)| (id.clone(), it.and_then(lag))).collect());
         self.put(
             Metric::Membership,
             now,
@@ -251,7 +270,9 @@ impl Series {
 
     /// On a large cluster, it keeps the tracks that the charts show and as many others as fit.
     pub fn write(&self) -> String {
-        let (mut series, mut room) = (Self { times: self.times.clone(), tracks: BTreeMap::new() }, MAX_STORED_CHANGES);
+        let mut series =
+            Self { times: self.times.clone(), tracks: BTreeMap::new(), consumers: self.consumers.abridged() };
+        let mut room = MAX_STORED_CHANGES;
         let charted = self
             .tracks
             .keys()

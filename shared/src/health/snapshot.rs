@@ -57,6 +57,11 @@ pub struct Snapshot {
 impl Snapshot {
     /// The number of requests grows with brokers, and not with topics or groups.
     pub async fn read(client: &Client) -> Result<Self, Error> {
+        Ok(Self::read_with_stable_ends(client).await?.0)
+    }
+
+    /// Also gives where partitions end for read_committed, if an open transaction makes that earlier.
+    pub(super) async fn read_with_stable_ends(client: &Client) -> Result<(Self, BTreeMap<Partition, i64>), Error> {
         let metadata = client.metadata(None).await?;
         let ids = || metadata.brokers.iter().map(|broker| broker.id);
         let keys =
@@ -121,10 +126,17 @@ impl Snapshot {
             starts,
             ends,
         };
-        let hanging = async { transactions::hanging(client, offsets::held_back(client, &snapshot.ends).await?).await };
-        let (expiring, hanging) = futures::join!(snapshot.read_expiring(client), hanging);
+        let transactions = async {
+            let (held, failure) = offsets::stable_ends(client, &snapshot.ends).await;
+            let hanging = match failure {
+                Some(error) => Err(error),
+                None => transactions::hanging(client, held.keys().cloned().collect()).await,
+            };
+            (held, hanging)
+        };
+        let (expiring, (held, hanging)) = futures::join!(snapshot.read_expiring(client), transactions);
         (snapshot.expiring, snapshot.hanging) = (expiring, hanging);
-        Ok(snapshot)
+        Ok((snapshot, held))
     }
 
     async fn read_expiring(&self, client: &Client) -> Answers<Partition, i64> {
@@ -149,10 +161,10 @@ impl Snapshot {
         self.hidden_groups.as_ref().filter(|error| error.code() == Some(ErrorCode::TOPIC_AUTHORIZATION_FAILED))
     }
 
-    /// The partitions whose commit and end are both known.
+    /// The partitions whose commit and end are both known. A commit that is past the end has no lag.
     pub fn lags<'a>(&'a self, group: &str) -> impl Iterator<Item = (&'a Partition, i64)> + use<'a> {
         let commits = self.commits.get(group).into_iter().flatten().flatten();
-        commits.filter_map(|(key, &at)| Some((key, lag::lag(at, *self.ends.get(key)?.as_ref().ok()?))))
+        commits.filter_map(|(key, &at)| Some((key, lag::lag(at, *self.ends.get(key)?.as_ref().ok()?)?)))
     }
 
     /// A topic's setting, if that was read.

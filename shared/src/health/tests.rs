@@ -27,11 +27,11 @@ fn key() -> Partition {
     Partition::new("t", 0)
 }
 
-fn config(name: &str, value: &str) -> Config {
+pub(super) fn config(name: &str, value: &str) -> Config {
     Config { name: name.into(), value: Some(value.into()), source: ConfigSource::BROKER, is_sensitive: false }
 }
 
-fn healthy(partitions: i32) -> Snapshot {
+pub(super) fn healthy(partitions: i32) -> Snapshot {
     let state = |index| PartitionState {
         index,
         leader: Some(index % 3 + 1),
@@ -180,6 +180,12 @@ fn each_trouble_raises_its_own_finding_and_no_other() {
             )
         }),
         (&["stalled-group"], |it| position(it, 100, 150)),
+        (&["stuck-partition", "stalled-group"], |it| {
+            group(it).members[0].assignment = vec![key()];
+            position(it, 100, 150);
+        }),
+        (&["falling-behind"], |it| position(it, it.unix_ms, 2 * it.unix_ms)),
+        (&["offset-past-end"], |it| position(it, 151, 150)),
         (&[], |it| position(it, 100 + it.unix_ms, 150 + it.unix_ms)),
         (&[], |it| position(it, 100, if it.unix_ms > 50_000 { 101 } else { 100 })),
         (&["rebalancing-group"], |it| group(it).members[0].id = it.unix_ms.to_string()),
@@ -215,7 +221,7 @@ fn each_trouble_raises_its_own_finding_and_no_other() {
         }),
     ];
     for (place, (expected, change)) in cases.iter().enumerate() {
-        assert_eq!(Vec::from_iter(watch(14, change).0.findings.iter().map(|it| it.rule)), *expected, "case {place}");
+        assert_eq!(Vec::from_iter(watch(21, change).0.findings.iter().map(|it| it.rule)), *expected, "case {place}");
     }
     assert!(RULES.iter().all(|rule| cases.iter().any(|case| case.0.contains(&rule.0))));
 }
@@ -277,6 +283,15 @@ fn a_name_cannot_break_out_of_its_label() {
             "kafka_consumergroup_lag{cluster=\"c\",consumergroup=\"g\\\"\\n\",partition=\"0\",topic=\"t\"} 0\n"
         )
     );
+}
+
+#[test]
+fn a_commit_past_the_end_is_never_a_lag_of_0() {
+    let mut snapshot = healthy(1);
+    position(&mut snapshot, 151, 150);
+    let text = Exposition::of_cluster("c", Some(&snapshot), &Report::default()).to_string();
+    assert!(text.contains("kafka_consumergroup_current_offset{") && !text.contains("kafka_consumergroup_lag"));
+    assert_eq!(watch(1, |it| position(it, 151, 150)).1.latest(Metric::Lag, GROUP), None);
 }
 
 #[test]

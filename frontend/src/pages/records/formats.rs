@@ -6,16 +6,8 @@ use leptos::prelude::*;
 use super::Place;
 use crate::{
     components::{notice, select},
-    state::{cluster::Cluster, storage::Slot},
+    features::record::formats_slot,
 };
-
-fn slot(cluster: Cluster, topic: &str) -> Slot {
-    cluster.viewer.slot("kwire.formats.v1", &format!("{}/{topic}", cluster.name()))
-}
-
-pub fn stored(cluster: Cluster, topic: &str) -> [Format; 2] {
-    slot(cluster, topic).read().and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
-}
 
 pub fn view(place: Place) -> AnyView {
     let drafts = place.formats.get().map(|Format { name, schema, message }| {
@@ -55,7 +47,7 @@ pub fn view(place: Place) -> AnyView {
                 .map(|draft| draft.map(|it| it.get_untracked()))
                 .map(|[name, schema, message]| Format { name, schema, message });
             let json = serde_json::to_string(&formats).unwrap_or_default();
-            unstored.set(slot(place.cluster, &place.topic.read_value()).write(&json).err());
+            unstored.set(formats_slot(place.cluster, &place.topic.read_value()).write(&json).err());
             place.formats.set(formats);
         };
     view! {

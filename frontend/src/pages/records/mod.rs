@@ -32,7 +32,10 @@ use crate::{
         notice, select, sentence,
         table::{Column, Row, Table},
     },
-    features::trouble::{explained, problem},
+    features::{
+        record,
+        trouble::{explained, problem},
+    },
     platform::{browser, router},
     state::{cluster::Cluster, query::Query, route::Page},
 };
@@ -48,10 +51,7 @@ struct Place {
 
 impl Place {
     fn setup(self) -> Setup {
-        let [key, value] = self.formats.get_untracked();
-        let registry = self.cluster.info.read_value().registry;
-        let registry_url = registry.then(|| router::bridge(&format!("api/clusters/{}/registry", self.cluster.name())));
-        Setup { topic: self.topic.get_value(), registry_url, key, value, ..Setup::default() }
+        record::setup(self.cluster, self.topic.get_value(), self.formats.get_untracked())
     }
 }
 
@@ -59,7 +59,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     let place = Place {
         cluster,
         topic: StoredValue::new(name.to_owned()),
-        formats: RwSignal::new(formats::stored(cluster, name)),
+        formats: RwSignal::new(record::stored_formats(cluster, name)),
     };
     let own = name.to_owned();
     let topic: Query<Topic> = Query::new(cluster, "Describe the topic", async move |client| {

@@ -13,7 +13,8 @@ use kwire_shared::{
 };
 use leptos::{ev::SubmitEvent, prelude::*, task::spawn_local};
 
-use super::{Place, copy, detail::laid_out};
+use super::{Place, copy};
+use crate::features::record::laid_out;
 use crate::{
     components::{file_button, notice, select},
     features::trouble::explained,

@@ -1,11 +1,15 @@
 //! Pages, searches and tails of a topic. Decoding is left to a [`Decoder`], which in the browser is a worker.
 
+mod around;
+mod oddity;
 mod page;
 mod search;
 mod stock;
 mod window;
 
+pub use around::{Neighbourhood, around};
 use bytes::Bytes;
+pub use oddity::Oddity;
 
 use super::{fetch::Ranges, offsets};
 use crate::{

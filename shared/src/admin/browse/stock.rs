@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Direction, PAGE};
+use super::{PAGE, page::Direction};
 use crate::records::Found;
 
 /// A page is shorter where its records would weigh more. It always has at least one.

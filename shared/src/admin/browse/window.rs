@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Direction, PAGE, span};
+use super::{PAGE, page::Direction, span};
 use crate::{
     admin::{fetch::Ranges, offsets},
     client::{Client, Partition},

@@ -10,6 +10,7 @@ mod members;
 mod reset;
 mod scope;
 mod share;
+mod skip;
 mod streams;
 
 use std::collections::BTreeMap;
@@ -24,6 +25,7 @@ pub use kinds::{GroupKind, GroupState};
 pub use members::RemoveMembers;
 pub use reset::{ResetOffsets, ResetTo};
 pub(super) use share::{share_positions, share_starts};
+pub use skip::SkipRecords;
 
 use super::{Needs, command::Command};
 use crate::{

@@ -126,9 +126,12 @@ impl Operation for ResetOffsets {
             if new != wanted && !matches!(self.to, ResetTo::Earliest | ResetTo::Latest | ResetTo::Time(_)) {
                 clamped.push(key.clone());
             }
-            let moved = new.saturating_sub(old.unwrap_or(new));
+            let moved = new.saturating_sub(old.unwrap_or(new).min(extent.end));
             (skipped, repeated) = (skipped.saturating_add(moved.max(0)), repeated.saturating_sub(moved.min(0)));
-            let shown = |at: i64| format!("{}, lag {}", count(at), count(lag::lag(at, extent.end)));
+            let shown = |at: i64| match lag::lag(at, extent.end) {
+                Some(lag) => format!("{}, lag {}", count(at), count(lag)),
+                None => format!("{}, past the end", count(at)),
+            };
             // The ends of a log move with traffic. The offset that was shown is the one that is sent.
             let target = if new == wanted { count(new) } else { "an end of the log".into() };
             facts.push(Fact::new(&key, format!("{} → {target}", old.map_or("no commit".into(), count))));

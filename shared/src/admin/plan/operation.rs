@@ -192,4 +192,5 @@ changes!(
     cluster::SetFeature,
     cluster::UnregisterBroker,
     follow_up::FollowUp,
+    groups::SkipRecords,
 );
