@@ -13,6 +13,7 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use futures::{
     FutureExt, SinkExt, Stream, StreamExt,
     future::{BoxFuture, Shared},
@@ -243,7 +244,7 @@ impl Relay {
         }
     }
 
-    async fn admit(&self, request: &[u8]) -> Result<(Kind, Option<Intent>), Denial> {
+    async fn admit(&self, request: &Bytes) -> Result<(Kind, Option<Intent>), Denial> {
         let (kind, is_change) = self.policy.admit(request)?;
         Ok((kind, if is_change { Box::pin(self.audit.intent(request, kind, &self.cluster)).await? } else { None }))
     }

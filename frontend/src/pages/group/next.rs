@@ -44,11 +44,11 @@ pub fn panel(subject: Subject) -> AnyView {
             pick::clear();
         }
     });
-    let shown = |(subject, (partition, commit)): (Subject, (Partition, i64))| lazy!(records, (subject: Subject, partition: Partition, commit: i64) => load(subject, partition, commit));
+    let shown = |(subject, (partition, commit)): (Subject, (Partition, i64))| lazy!(records, (subject: Subject, partition: Partition, commit: i64) => read_around(subject, partition, commit));
     (move || place.get().map(|place| untrack(|| shown((subject, place))))).into_any()
 }
 
-fn load(subject: Subject, partition: Partition, commit: i64) -> AnyView {
+fn read_around(subject: Subject, partition: Partition, commit: i64) -> AnyView {
     let (cluster, topic) = (subject.cluster, partition.topic.to_string());
     let formats = record::stored_formats(cluster, &topic);
     let setup = Setup { shows_hidden: true, ..record::setup(cluster, topic, formats) };

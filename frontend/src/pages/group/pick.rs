@@ -1,10 +1,11 @@
 //! Which record is being looked at or skipped. It is in the URL, so that it outlasts a reload and can be sent on.
 
 use kwire_shared::client::Partition;
+use leptos::prelude::*;
 
 use super::subject::Subject;
 use crate::{platform::router, state::route::Page};
-use leptos::prelude::*;
+
 
 const PARTITION: &str = "at";
 const OFFSET: &str = "offset";

@@ -36,7 +36,7 @@ use crate::{
         record,
         trouble::{explained, problem},
     },
-    platform::{browser, router},
+    platform::browser,
     state::{cluster::Cluster, query::Query, route::Page},
 };
 
