@@ -8,7 +8,7 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const ORDER = {
   "shared/src": "units text sheet schema wire records effect client bridge admin plans health lab audit",
   "shared/formats/src": "error formats registry reader filter",
-  "backend-bridge/src": "http config upstream native doctor auth audit_log policy relay tap server cli",
+  "backend-bridge/src": "http config upstream native doctor auth policy audit_log relay tap server cli",
   "frontend/src": "platform state components features pages shell",
   "frontend/src/platform": "browser router transport worker",
   "frontend/src/state": "route field form storage cluster query sampler site lab",

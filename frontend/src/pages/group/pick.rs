@@ -6,7 +6,6 @@ use leptos::prelude::*;
 use super::subject::Subject;
 use crate::{platform::router, state::route::Page};
 
-
 const PARTITION: &str = "at";
 const OFFSET: &str = "offset";
 const SKIPPING: &str = "skip";
