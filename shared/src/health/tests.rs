@@ -203,7 +203,7 @@ fn each_trouble_raises_its_own_finding_and_no_other() {
             it.expiring.insert(key(), Ok(800_000));
         }),
         (&["retention-loss"], |it| {
-            position(it, it.unix_ms, 900_000);
+            position(it, it.unix_ms / 2, 900_000);
             set(it, "retention.bytes", "100");
         }),
         (&["hanging-transaction"], |it| {

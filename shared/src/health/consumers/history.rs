@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-/// What is known this long before a verdict is due is known in time.
+/// What is asked this long before the last sample before a verdict is known in time.
 const NOTICE_MS: i64 = 15_000;
 /// The most partitions that one sample fetches from.
 const MAX_SUSPECTS: usize = 8;
@@ -81,7 +81,7 @@ impl History {
     pub fn suspects(&self) -> Suspects {
         let (mut standing, mut held) = (Vec::new(), Vec::new());
         for watched in self.0.values().filter(|watched| !watched.is_share) {
-            let due_ms = Rhythm::patience_ms(watched.rhythm.usual_ms(), watched.step_ms) - NOTICE_MS;
+            let due_ms = Rhythm::patience_ms(watched.rhythm.usual_ms(), watched.step_ms) - watched.step_ms - NOTICE_MS;
             for trail in &watched.trails {
                 let is_open = matches!(trail.ahead, None | Some(Ahead::NothingBefore(_)));
                 if is_open && trail.waited_ms >= due_ms {
@@ -169,7 +169,7 @@ impl Watched {
 
             let reader = self.members.reader_mut(trail.owner.as_deref());
             reader.count(&progress, tick);
-            if progress.read > 0 && !trail.keeps_up() {
+            if trail.is_being_worked_off(&progress) {
                 reader.busy_ms = Some(tick.now_ms);
             }
             self.committed_ms = self.committed_ms.max(trail.moved_ms);

@@ -14,6 +14,8 @@ const WINDOW: usize = 7;
 pub const WINDOW_MS: i64 = 90_000;
 /// A slight shortfall shows only between marks that are further apart.
 const STRIDES: [usize; 3] = [1, 2, 4];
+/// Lag also creeps up as samples drift against commits, so a rise counts only if it is a tenth of the mean one.
+const UNEVENNESS: i64 = 10;
 const MOST_MARKS: usize = (WINDOW - 1) * STRIDES[2] + 1;
 
 /// Two counters at one time.
@@ -106,7 +108,8 @@ impl Pace {
             let marks = Vec::from_iter(self.0.iter().rev().step_by(stride).take(WINDOW).copied());
             let Ok([last, .., first]) = <[Mark; WINDOW]>::try_from(&marks[..]) else { return false };
             let growth = last.lag().saturating_sub(first.lag());
-            marks.is_sorted_by(|later, earlier| later.lag() > earlier.lag())
+            let least_rise = growth / (WINDOW as i64 - 1) / UNEVENNESS;
+            marks.is_sorted_by(|later, earlier| later.lag().saturating_sub(earlier.lag()) > least_rise)
                 && growth as f64 > noise(first, last, step_ms)
         };
         STRIDES.into_iter().any(rises) && !self.is_shrinking(step_ms)

@@ -68,6 +68,7 @@ fn sound_workloads_raise_nothing() {
             }
         }),
     ];
+    let mut wrong = Vec::new();
     for (name, workload) in workloads {
         for commits_every_ms in RHYTHMS_MS {
             for (sample_every_ms, lead) in [(5100, 6), (5100, 200), (15_000, 200), (60_000, 200)] {
@@ -77,11 +78,13 @@ fn sound_workloads_raise_nothing() {
                 workload(&mut world);
                 let status = world.run(600).main.status;
                 let case = format!("{name}, committed every {commits_every_ms}, sampled every {sample_every_ms}");
-                assert_eq!(world.first_raised_ms, [].into(), "{case}");
-                assert_eq!(status, Status::KeepingUp, "{case}");
+                if !world.first_raised_ms.is_empty() || status != Status::KeepingUp {
+                    wrong.push(format!("{case}: {status:?} after {:?}", world.first_raised_ms));
+                }
             }
         }
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
@@ -155,7 +158,7 @@ fn each_cause_of_a_growing_lag_is_told_apart_and_clears() {
         ),
         (|world| world.consumers[1].speed = 8.0, &["One member is slower than the rest: c1 on 10.0.0.1"]),
         (
-            |world| world.consumers[1..].iter_mut().for_each(|it| (it.speed, it.host) = (8.0, "/10.0.0.2")),
+            |world| world.consumers[1..].iter_mut().for_each(|it| (it.speed, it.host, it.life) = (8.0, "/10.0.0.2", 1)),
             &["one host are slower than the rest: 10.0.0.2"],
         ),
         (|world| world.logs[4].rate = 2000.0, &["One partition is hot: t-4", "2,000/s"]),

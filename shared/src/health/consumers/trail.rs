@@ -12,6 +12,9 @@ use crate::{client::Partition, health::sample::Ahead};
 
 /// A new owner is given time afresh, as in a rolling restart. One that crashes and comes back for ever is not.
 const FORGIVEN_HANDOVERS: u8 = 2;
+/// What arrives over this many samples, or fits in one poll, is no backlog.
+const RECENT_SAMPLES: i64 = 4;
+const ONE_POLL: i64 = 500;
 
 /// When a sample was taken.
 #[derive(Clone, Copy)]
@@ -115,6 +118,12 @@ impl Trail {
 
     pub fn keeps_up(&self) -> bool {
         !self.has_unread() || self.pace.keeps_up(self.commit)
+    }
+
+    /// Whether it has just committed, and has much left. After a burst, that is so before the marks show it.
+    pub fn is_being_worked_off(&self, progress: &Progress) -> bool {
+        let recent = progress.written.saturating_mul(RECENT_SAMPLES).max(ONE_POLL);
+        progress.read > 0 && (!self.keeps_up() || self.pending() > recent)
     }
 
     pub fn mark(&self, ms: i64) -> Mark {
