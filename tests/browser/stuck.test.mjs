@@ -1,26 +1,30 @@
 // From a finding to the record that a real consumer is stuck on, and past it.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { apply, click, follow, main, open, row, sees, shot } from "../support/browser.mjs";
+import { apply, click, fill, follow, main, open, row, sees, shot } from "../support/browser.mjs";
 import { address, createTopic, eventually, file, java, kcat, root, serve, tool } from "../support/processes.mjs";
 
 const run = (job) => java(`${root}/tests/support/Consumers.java`, [address(), file("never"), job]);
-const consumer = () => run("strict,invoices,invoicing,classic");
-const group = (...args) => tool("consumer.group.ConsumerGroupCommand", "--group", "invoicing", ...args);
+const consumer = () => run("strict,invoices,biller,classic");
+const group = (...args) => tool("consumer.group.ConsumerGroupCommand", "--group", "biller", ...args);
 const commits = async () => Object.fromEntries([...(await group("--describe")).matchAll(/invoices\s+(\d)\s+(\d+)/g)].map(([, at, commit]) => [at, Number(commit)]));
-const read = async (topic, format) => (await kcat(["-C", "-e", "-q", "-t", topic, "-f", `${format}\n`])).trim().split("\n");
+// It sees the end only in a Fetch that comes back empty, which traffic does not allow a long one to do.
+const read = async (topic, format) => (await kcat(["-C", "-e", "-q", "-X", "fetch.wait.max.ms=10", "-t", topic, "-f", `${format}\n`])).trim().split("\n");
 
 test("two clicks lead from the overview to the bad record, and after the skip the consumer has missed nothing else", async (t) => {
   await Promise.all([createTopic("invoices", 3), createTopic("invoices.dlq")]);
   const [traffic, first] = [run("traffic,invoices"), consumer()];
-  const page = await open(t, `${(await serve(["--bootstrap", address()])).url}/c/default/groups`, { viewport: { width: 1280, height: 900 } });
-  await eventually(async () => assert.match(await row(page, "invoicing").innerText(), /^Keeping up\s+invoicing\s+Stable/), 90);
+  const page = await open(t, `${(await serve(["--bootstrap", address()])).url}/c/default/groups?q=biller`, { viewport: { width: 1280, height: 900 } });
+  await eventually(async () => assert.match(await row(page, "biller").innerText(), /^Keeping up\s+biller\s+Stable/), 90);
   await kcat(["-P", "-t", "invoices", "-p", "1", "-H", "trace=7", "-X", "linger.ms=500"], '{"number":-1}\n{"number":-2}\n{"number":\n{"number":-3}\n');
-  await eventually(async () => assert.match(await row(page, "").innerText(), /^Stuck\s+invoicing.*≥ [\d.]+ (second|minute)/s), 60);
+  await fill(page, "Filter groups", "");
+  // Other tests may have left a group past its end, which is the one thing that is worse.
+  const worst = page.locator("main > .table tr[aria-rowindex]", { hasNotText: /Past the end|Behind by/ }).first();
+  await eventually(async () => assert.match(await worst.innerText(), /^Stuck\s+biller.*≥ [\d.]+ (second|minute)/s), 60);
   await shot(page, "groups worst first");
 
   await follow(page, "Overview");
-  await sees(main(page), /invoicing is stuck in invoices-1\s+invoicing-1 on 127\.0\.0\.1 has committed nothing there/);
+  await sees(main(page), /biller is stuck in invoices-1\s+biller-1 on 127\.0\.0\.1 has committed nothing there/);
   await follow(page, "See the record");
   await click(page, "Show it");
   const [next, record] = ["Next records", "Record"].map((name) => page.getByRole("region", { name, exact: true }));
@@ -34,7 +38,7 @@ test("two clicks lead from the overview to the bad record, and after the skip th
 
   await click(page, "Skip it");
   await page.reload();
-  await sees(next, /Stop these.*invoicing-1 on 127\.0\.0\.1.*Waiting for 1 member to stop/s);
+  await sees(next, /Stop these.*biller-1 on 127\.0\.0\.1.*Waiting for 1 member to stop/s);
   assert(await page.getByRole("button", { name: "Preview the skip" }).isDisabled());
   await shot(page, "skip waits");
   await Promise.all([traffic.stop(), first.stop("SIGTERM")]);
@@ -42,7 +46,7 @@ test("two clicks lead from the overview to the bad record, and after the skip th
   const before = await commits();
   const dialog = page.getByRole("dialog");
   await click(page, "Preview the skip");
-  await sees(dialog, new RegExp(`Skip offsets ${stuckAt} to ${bad} of invoices-1 for invoicing, with a copy in invoices.dlq.*also skips`, "s"));
+  await sees(dialog, new RegExp(`Skip offsets ${stuckAt} to ${bad} of invoices-1 for biller, with a copy in invoices.dlq.*also skips`, "s"));
   await shot(page, "skip plan");
 
   // Somebody else moves the group meanwhile, so the plan must neither copy nor move.
@@ -67,7 +71,7 @@ test("two clicks lead from the overview to the bad record, and after the skip th
 
   const second = consumer();
   const copies = await read("invoices.dlq", "%h %s");
-  const origin = `kwire.skipped.group=invoicing,kwire.skipped.topic=invoices,kwire.skipped.partition=1,kwire.skipped.offset=${bad}`;
+  const origin = `kwire.skipped.group=biller,kwire.skipped.topic=invoices,kwire.skipped.partition=1,kwire.skipped.offset=${bad}`;
   assert.match(copies.at(-1), new RegExp(`^trace=7,${origin},kwire.skipped.timestamp=\\d+ \\{"number":$`));
   const copied = copies.map((line) => `invoices-1 ${line.match(/offset=(\d+)/)[1]}`);
   const all = (await read("invoices", "%t-%p %o")).sort();

@@ -25,11 +25,19 @@ pub struct Column {
     /// It holds buttons or pictures, and so is not exported.
     is_aside: bool,
     is_exported_last: bool,
+    is_minor: bool,
 }
 
 impl Column {
     pub fn wide(label: impl ToString) -> Self {
-        Self { label: label.to_string(), rem: None, is_number: false, is_aside: false, is_exported_last: false }
+        Self {
+            label: label.to_string(),
+            rem: None,
+            is_number: false,
+            is_aside: false,
+            is_exported_last: false,
+            is_minor: false,
+        }
     }
 
     pub fn text(label: impl ToString, rem: u8) -> Self {
@@ -47,6 +55,20 @@ impl Column {
     /// Programs read exports by position, so a new column goes after the released ones there.
     pub fn exported_last(self) -> Self {
         Self { is_exported_last: true, ..self }
+    }
+
+    /// A laptop's screen leaves it out, so that the rest are whole. It is still exported.
+    pub fn minor(self) -> Self {
+        Self { is_minor: true, ..self }
+    }
+
+    fn class(&self) -> &'static str {
+        match (self.is_number, self.is_minor) {
+            (true, true) => "number minor",
+            (true, false) => "number",
+            (false, true) => "minor",
+            (false, false) => "",
+        }
     }
 
     fn key(&self) -> String {
@@ -72,11 +94,10 @@ impl Row {
 }
 
 /// Most cells are bare text, which is drawn in half the time without an element of its own.
-fn data((cell, is_number): (&Cell, bool)) -> AnyView {
-    let side = if is_number { "number" } else { "" };
+fn data((cell, column): (&Cell, &'static str)) -> AnyView {
     match cell.plain_class() {
-        Some(class) => view! { <td class=format!("{side} {class}")>{cell.text.clone()}</td> }.into_any(),
-        None => view! { <td class=side>{cell.clone().view()}</td> }.into_any(),
+        Some(class) => view! { <td class=format!("{column} {class}")>{cell.text.clone()}</td> }.into_any(),
+        None => view! { <td class=column>{cell.clone().view()}</td> }.into_any(),
     }
 }
 
@@ -179,17 +200,12 @@ pub fn Table(
                 .map(|it| it.1)
         };
         view! {
-            <th
-                scope="col"
-                class:number=column.is_number
-                style:width=column.rem.map(|rem| format!("{rem}rem"))
-                aria-sort=order
-            >
+            <th scope="col" class=column.class() style:width=column.rem.map(|rem| format!("{rem}rem")) aria-sort=order>
                 <button on:click=next>{column.label.clone()}</button>
             </th>
         }
     };
-    let numbers = StoredValue::new(Vec::from_iter(columns.iter().map(|column| column.is_number)));
+    let classes = StoredValue::new(Vec::from_iter(columns.iter().map(Column::class)));
     let first_query = from.first().copied();
     let line = move |key: String| {
         let key = StoredValue::new(key);
@@ -199,7 +215,7 @@ pub fn Table(
         });
         let row = Memo::new(move |_| found.read().as_ref().map(|(_, row)| row.clone()));
         let cells =
-            move || Vec::from_iter(row.read().iter().flat_map(|row| &row.cells).zip(numbers.get_value()).map(data));
+            move || Vec::from_iter(row.read().iter().flat_map(|row| &row.cells).zip(classes.get_value()).map(data));
         let tick = ticked.map(|ticked| {
             let toggle = move |_| {
                 ticked.update(|keys| {
@@ -280,7 +296,10 @@ pub fn Table(
             if is_csv { ("csv", export::csv(&columns, rows)) } else { ("json", export::json(&columns, rows)) };
         browser::download(&format!("{}s.{ending}", router::slug(noun)), &text);
     };
-    let fixed: usize = columns.iter().filter_map(|column| column.rem).map(usize::from).sum();
+    let rem_of = |is_minor: bool| -> usize {
+        columns.iter().filter(|it| it.is_minor == is_minor).filter_map(|it| it.rem).map(usize::from).sum()
+    };
+    let (fixed, minor) = (rem_of(false), rem_of(true));
     let loose = columns.iter().filter(|column| column.rem.is_none()).count();
     view! {
         <section class="panel table" aria-label=format!("{noun}s")>
@@ -321,7 +340,7 @@ pub fn Table(
                 }
             >
                 <table
-                    style:min-width=format!("calc({fixed}rem + {loose} * var(--loose))")
+                    style:min-width=format!("calc({fixed}rem + {minor} * var(--minor, 1rem) + {loose} * var(--loose))")
                     aria-rowcount=move || shown.read().len() + 1
                 >
                     <thead>

@@ -6,7 +6,6 @@ use std::{
 };
 
 use futures::future::join_all;
-
 use kwire_shared::{
     admin::{
         fetch::{self, Next},
@@ -100,16 +99,16 @@ pub fn page(cluster: Cluster) -> AnyView {
         Some(groups.into_iter().map(row).collect())
     });
     let columns = vec![
-        Column::text("Status", 8).exported_last(),
+        Column::text("Status", 9).exported_last(),
         Column::wide("Id"),
         Column::text("State", 5),
-        Column::text("Protocol", 6),
+        Column::text("Protocol", 6).minor(),
         Column::text("Topics", 8),
         Column::number("Members", 5),
         Column::number("Lag", 6),
         Column::aside("Lag trend", 6),
-        Column::number("Behind by", 8),
-        Column::number("Catches up", 7),
+        Column::number("Behind by", 9),
+        Column::number("Catches up", 8).minor(),
     ];
     let blind_spot = Memo::new(move |_| match listing.get().and_then(|listing| listing.failed.clone().pop_first()) {
         Some((broker, error)) => Some(format!("The groups of broker {broker} are missing. {}", explained(&error))),

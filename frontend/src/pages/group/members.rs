@@ -36,7 +36,7 @@ pub fn table(subject: Subject) -> AnyView {
         group.get().map(|group| group.members.iter().map(|member| row(&group.id, member)).collect())
     });
     let columns = vec![
-        Column::text("Status", 8).exported_last(),
+        Column::text("Status", 9).exported_last(),
         Column::wide("Client"),
         Column::text("Host", 9),
         Column::wide("Member id"),

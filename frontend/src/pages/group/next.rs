@@ -177,7 +177,7 @@ impl Excerpt {
             let records = &self.around.read_value().records;
             Some(records.iter().enumerate().filter(|(place, _)| shows_all.get() || is_near(*place)).map(row).collect())
         });
-        let columns = vec![Column::number("Offset", 6), Column::text("Mark", 7), Column::wide("Value")];
+        let columns = vec![Column::number("Offset", 6), Column::text("Mark", 8), Column::wide("Value")];
         let pick = move |key: String| key.parse().into_iter().for_each(|offset| self.choose(offset));
         let picked = Signal::derive(move || Some(self.offset_at(picked.get()).to_string()));
         view! {

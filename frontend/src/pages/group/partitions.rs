@@ -41,7 +41,7 @@ pub fn by_topic(subject: Subject) -> AnyView {
     let rows = Signal::derive(move || Some(topics(&positions.get()?).map(row).collect()));
     let columns = || {
         vec![
-            Column::text("Status", 8),
+            Column::text("Status", 9),
             Column::wide("Topic"),
             Column::number("Partitions", 7),
             Column::number("Lag", 8),
@@ -65,13 +65,13 @@ pub fn table(subject: Subject) -> AnyView {
         Some(positions.iter().map(row).collect())
     });
     let columns = vec![
-        Column::text("Status", 8).exported_last(),
+        Column::text("Status", 9).exported_last(),
         Column::wide("Topic"),
         Column::text("Partition", 5),
         Column::wide("Member"),
         Column::text("Behind by", 9),
         Column::number("Committed", 7),
-        Column::number("End", 7),
+        Column::number("End", 7).minor(),
         Column::number("Lag", 7),
         Column::aside("Record", 5),
     ];
