@@ -40,6 +40,8 @@ test("two clicks lead from the overview to the bad record, and after the skip th
   await page.reload();
   await sees(next, /Stop these.*biller-1 on 127\.0\.0\.1.*Waiting for 1 member to stop/s);
   assert(await page.getByRole("button", { name: "Preview the skip" }).isDisabled());
+  const [outer, inner] = await Promise.all([record.boundingBox(), page.getByRole("region", { name: "Skip it" }).boundingBox()]);
+  assert(inner.x >= outer.x && inner.y >= outer.y);
   await shot(page, "skip waits");
   await Promise.all([traffic.stop(), first.stop("SIGTERM")]);
   await sees(next, /The group is empty/);

@@ -86,7 +86,7 @@ fn steps(subject: Subject, target: Target, around: Arc<Neighbourhood>) -> AnyVie
         form
     };
     view! {
-        <section class="skip" aria-label="Skip it">
+        <section class="skipping" aria-label="Skip it">
             <h3>"Skip it"</h3>
             <p>{extent} " No other partition moves, and it can be undone."</p>
             <label>
