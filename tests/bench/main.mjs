@@ -143,7 +143,7 @@ async function judge() {
 }
 
 async function soak() {
-  const { url } = await serve(["--bootstrap", await synthetic(2000, 500)]);
+  const { url } = await serve(["--bootstrap", await synthetic(2000)]);
   await withPage(async (page) => {
     await page.goto(url);
     for (let minutes = 5; minutes <= 30; minutes += 5) {

@@ -79,7 +79,7 @@ test("the main pages work in Firefox", async (t) => {
   page.on("pageerror", (error) => errors.push(String(error)));
   const shows = (pattern) => eventually(async () => assert.match(await page.evaluate(() => document.body.innerText), pattern), 60);
   await kcat(["-P", "-t", "by-keyboard"], "seen in firefox\n");
-  const visits = [["", /checks ran in full.*Partition map.*replicas/s], ["groups", /nightly-report/], ["topics/by-keyboard/records", /seen in firefox/], ["topics?do=create-topic", /Create a topic/]];
+  const visits = [["", /checks ran in full.*Partition map.*replicas/s], ["groups?q=nightly", /nightly-report/], ["topics/by-keyboard/records", /seen in firefox/], ["topics?do=create-topic", /Create a topic/]];
   for (const [path, pattern] of visits) {
     await page.goto(`${url}/c/default/${path}`);
     await shows(pattern);

@@ -90,6 +90,7 @@ test("the requests behind a page grow with brokers, and not with topics or group
   await sees(row(page, "topic-0000"), /group-000\s+15\s+5\s+1\s+15/);
   await isBounded();
   await follow(page, "Groups");
+  await fill(page, "Filter groups", "group-000");
   await sees(row(page, "group-000"), /60/);
   await isBounded();
   await tool("TopicCommand", "--delete", "--topic", "topic-00.*|search-(lz4|zstd)");
@@ -98,7 +99,7 @@ test("the requests behind a page grow with brokers, and not with topics or group
 test("a rolling restart kills the controller, the coordinator and each leader in turn", async (t) => {
   await tool("TopicCommand", "--create", "--topic", "rolled", "--partitions", "1", "--replication-factor", "3");
   await kcat(["-P", "-t", "rolled"], "a\n".repeat(77));
-  const page = await open(t, `${url}/c/default/groups`, { tolerated: /WebSocket/ });
+  const page = await open(t, `${url}/c/default/groups?q=roller`, { tolerated: /WebSocket/ });
   await change(page, "Set offsets", { Group: "roller", Topics: "rolled" }, { confirm: "roller" });
   await follow(page, "roller");
   for (const node of [1, 2, 3]) {

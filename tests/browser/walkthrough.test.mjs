@@ -46,11 +46,14 @@ async function walk(page, name, replicas) {
   assert.match(await tool("AclCommand", "--list", "--topic", name), /operation=READ, permissionType=ALLOW/);
 
   await follow(page, "Groups");
+  await fill(page, "Filter groups", "nightly-report");
   await sees(row(page, "nightly-report"), /Empty.*orders\s+0\s.*[\d,]{5,}/s);
   await shot(page, `groups ${name}`);
+  await fill(page, "Filter groups", "fraud-detection");
   await follow(page, "fraud-detection");
   await sees(main(page), /KIP-848.*fraud-1.*payments: 0, 1, 2/s);
   await page.goBack();
+  await fill(page, "Filter groups", "order-fulfilment");
   await follow(page, "order-fulfilment");
   await sees(main(page), /6 partitions.*2 members.*orders: \d, \d, \d/s);
   await shot(page, `group ${name}`);
@@ -124,6 +127,7 @@ test("destroying records, a group or a topic asks for its name", async (t) => {
   assert.equal(await kcat(["-C", "-t", "doomed.v1", "-e", "-q"]), "");
 
   await follow(page, "Groups");
+  await fill(page, "Filter groups", id);
   await follow(page, id);
   await page.reload();
   await click(page, "Delete group");
