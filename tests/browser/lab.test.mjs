@@ -107,7 +107,8 @@ test("under a cap, the audit finds nothing false and capabilities are not denied
   await eventually(async () => assert.match(await main(page).innerText(), /: 0 findings, \d{3} conform/), 120);
 
   await click(page, "Start the audit");
-  await page.getByRole("progressbar").waitFor();
+  // The bar shows already during the handshake, whose failure has other words.
+  await page.locator('progress:not([value="0"])').waitFor();
   await bridge.stop();
   await sees(main(page), /The audit could not go on: the kwire bridge cannot be reached/);
 });
