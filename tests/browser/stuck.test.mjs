@@ -12,7 +12,7 @@ const commits = async () => Object.fromEntries([...(await group("--describe")).m
 const read = async (topic, format) => (await kcat(["-C", "-e", "-q", "-X", "fetch.wait.max.ms=10", "-t", topic, "-f", `${format}\n`])).trim().split("\n");
 
 test("two clicks lead from the overview to the bad record, and after the skip the consumer has missed nothing else", async (t) => {
-  await Promise.all([createTopic("invoices", 3), createTopic("invoices.dlq")]);
+  await createTopic("invoices", 3);
   const [traffic, first] = [run("traffic,invoices"), consumer()];
   const page = await open(t, `${(await serve(["--bootstrap", address()])).url}/c/default/groups?q=biller`, { viewport: { width: 1280, height: 900 } });
   await eventually(async () => assert.match(await row(page, "biller").innerText(), /^Keeping up\s+biller\s+Stable/), 90);
@@ -42,6 +42,10 @@ test("two clicks lead from the overview to the bad record, and after the skip th
   assert(await page.getByRole("button", { name: "Preview the skip" }).isDisabled());
   const [outer, inner] = await Promise.all([record.boundingBox(), page.getByRole("region", { name: "Skip it" }).boundingBox()]);
   assert(inner.x >= outer.x && inner.y >= outer.y);
+  const copyTo = page.getByRole("combobox", { name: "Dead-letter topic" });
+  assert.equal(await copyTo.inputValue(), "Keep no copy");
+  await createTopic("invoices.dlq");
+  await eventually(async () => assert.equal(await copyTo.inputValue(), "invoices.dlq"));
   await shot(page, "skip waits");
   await Promise.all([traffic.stop(), first.stop("SIGTERM")]);
   await sees(next, /The group is empty/);

@@ -17,7 +17,7 @@ use crate::{
     components::{notice, select},
     features::buttons::ChangeButton,
     platform::router,
-    state::{field::Field, form::Form},
+    state::{cluster::Cluster, field::Field, form::Form, query::Query},
 };
 
 /// No topic's name has a space.
@@ -60,15 +60,24 @@ pub fn view(subject: Subject, target: Target, around: Arc<Neighbourhood>) -> Any
 
 fn steps(subject: Subject, target: Target, around: Arc<Neighbourhood>) -> AnyView {
     let Subject { cluster, group, id, .. } = subject;
-    let topics = other_topics(subject, &target.partition.topic);
-    let likely = topics.iter().find(|name| is_dead_letters_of(name, &target.partition.topic)).cloned();
+    let topics = other_topics(cluster, target.partition.topic.clone());
+    let own = target.partition.topic.clone();
+    let likely = move || topics.read().iter().flatten().find(|name| is_dead_letters_of(name, &own)).cloned();
     let copy_to = Memo::new(move |_| {
-        Some(router::param(COPY_TO)).filter(|name| !name.is_empty()).or(likely.clone()).unwrap_or(NO_COPY.into())
+        Some(router::param(COPY_TO)).filter(|name| !name.is_empty()).or_else(&likely).unwrap_or(NO_COPY.into())
     });
-    let options = [NO_COPY.to_owned()].into_iter().chain(topics).collect();
+    let options = Memo::new(move |_| {
+        let mut options = vec![NO_COPY.to_owned()];
+        options.extend(topics.get().unwrap_or_default());
+        // A link may name a topic that is gone. The preview says so, and until then the choice shows as it is.
+        if !options.contains(&copy_to.read()) {
+            options.push(copy_to.get());
+        }
+        options
+    });
     let members = Memo::new(move |_| group.get().map(|group| group.members.clone()).unwrap_or_default());
     let obstacle = Signal::derive(move || match members.read().len() {
-        0 => None,
+        0 => topics.read().is_none().then(|| "Waiting for the list of topics".to_owned()),
         running => Some(format!("Waiting for {} to stop", plural(running, "member"))),
     });
     let extent = match target.last > target.commit {
@@ -91,7 +100,12 @@ fn steps(subject: Subject, target: Target, around: Arc<Neighbourhood>) -> AnyVie
             <p>{extent} " No other partition moves, and it can be undone."</p>
             <label>
                 "Dead-letter topic"
-                {select("Dead-letter topic", options, copy_to.into(), |name| router::set_param(COPY_TO, &name))}
+                {move || select(
+                    "Dead-letter topic",
+                    options.get(),
+                    copy_to.into(),
+                    |name| router::set_param(COPY_TO, &name),
+                )}
             </label>
             {move || must_stop(&members.read())}
             <div class="actions">
@@ -119,10 +133,14 @@ fn must_stop(members: &[Member]) -> AnyView {
     .into_any()
 }
 
-fn other_topics(subject: Subject, own: &str) -> Vec<String> {
-    let snapshot = subject.cluster.watch.get().and_then(|watch| watch.snapshot.clone());
-    let topics = snapshot.iter().flat_map(|it| it.metadata.found()).filter(|it| !it.is_internal && &*it.name != own);
-    topics.map(|topic| topic.name.to_string()).collect()
+/// It follows the cluster, since a dead-letter topic is often made only now.
+fn other_topics(cluster: Cluster, own: Arc<str>) -> Memo<Option<Vec<String>>> {
+    let metadata = Query::new(cluster, "List topics", async |client| client.metadata(None).await);
+    Memo::new(move |_| {
+        let metadata = metadata.get()?;
+        let others = metadata.found().filter(|topic| !topic.is_internal && topic.name != own);
+        Some(others.map(|topic| topic.name.to_string()).collect())
+    })
 }
 
 /// By the names that Spring, Connect and people give them.
