@@ -178,11 +178,11 @@ fn a_move_is_under_way_until_it_ends_and_the_throttle_that_was_there_is_put_back
         if !is_newest() {
             return assert!(Plan::new(&client, to(&[2], None)).await.is_err());
         }
-        let settled = async || eventually(async || partitions::moving(&client).await.unwrap().is_empty()).await;
         let stale = plan(&client, to(&[3], None)).await;
         done(&client, to(&[2], None)).await;
-        settled().await;
-        assert!(is_stale(&client, &stale).await.contains("is now “2 → 3”"));
+        // The controller knows of the end first. Until the broker hears of it, that one lists old and new replicas.
+        eventually(async || client.topic("crawler").await.unwrap().partition(0).unwrap().replicas == [2]).await;
+        assert_eq!(is_stale(&client, &stale).await, "crawler-0 was “1 → 3”, and is now “2 → 3”");
 
         let rate = |value: Option<&str>| {
             SetConfigs::new([Edit::new(ConfigResource::BROKER, 2, partitions::RATES[0], value.map(String::from))])
