@@ -1,7 +1,7 @@
 // The lab and the versions page, with a cluster behind them.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { click, field, fill, follow, main, open, row, sees, shot } from "../support/browser.mjs";
+import { BRIDGE_DOWN, click, field, fill, follow, main, open, row, sees, shot } from "../support/browser.mjs";
 import { address, createTopic, eventually, freePort, kcat, port, serve, topics } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
 
@@ -97,7 +97,7 @@ test("the audit runs in the page, after its warning, and a finding opens its fra
 
 test("under a cap, the audit finds nothing false and capabilities are not denied", async (t) => {
   const bridge = await serve(["--bootstrap", address()]);
-  const page = await open(t, `${bridge.url}/c/default/versions`, { tolerated: /WebSocket|ERR_CONNECTION/ });
+  const page = await open(t, `${bridge.url}/c/default/versions`, { tolerated: BRIDGE_DOWN });
   await page.getByLabel("Cap versions").selectOption("As a 2.1 client");
   await click(page, "Capabilities");
   await sees(row(page, "KIP-848"), /Not known/);

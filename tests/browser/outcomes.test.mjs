@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { apply, change, choose, click, fill, follow, main, open, preview, row, sees, shot, signIn } from "../support/browser.mjs";
+import { BRIDGE_DOWN, apply, change, choose, click, fill, follow, main, open, preview, row, sees, shot, signIn } from "../support/browser.mjs";
 import { address, createTopic, eventually, java, kafka, kcat, overrides, port, root, serve, teamConfig, tool, topics } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
 
@@ -74,7 +74,7 @@ test("a batch that a reload cut short is finished, and names what is gone", asyn
 
 test("a full storage, a dead bridge and an ended sign-in are each named", async (t) => {
   const bridge = await serve(["--config", await teamConfig()]);
-  const page = await open(t, `${bridge.url}/c/default/topics?q=unkept`, { tolerated: /401|WebSocket|ERR_CONNECTION/ });
+  const page = await open(t, `${bridge.url}/c/default/topics?q=unkept`, { tolerated: new RegExp(`401|${BRIDGE_DOWN.source}`) });
   await signIn(page, "admin");
   await sees(main(page), /Create topic/);
   await page.evaluate(() => {

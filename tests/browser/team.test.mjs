@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { test } from "node:test";
 import Provider from "oidc-provider";
-import { apply, change, click, fill, follow, main, open, sees, shot, signIn } from "../support/browser.mjs";
+import { BRIDGE_DOWN, apply, change, click, fill, follow, main, open, sees, shot, signIn } from "../support/browser.mjs";
 import { address, createTopic, eventually, file, freePort, listening, root, serve, start, teamConfig, topics } from "../support/processes.mjs";
 
 test("OIDC: groups become roles, the page disables the rest, and signing out ends it", async (t) => {
@@ -94,6 +94,18 @@ test("when a session ends, the page says so and goes on after a new sign-in", as
   await signIn(tab, "viewer");
   await page.bringToFront();
   await sees(main(page), /^(?!.*cannot be reached).*proxied/s);
+});
+
+test("a part that was asked for while the bridge was down comes once it is back, with no reload", async (t) => {
+  const args = ["--bootstrap", address(), "--listen", `127.0.0.1:${await freePort()}`];
+  const bridge = await serve(args);
+  const page = await open(t, `${bridge.url}/c/default/topics`, { tolerated: BRIDGE_DOWN });
+  await page.getByRole("button", { name: "Create topic" }).waitFor();
+  await bridge.stop();
+  await follow(page, "Lab");
+  await sees(main(page), /A part of kwire could not be loaded/);
+  await serve(args);
+  await sees(main(page), /^(?!.*could not be loaded).*Wire lab/s);
 });
 
 test("a page that was open across an upgrade keeps working, and offers a reload for a part that is gone", async (t) => {

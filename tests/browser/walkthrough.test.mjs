@@ -1,7 +1,7 @@
 // The demo's shop, administered in Chromium.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { apply, click, field, fill, follow, main, open, row, sees, shot } from "../support/browser.mjs";
+import { BRIDGE_DOWN, apply, click, field, fill, follow, main, open, row, sees, shot } from "../support/browser.mjs";
 import { address, createTopic, eventually, file, freePort, java, kafka, kcat, root, serve, tool, topics } from "../support/processes.mjs";
 
 const shop = java(`${root}/tools/Shop.java`, [address()]);
@@ -144,7 +144,7 @@ test("the page says what is down, and recovers by itself", async (t) => {
   const listen = ["--listen", `127.0.0.1:${await freePort()}`];
   const config = (bootstrap) => ["--config", file("kwire.toml", `[clusters.live]\nbootstrap = "${bootstrap}"\ncolour = "red"\n[clusters.frozen]\nbootstrap = "${address()}"\nread_only = true`)];
   const first = await serve([...config(`127.0.0.1:${await freePort()}`), ...listen]);
-  const page = await open(t, `${first.url}/c/live/topics`, { tolerated: /WebSocket|ERR_CONNECTION/ });
+  const page = await open(t, `${first.url}/c/live/topics`, { tolerated: BRIDGE_DOWN });
   await sees(main(page), /live cannot be reached.*cannot connect.*Check that the broker is running/is);
   await shot(page, "down");
   await first.stop();

@@ -30,6 +30,9 @@ export async function open(t, url, { tolerated, ...options } = {}) {
   return page;
 }
 
+/** What Chromium logs while a bridge is stopped: its sockets fail, and so does a part that is fetched just then. */
+export const BRIDGE_DOWN = /WebSocket|ERR_CONNECTION|Failed to fetch/;
+
 /** For a person to look at. */
 export const shot = (page, name) => page.screenshot({ path: join(root, "tests/browser/shots", `${name.replace(/\W+/g, "-").slice(0, 60)}.png`) });
 
