@@ -1,4 +1,4 @@
-// The lab and the lessons as `trunk build` leaves them, on a file server that knows nothing of them.
+// The lab and the lessons with no cluster: from the bridge, or from the folder that KWIRE_STATIC names, where `trunk build` left them.
 import assert from "node:assert/strict";
 import { readFileSync, truncateSync } from "node:fs";
 import { readFile } from "node:fs/promises";
@@ -6,15 +6,29 @@ import { createServer } from "node:http";
 import { extname } from "node:path";
 import { test } from "node:test";
 import { click, field, fill, follow, main, open, sees, shot } from "../support/browser.mjs";
-import { eventually, file, kwire, listening, root } from "../support/processes.mjs";
+import { eventually, file, freePort, kwire, listening, root, serve } from "../support/processes.mjs";
 
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
-const server = createServer(async (request, response) => {
-  const path = new URL(request.url, "http://x").pathname.replace(/\/$/, "/index.html");
-  const body = path.startsWith("/course/") && (await readFile(`${root}/dist${path.slice("/course".length)}`).catch(() => null));
-  response.writeHead(body ? 200 : 404, { "content-type": TYPES[extname(path)] ?? "application/octet-stream" }).end(body || "");
-});
-const site = `http://127.0.0.1:${await listening(server)}/course/`;
+
+/** `folder` under a path of its own, on a file server that knows nothing of kwire. */
+async function onFileServer(folder) {
+  const server = createServer(async (request, response) => {
+    const path = new URL(request.url, "http://x").pathname.replace(/\/$/, "/index.html");
+    const body = path.startsWith("/course/") && (await readFile(`${folder}${path.slice("/course".length)}`).catch(() => null));
+    response.writeHead(body ? 200 : 404, { "content-type": TYPES[extname(path)] ?? "application/octet-stream" }).end(body || "");
+  });
+  const site = `http://127.0.0.1:${await listening(server)}/course/`;
+  return { urlOf: (path) => `${site}?at=${path}`, entryOf: (part) => `${site}${part}/` };
+}
+
+/** A bridge whose broker is not there. */
+async function onBridge() {
+  const { url } = await serve(["--bootstrap", `127.0.0.1:${await freePort()}`]);
+  const urlOf = (path) => `${url}/${path}`;
+  return { urlOf, entryOf: urlOf };
+}
+
+const { urlOf, entryOf } = process.env.KWIRE_STATIC ? await onFileServer(process.env.KWIRE_STATIC) : await onBridge();
 const lessonFile = (name) => `${root}/assets/lessons/${name}`;
 const byte = (page, at) => page.locator(`.digits [data-at="${at}"]`);
 const selected = async (page) => (await page.locator(".digits .selected").allInnerTexts()).join(" ");
@@ -28,7 +42,7 @@ async function copied(page, label) {
 }
 
 test("tree and hex select each other, and an edit of either moves the other", async (t) => {
-  const page = await open(t, `${site}lab/`);
+  const page = await open(t, entryOf("lab"));
   await click(page, "Try an example");
   await field(page, "body.topics[0].name").click();
   assert.equal(await selected(page), "07 6f 72 64 65 72 73");
@@ -55,12 +69,12 @@ test("tree and hex select each other, and an edit of either moves the other", as
 });
 
 test("a frame is copied, and its link opens it elsewhere", async (t) => {
-  const page = await open(t, `${site}?at=lab`);
+  const page = await open(t, urlOf("lab"));
   await fill(page, "Bytes to inspect", "[0, 0, 0, 9, 0, 35]");
   await click(page, "Heartbeat v0");
   await sees(field(page, "body.errorCode"), /UNSUPPORTED_VERSION/);
   const link = await copied(page, "Copy link");
-  assert.match(link, /\/course\/\?at=lab#v=1&response=Heartbeat:0&frame=/);
+  assert(link.startsWith(`${urlOf("lab")}#v=1&response=Heartbeat:0&frame=`), link);
   const other = await open(t, link);
   await sees(field(other, "header.correlationId"), /9/);
   assert.equal(await copied(other, "Copy hex"), "00000006000000090023");
@@ -69,7 +83,7 @@ test("a frame is copied, and its link opens it elsewhere", async (t) => {
 });
 
 test("a request is built from its form, and slid across versions", async (t) => {
-  const page = await open(t, `${site}?at=lab/reference`);
+  const page = await open(t, urlOf("lab/reference"));
   await follow(page, "Metadata");
   await sees(main(page), /First flexible version\s+v9.*allowAutoTopicCreation.*merely asking/s);
   await shot(page, "reference");
@@ -87,7 +101,7 @@ test("a request is built from its form, and slid across versions", async (t) => 
 });
 
 test("a session is opened, its batches decompress, and it is saved again", async (t) => {
-  const page = await open(t, `${site}?at=lab`);
+  const page = await open(t, urlOf("lab"));
   await upload(page, lessonFile("batches.jsonl"));
   await page.locator("tbody tr", { hasText: "Produce" }).last().click();
   await click(page, "Request");
@@ -114,7 +128,7 @@ test("a 10 MB frame draws only what is in view, and its last byte finds its fiel
   const topics = Array.from({ length: 250_000 }, (_, index) => ({ name: `a-topic-with-a-rather-long-name-${1_000_000 + index}` }));
   const { out } = await kwire(["encode", file("big.json", JSON.stringify({ api: "Metadata", version: 1, direction: "request", body: { topics } }))]);
   assert(out.length > 20_000_000);
-  const page = await open(t, `${site}?at=lab`);
+  const page = await open(t, urlOf("lab"));
   await upload(page, file("big.bin", Buffer.from(out.trim(), "hex")));
   await byte(page, 0).click();
   await page.keyboard.press("End");
@@ -124,7 +138,7 @@ test("a 10 MB frame draws only what is in view, and its last byte finds its fiel
 });
 
 test("every lesson can be finished, and a wrong answer is told why", async (t) => {
-  const page = await open(t, `${site}learn/`);
+  const page = await open(t, entryOf("learn"));
   const names = JSON.parse(readFileSync(lessonFile("index.json")));
   for (const lesson of names.map((name) => JSON.parse(readFileSync(lessonFile(`${name}.json`))))) {
     await page.getByRole("link", { name: lesson.title }).click();
@@ -147,7 +161,7 @@ test("every lesson can be finished, and a wrong answer is told why", async (t) =
 });
 
 test("a cut reply, a whole packet and frames in a row are taken for what they are", async (t) => {
-  const page = await open(t, `${site}?at=lab`);
+  const page = await open(t, urlOf("lab"));
   const paste = (name) => fill(page, "Bytes to inspect", readFileSync(`${root}/shared/tests/files/${name}`, "utf8"));
   await paste("cut-metadata-reply.hex");
   await sees(main(page), /cut short: 10 bytes missing.*Metadata v/s);
