@@ -22,6 +22,8 @@ const WASM: &str = "wasm32-unknown-unknown";
 const SPLITTABLE: [&str; 5] = ["--features", "split", "--", "-C", "link-arg=--emit-relocs"];
 /// The script that loads the parts.
 const LOADER: &str = "./parts.js";
+/// The page loads these as one file, since a browser asks a server for only six at a time.
+const STYLE_SHEETS: [&str; 4] = ["base.css", "console.css", "dashboard.css", "lab.css"];
 
 fn main() -> ExitCode {
     embed().map_or_else(
@@ -67,6 +69,9 @@ fn embed() -> Built {
                 files.insert(format!("{prefix}{}", entry.file_name().display()), entry.path());
             }
         }
+        let sheets = STYLE_SHEETS.map(|name| fs::read_to_string(&files[name]));
+        fs::write(out.join("kwire.css"), sheets.into_iter().collect::<Result<String, _>>()?)?;
+        files.insert("kwire.css".into(), out.join("kwire.css"));
         for (name, file) in &files {
             let contents = fs::read(file)?;
             hasher.write(&contents);

@@ -6,7 +6,7 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** For each module, its children. A child may import only those before it, so there can be no circle among them. */
 const ORDER = {
-  "shared/src": "units text sheet schema wire records effect client bridge admin plans health lab audit",
+  "shared/src": "units text in_order sheet schema wire records effect client bridge admin plans health lab audit",
   "shared/formats/src": "error formats registry reader filter",
   "backend-bridge/src": "http config upstream native doctor auth policy audit_log relay tap server cli",
   "frontend/src": "platform state components features pages shell",

@@ -13,8 +13,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         for round in 0..15 {
             let (client, started) = (cluster.begin("Lag"), cluster.now());
             let listing = groups::list(&client).await?;
-            let lags = async { lag::totals(&client, &lag::commits_listed(&client, &listing).await).await };
-            let (_, totals) = futures::join!(groups::describe_listed(&client, &listing), lags);
+            let lags = lag::totals_listed(&client, &listing);
+            let (_, (totals, _)) = futures::join!(groups::describe_listed(&client, &listing), lags);
             match round {
                 0 => println!("{}", totals.values().filter_map(|total| total.sum).sum::<i64>()),
                 10.. => println!("{}", (client.now() - started).as_secs_f64() * 1000.0),

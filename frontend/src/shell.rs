@@ -138,6 +138,8 @@ fn signed_in(cluster: Cluster, route: Memo<Route>) -> AnyView {
         are_tools_due.get().then(|| {
             lazy!(tools, (cluster: Cluster) => {
                 sampler::start(cluster);
+                // Fetched ahead, so that the first click on a topic or a group does not wait for it.
+                drop(lazy!(everyday, () => ()));
                 view! { <Unfinished cluster /> <PlanDialog cluster /> }
             })
         })

@@ -8,6 +8,7 @@ pub mod bridge;
 pub mod client;
 pub mod effect;
 pub mod health;
+mod in_order;
 pub mod lab;
 pub mod plans;
 pub mod records;

@@ -92,6 +92,10 @@ async function decode() {
   report(`Decoding a capture of ${Math.round(statSync(capture).size / 1e6)} MB`, ours, "ms", "tshark -T json", await run(tshark));
 }
 
+/** In kB: the files that were asked for before a time on the page's clock. */
+const loadedBefore = (page, ms) =>
+  page.evaluate((ms) => performance.getEntries().filter((it) => it.startTime < ms).reduce((sum, it) => sum + (it.encodedBodySize ?? 0), 0) / 1000, ms);
+
 async function scale() {
   for (const topics of [2000, 20_000]) {
     const { url } = await serve(["--bootstrap", await synthetic(topics)]);
@@ -101,10 +105,13 @@ async function scale() {
     report(`${topics * 5} partitions, offsets`, offsets, "ms");
     await withPage(async (page) => {
       await page.goto(`${url}/c/default/topics`);
+      const listed = await painted(page, TABLE, /topic-00001/);
       await sleep(12_000);
       report(`${topics * 5} partitions, memory`, await pageMemory(page), "MB");
-      const loaded = () => performance.getEntries().reduce((sum, it) => sum + (it.encodedBodySize ?? 0), 0) / 1000;
-      if (topics === 2000) return report("First load, brotli", await page.evaluate(loaded), "kB");
+      if (topics === 2000) {
+        report("First load, brotli", await loadedBefore(page, listed), "kB");
+        return report("With the parts that follow unasked", await loadedBefore(page, 1e9), "kB");
+      }
       const tasks = await page.evaluate(async () => {
         const [input, scroller] = ["input[type=search]", ".scroller"].map((it) => document.querySelector(`main ${it}`));
         // Updates run as microtasks, and reading a size forces the layout.

@@ -160,7 +160,8 @@ pub fn Table(
     }
     // Rows that come after there were none are another set, and are shown from the top.
     Effect::new(move || {
-        if all.read().is_none() {
+        // To scroll is to lay out the page, which would hold up its first request.
+        if all.read().is_none() && scrolled.get_untracked() > 0 {
             scroller.get_untracked().into_iter().for_each(|scroller| scroller.set_scroll_top(0));
             scrolled.set(0);
         }

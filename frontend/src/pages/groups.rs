@@ -45,11 +45,9 @@ type Written = BTreeMap<(Partition, i64), Option<i64>>;
 
 pub fn page(cluster: Cluster) -> AnyView {
     let listing = Query::new(cluster, "List groups", async |client| groups::list(&client).await);
-    let described = listing.then("Describe groups", async |client, it| Ok(groups::describe_listed(&client, &it).await));
-    let lags = listing.then("Read lag", async |client, listing| {
-        let commits = lag::commits_listed(&client, &listing).await;
-        Ok((lag::totals(&client, &commits).await, commits))
-    });
+    let described =
+        listing.at_once("Describe groups", async |client, it| Ok(groups::describe_listed(&client, &it).await));
+    let lags = listing.at_once("Read lag", async |client, it| Ok(lag::totals_listed(&client, &it).await));
     let written = RwSignal::new(Written::new());
     let measured = lags.then("Read the next records", async move |client, _| {
         let Some((listing, known)) = listing.data.get_untracked().zip(written.try_get_untracked()) else {

@@ -68,6 +68,16 @@ impl<T: Send + Sync + 'static> Query<T> {
         )
     }
 
+    /// As [`Self::then`], for a read that is cheap to ask for: the brokers work while this answer is drawn.
+    pub fn at_once<U: Send + Sync + 'static>(
+        self,
+        label: &'static str,
+        read: impl AsyncFn(Client, Arc<T>) -> Result<U, Error> + 'static,
+    ) -> Query<U> {
+        let read = async move |client| Some(read(client, self.data.try_get_untracked()??).await);
+        Query::start(self.state.cluster, label, false, move || self.data.track(), read)
+    }
+
     pub fn get(self) -> Option<Arc<T>> {
         self.data.get()
     }

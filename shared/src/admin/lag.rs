@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     client::{Answers, Call, Client, Error, Partition, Route, text},
+    in_order::InOrder,
     schema::ErrorCode,
 };
 
@@ -82,6 +83,7 @@ pub async fn by_topic(
         commits.iter().flat_map(|(group, commits)| commits.iter().flatten().map(move |(key, &at)| (group, key, at)));
     let all = Vec::from_iter(all.filter(|(_, key, _)| only.is_none_or(|topic| topic == &*key.topic)));
     let ends = offsets::ends(client, all.iter().map(|(_, key, _)| (*key).clone())).await;
+    let mut ends = InOrder::new(&ends);
     let mut topics = BTreeMap::<_, BTreeMap<_, _>>::new();
     for run in all.chunk_by(|a, b| (a.0, &a.1.topic) == (b.0, &b.1.topic)) {
         let total = sum(run.iter().filter_map(|(_, key, at)| Some((*at, ends.get(key)?.as_ref().copied()))));
@@ -92,21 +94,43 @@ pub async fn by_topic(
 
 /// The lag of each group, over all its partitions. Where topics are hidden, so may commits be, and each is a lower bound.
 pub async fn totals(client: &Client, commits: &Answers<String, Commits>) -> BTreeMap<String, Total> {
-    // Ends are read after commits, or lag could come out negative.
-    let partitions = commits.values().flatten().flat_map(|commits| commits.keys().cloned());
-    let (ends, sight) = futures::join!(offsets::ends(client, partitions), sight::all_topics(client));
+    let (ends, sight) = futures::join!(ends_of(client, commits), sight::all_topics(client));
+    add_up(commits, &ends, sight.err())
+}
+
+/// The [`totals`] of these groups, with the commits that they come from. It is quicker than the one after the other.
+pub async fn totals_listed(client: &Client, listing: &Listing) -> (BTreeMap<String, Total>, Answers<String, Commits>) {
+    let offsets = async {
+        let commits = commits_listed(client, listing).await;
+        (ends_of(client, &commits).await, commits)
+    };
+    let ((ends, commits), sight) = futures::join!(offsets, sight::all_topics(client));
+    (add_up(&commits, &ends, sight.err()), commits)
+}
+
+/// Ends are read after commits, or lag could come out negative.
+async fn ends_of(client: &Client, commits: &Answers<String, Commits>) -> Answers<Partition, i64> {
+    offsets::ends(client, commits.values().flatten().flat_map(|commits| commits.keys().cloned())).await
+}
+
+fn add_up(
+    commits: &Answers<String, Commits>,
+    ends: &Answers<Partition, i64>,
+    hidden: Option<Error>,
+) -> BTreeMap<String, Total> {
     // ZooKeeper clusters keep commits on a deleted topic for a while.
     let is_gone = |end: &&Result<i64, Error>| {
         end.as_ref().is_err_and(|error| error.code() == Some(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION))
     };
     let total = |commits: &Result<Commits, Error>| match commits {
         Ok(commits) => {
-            let end = |key| ends.get(key).filter(|end| !is_gone(end));
+            let mut ends = InOrder::new(ends);
+            let mut end = |key| ends.get(key).filter(|end| !is_gone(end));
             sum(commits.iter().filter_map(|(key, &at)| Some((at, end(key)?.as_ref().copied()))))
         }
         Err(error) => Total { sum: None, error: Some(error.clone()) },
     };
-    commits.iter().map(|(group, commits)| (group.clone(), total(commits).or_short_of(sight.clone().err()))).collect()
+    commits.iter().map(|(group, commits)| (group.clone(), total(commits).or_short_of(hidden.clone()))).collect()
 }
 
 /// Every partition that the group has a commit on or is assigned.

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     admin::groups::GroupKind,
     client::Partition,
+    in_order::InOrder,
     units::{duration, plural, some_of},
 };
 
@@ -93,7 +94,8 @@ pub fn rebalancing(judge: &mut Judge) -> Result<(), Gap> {
 
 pub fn losing(judge: &mut Judge) -> Result<(), Gap> {
     let it = judge.snapshot;
-    let start = |key: &Partition| it.starts.get(key)?.as_ref().ok().copied();
+    let mut starts = InOrder::new(&it.starts);
+    let mut start = |key: &Partition| starts.get(key)?.as_ref().ok().copied();
     let is_nearly_full = |key: &Partition| {
         let leader = crate::admin::partitions::state(&it.metadata, key)?.leader?;
         Some(it.size(leader, key)? >= it.retention(&key.topic, "retention.bytes")? / 100 * RETENTION_PERCENT)

@@ -8,9 +8,13 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{Sample, Snapshot, Suspects, consumers::History, sample::Clues};
-use crate::admin::{
-    groups::GroupState,
-    lag::{self, Commits},
+use crate::{
+    admin::{
+        groups::GroupState,
+        lag::{self, Commits},
+    },
+    client::Partition,
+    in_order::InOrder,
 };
 
 const VERSION: u32 = 1;
@@ -91,9 +95,13 @@ impl Series {
         let longest_step_ms = 2 * due_ms + 5000;
         let is_joined = self.times.back().is_some_and(|&(last, _)| now - last <= longest_step_ms);
         self.consumers.add(snapshot, clues, longest_step_ms);
-        let end = |key| snapshot.ends.get(&key)?.as_ref().ok().copied();
+        let mut ends = InOrder::new(&snapshot.ends);
+        let mut end = |key: &Partition| ends.get(key)?.as_ref().ok().copied();
         let mut written = Vec::from_iter(
-            snapshot.metadata.found().map(|topic| (topic.name.to_string(), topic.keys().map(end).sum::<Option<i64>>())),
+            snapshot
+                .metadata
+                .found()
+                .map(|topic| (topic.name.to_string(), topic.keys().map(|key| end(&key)).sum::<Option<i64>>())),
         );
         let own = snapshot.metadata.found().zip(&written).filter(|(topic, _)| !topic.is_internal);
         let gained: i64 =
@@ -107,9 +115,8 @@ impl Series {
                 .map(|(id, commits)| (id, commits.as_ref().ok().filter(|commits| !commits.is_empty())))
         };
         // A deleted topic's commits are passed over, but a partition that has no lag would make the sum too low.
-        let lag = |commits: &Commits| {
-            let mut live = commits.iter().filter(|(key, _)| snapshot.metadata.topics.contains_key(&key.topic));
-            live.try_fold(0i64, |sum, (key, &at)| Some(sum.saturating_add(lag::lag(at, end(key.clone())?)?)))
+        let mut lag = |commits: &Commits| {
+            snapshot.live(commits).try_fold(0i64, |sum, (key, at)| Some(sum.saturating_add(lag::lag(at, end(key)?)?)))
         };
         self.put(
             Metric::Committed,
@@ -118,7 +125,7 @@ impl Series {
                 .map(|(id, it)| (id.clone(), it.map(|it| it.values().copied().fold(0, i64::saturating_add))))
                 .collect(),
         );
-        self.put(Metric::Lag, now, groups().map(|(id, it)| (id.clone(), it.and_then(lag))).collect());
+        self.put(Metric::Lag, now, groups().map(|(id, it)| (id.clone(), it.and_then(&mut lag))).collect());
         self.put(
             Metric::Membership,
             now,

@@ -18,6 +18,7 @@ use crate::{
         transactions::{self, Producer},
     },
     client::{Answers, Broker, Client, Error, Metadata, Partition, Supported},
+    in_order::InOrder,
     schema::{ConfigResource, ErrorCode, Operation},
 };
 
@@ -164,7 +165,14 @@ impl Snapshot {
     /// The partitions whose commit and end are both known. A commit that is past the end has no lag.
     pub fn lags<'a>(&'a self, group: &str) -> impl Iterator<Item = (&'a Partition, i64)> + use<'a> {
         let commits = self.commits.get(group).into_iter().flatten().flatten();
-        commits.filter_map(|(key, &at)| Some((key, lag::lag(at, *self.ends.get(key)?.as_ref().ok()?)?)))
+        let mut ends = InOrder::new(&self.ends);
+        commits.filter_map(move |(key, &at)| Some((key, lag::lag(at, *ends.get(key)?.as_ref().ok()?)?)))
+    }
+
+    /// The commits that are not on a deleted topic.
+    pub(super) fn live<'a>(&'a self, commits: &'a Commits) -> impl Iterator<Item = (&'a Partition, i64)> {
+        let mut topics = InOrder::new(&self.metadata.topics);
+        commits.iter().filter(move |(key, _)| topics.get(&key.topic).is_some()).map(|(key, &at)| (key, at))
     }
 
     /// A topic's setting, if that was read.

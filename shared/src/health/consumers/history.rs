@@ -19,6 +19,7 @@ use crate::{
         Snapshot,
         sample::{Ahead, Clues, Suspects},
     },
+    in_order::InOrder,
 };
 
 /// What is asked this long before the last sample before a verdict is known in time.
@@ -126,14 +127,14 @@ impl Watched {
         self.members.reader(trail.owner.as_deref()).busy_ms.is_some_and(|ms| now_ms - ms < patience_ms)
     }
 
-    /// Makes the trails those of the commits. Commits on a deleted topic are passed over.
+    /// Makes the trails those of the commits.
     fn line_up(&mut self, snapshot: &Snapshot, commits: &Commits) {
-        let live = commits.iter().filter(|(key, _)| snapshot.metadata.topics.contains_key(&key.topic));
-        if live.clone().map(|(key, _)| key).eq(self.trails.iter().map(|trail| &trail.partition)) {
+        let live = Vec::from_iter(snapshot.live(commits));
+        if live.iter().map(|&(key, _)| key).eq(self.trails.iter().map(|trail| &trail.partition)) {
             return;
         }
         let mut known = std::mem::take(&mut self.trails).into_iter().peekable();
-        for (key, &commit) in live {
+        for (key, commit) in live {
             while known.next_if(|trail| trail.partition < *key).is_some() {}
             let trail = known.next_if(|trail| trail.partition == *key);
             self.trails.push(trail.unwrap_or_else(|| Trail::new(key.clone(), commit)));
@@ -155,10 +156,11 @@ impl Watched {
     }
 
     fn advance(&mut self, snapshot: &Snapshot, commits: &Commits, clues: &Clues, tick: Tick) {
+        let (mut commits, mut ends) = (InOrder::new(commits), InOrder::new(&snapshot.ends));
         let mut intervals = Vec::new();
         for trail in &mut self.trails {
             let key = &trail.partition;
-            let (Some(&commit), Some(&Ok(end))) = (commits.get(key), snapshot.ends.get(key)) else {
+            let (Some(&commit), Some(&Ok(end))) = (commits.get(key), ends.get(key)) else {
                 trail.is_current = false;
                 continue;
             };
