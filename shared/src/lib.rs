@@ -1,6 +1,7 @@
 //! Kafka's wire protocol and an admin client. It has no sockets, clock or DOM, and builds for native and wasm32.
 //!
-//! Imports run one way: `schema ← wire ← records, effect ← client ← admin ← plans`, with `health`, `lab` and `audit` on top.
+//! Imports run one way: `schema ← wire ← records, effect ← client ← admin ← plans`, with `health`, `watch`, `lab` and
+//! `audit` on top.
 
 pub mod admin;
 pub mod audit;
@@ -16,4 +17,5 @@ pub mod schema;
 pub mod sheet;
 pub mod text;
 pub mod units;
+pub mod watch;
 pub mod wire;

@@ -94,6 +94,22 @@ impl Entry {
         }
     }
 
+    /// Whether all that it has left to send is the lifting of throttles, which a host may do with nobody looking on.
+    pub fn only_lifts_throttles(&self) -> bool {
+        fn lifts(change: &Change) -> bool {
+            match change {
+                Change::Batch(batch) => batch.earlier.is_none() && batch.parts().iter().all(|part| lifts(&part.change)),
+                change => matches!(change, Change::ClearThrottles(_)),
+            }
+        }
+        matches!(&self.unfinished, Some(Change::FollowUp(follow_up)) if follow_up.then.iter().all(lifts))
+    }
+
+    /// Whether it holds a secret or a record. No entry that kwire makes does.
+    pub fn is_private(&self) -> bool {
+        self.undo.iter().chain(&self.unfinished).any(Change::is_private)
+    }
+
     /// Forgets what was not sent. The follow-ups of a batch's earlier parts stay, and so does watching the work.
     pub fn give_up_the_rest(&mut self) {
         let kept = match self.unfinished.take() {

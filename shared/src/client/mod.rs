@@ -121,6 +121,12 @@ impl Client {
         self.shared.log.borrow().iter().cloned().collect()
     }
 
+    /// Lets go of the exchanges in the log and in this action, for a host that shows them to nobody.
+    pub fn clear_log(&self) {
+        self.shared.log.take();
+        *self.action.log() = Log::default();
+    }
+
     /// The host's connections and clock.
     pub fn transport(&self) -> &Rc<dyn Transport> {
         &self.shared.transport

@@ -13,7 +13,7 @@ mod sample;
 mod series;
 mod snapshot;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::collections::BTreeMap;
 
@@ -21,14 +21,14 @@ pub use consumers::{PartitionVerdict, Status, Trouble, Verdict};
 pub use fix::Fix;
 use fix::Remedy;
 pub use sample::{Sample, Suspects};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub use series::{Metric, Outlook, Point, Series};
 pub use snapshot::Snapshot;
 
 use crate::client::Error;
 
 /// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Critical,
@@ -140,6 +140,11 @@ const RULES: [(&str, &str, bool, Rule); 22] = [
     ("brokers-differ", "Brokers agree in configs and versions", false, brokers::differences),
     ("empty-group", "No group's offsets are running out", false, groups::empty),
 ];
+
+/// The names of all rules.
+pub fn rules() -> impl Iterator<Item = &'static str> {
+    RULES.iter().map(|rule| rule.0)
+}
 
 /// The report of [`diagnose`].
 pub fn assess(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Report {

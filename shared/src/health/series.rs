@@ -22,6 +22,8 @@ const VERSION: u32 = 1;
 const MAX_SAMPLES: usize = 240;
 /// About 300 kB in storage.
 const MAX_STORED_CHANGES: usize = 12_000;
+/// No rule looks further back in the tracks than the one that counts rebalances.
+const RULES_MS: i64 = 6 * 60_000;
 /// Rates for an estimate are taken over this long.
 const TREND_MS: i64 = 60_000;
 
@@ -56,9 +58,9 @@ pub struct Series {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct Stored<S> {
     version: u32,
-    series: Series,
+    series: S,
 }
 
 /// A group's lag, in time.
@@ -133,7 +135,23 @@ impl Series {
         );
         self.put(Metric::Disk, now, snapshot.dirs.keys().map(|&id| (id.to_string(), snapshot.disk(id))).collect());
         self.times.push_back((now, is_joined));
-        self.times.drain(..self.times.len().saturating_sub(MAX_SAMPLES));
+        self.keep_last(MAX_SAMPLES);
+    }
+
+    /// Forgets the samples that no rule looks at, for a host that keeps its charts elsewhere.
+    pub fn trim_to_rules(&mut self) {
+        let Some(&(now, _)) = self.times.back() else { return };
+        let recent = self.times.iter().filter(|(time, _)| now - time <= RULES_MS).count();
+        self.keep_last(recent + 1);
+    }
+
+    /// The time of the last sample.
+    pub fn last_ms(&self) -> Option<i64> {
+        self.times.back().map(|&(time, _)| time)
+    }
+
+    fn keep_last(&mut self, samples: usize) {
+        self.times.drain(..self.times.len().saturating_sub(samples));
         let first = self.times[0].0;
         for tracks in self.tracks.values_mut() {
             tracks.retain(|_, track| {
@@ -271,8 +289,13 @@ impl Series {
 
     /// What cannot be read is dropped: it only ever held the last minutes.
     pub fn read(text: &str) -> Self {
-        let stored = serde_json::from_str::<Stored>(text).ok().filter(|stored| stored.version == VERSION);
+        let stored = serde_json::from_str::<Stored<Self>>(text).ok().filter(|stored| stored.version == VERSION);
         stored.map(|stored| stored.series).unwrap_or_default()
+    }
+
+    /// All of it, for [`Self::read`], however large.
+    pub fn write_whole(&self, out: impl std::io::Write) -> std::io::Result<()> {
+        Ok(serde_json::to_writer(out, &Stored { version: VERSION, series: self })?)
     }
 
     /// On a large cluster, it keeps the tracks that the charts show and as many others as fit.

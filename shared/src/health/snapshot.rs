@@ -181,7 +181,7 @@ impl Snapshot {
     }
 
     /// A limit by which records are deleted, if there is one.
-    pub(super) fn retention(&self, topic: &str, name: &str) -> Option<i64> {
+    pub(crate) fn retention(&self, topic: &str, name: &str) -> Option<i64> {
         self.topic_config(topic, "cleanup.policy").filter(|policy| policy.contains("delete"))?;
         self.topic_config(topic, name)?.parse().ok().filter(|&limit| limit > 0)
     }

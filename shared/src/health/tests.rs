@@ -21,17 +21,17 @@ use crate::{
     schema::{ConfigSource, ErrorCode, Versions},
 };
 
-const GROUP: &str = "g\"\n";
+pub(crate) const GROUP: &str = "g\"\n";
 
-fn key() -> Partition {
+pub(crate) fn key() -> Partition {
     Partition::new("t", 0)
 }
 
-pub(super) fn config(name: &str, value: &str) -> Config {
+pub(crate) fn config(name: &str, value: &str) -> Config {
     Config { name: name.into(), value: Some(value.into()), source: ConfigSource::BROKER, is_sensitive: false }
 }
 
-pub(super) fn healthy(partitions: i32) -> Snapshot {
+pub(crate) fn healthy(partitions: i32) -> Snapshot {
     let state = |index| PartitionState {
         index,
         leader: Some(index % 3 + 1),
@@ -94,19 +94,19 @@ pub(super) fn healthy(partitions: i32) -> Snapshot {
     }
 }
 
-fn states(it: &mut Snapshot) -> &mut [PartitionState] {
+pub(crate) fn states(it: &mut Snapshot) -> &mut [PartitionState] {
     &mut Arc::make_mut(it.metadata.topics.get_mut("t").unwrap().as_mut().unwrap()).partitions
 }
 
-fn set(it: &mut Snapshot, name: &str, value: &str) {
+pub(crate) fn set(it: &mut Snapshot, name: &str, value: &str) {
     it.topic_configs.get_mut("t").unwrap().as_mut().unwrap().push(config(name, value));
 }
 
-fn group(it: &mut Snapshot) -> &mut Group {
+pub(crate) fn group(it: &mut Snapshot) -> &mut Group {
     it.groups.get_mut(GROUP).unwrap().as_mut().unwrap()
 }
 
-fn dir(it: &mut Snapshot) -> &mut LogDir {
+pub(crate) fn dir(it: &mut Snapshot) -> &mut LogDir {
     &mut it.dirs.get_mut(&1).unwrap().as_mut().unwrap()[0]
 }
 

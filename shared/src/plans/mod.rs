@@ -140,6 +140,11 @@ impl Runner {
         self.edit(id, Entry::give_up_the_rest);
     }
 
+    /// Replaces an entry with what another host has made of it since, such as one that has lifted its throttle.
+    pub fn adopt(&self, entry: Entry) {
+        self.edit(entry.unix_ms, |stored| *stored = entry);
+    }
+
     fn is_attended(&self, entry: &Entry) -> bool {
         self.attended.borrow().contains(&entry.unix_ms)
     }

@@ -45,6 +45,9 @@ pub struct Watched {
     pub committed_ms: Option<i64>,
     /// A share group's commits are worked out from its lag, and are no record's offset.
     pub is_share: bool,
+    /// Whether it was ever seen with members. That outlasts the samples, so a stopped group stays stalled.
+    #[serde(default)]
+    pub had_members: bool,
     pub rhythm: Rhythm,
     pub members: Members,
     /// In order of partition.
@@ -69,6 +72,7 @@ impl History {
                 tick.settled_ms = now_ms;
             }
             watched.is_share = group.group_kind() == GroupKind::Share;
+            watched.had_members |= !group.members.is_empty();
             watched.line_up(snapshot, commits);
             watched.assign(group);
             watched.advance(snapshot, commits, clues, tick);

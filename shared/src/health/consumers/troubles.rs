@@ -93,7 +93,7 @@ fn stalled(case: &Case) -> Option<Trouble> {
     };
     let longest_ms = watched.trails.iter().filter(is_overdue).map(|trail| trail.standing_ms).max()?;
     // A group that was never seen to have members is a finished job, and not a stalled one.
-    if group.members.is_empty() && series.changes(Metric::Membership, &group.id, 0).is_empty() {
+    if !watched.had_members && series.changes(Metric::Membership, &group.id, 0).is_empty() {
         return None;
     }
     let evidence = format!(
