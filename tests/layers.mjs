@@ -6,15 +6,15 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** For each module, its children. A child may import only those before it, so there can be no circle among them. */
 const ORDER = {
-  "shared/src": "units text in_order sheet schema wire records effect client bridge admin plans health lab audit",
+  "shared/src": "units text in_order sheet schema wire records effect client bridge admin plans health watch lab audit",
   "shared/formats/src": "error formats registry reader filter",
-  "backend-bridge/src": "http config upstream native doctor auth policy audit_log relay tap server cli",
+  "backend-bridge/src": "http config upstream native doctor auth store policy audit_log watch relay tap server cli",
   "frontend/src": "platform state components features pages shell",
   "frontend/src/platform": "browser router transport worker",
-  "frontend/src/state": "route field form storage cluster query sampler site lab",
+  "frontend/src/state": "route period field form storage cluster query stored team sampler site lab",
   "frontend/src/components": "cell export input lazy table",
-  "frontend/src/features": `session trouble listing chart cells status record buttons inspector conversation drawer findings map matrix acls brokers
-    configs offsets producers reassign palette plan sign_in unfinished`,
+  "frontend/src/features": `session trouble listing keeping range mute findings chart cells status record buttons inspector conversation drawer map
+    matrix acls brokers configs offsets producers reassign palette plan timeline forecasts sign_in unfinished`,
 };
 /** Its children import none of each other. */
 const PAGES = "frontend/src/pages";

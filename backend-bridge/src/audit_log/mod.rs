@@ -1,11 +1,13 @@
 //! Who changed what, in JSON Lines. No record and no secret is ever taken from a frame.
 
 mod change;
+mod copy;
 
 use std::{
     collections::BTreeSet,
     fs::OpenOptions,
     io::{self, Write},
+    net::Ipv4Addr,
     path::PathBuf,
     sync::Arc,
 };
@@ -22,22 +24,31 @@ use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
+use self::copy::AuditCopy;
 use crate::{
     auth::{self, Caller},
     native::unix_ms,
     policy::Denial,
+    store::Store,
     upstream::Cluster,
 };
 
 const VERSION: u32 = 1;
 
-/// Writes as one caller. Without a file it writes nothing.
+/// Where entries go: to a file, to the store, to both or nowhere.
 #[derive(Clone)]
-pub struct AuditWriter {
+pub struct AuditLog {
     path: Option<Arc<PathBuf>>,
-    who: Value,
+    copy: Option<AuditCopy>,
     /// A stop of the bridge waits for these.
     writes: TaskTracker,
+}
+
+/// Writes as one caller.
+#[derive(Clone)]
+pub struct AuditWriter {
+    log: AuditLog,
+    who: Value,
 }
 
 /// A change that is on record, and whose outcome is not yet. Dropping it records that as unknown.
@@ -47,19 +58,40 @@ pub struct Intent {
     id: Option<String>,
 }
 
-impl AuditWriter {
-    pub fn new(path: Option<&PathBuf>, caller: &Caller, cluster: Option<&str>, writes: TaskTracker) -> Self {
-        Self {
-            writes,
-            path: path.cloned().map(Arc::new),
-            who: json!({"user": caller.name(), "address": caller.address, "cluster": cluster}),
+impl AuditLog {
+    pub fn new(path: Option<PathBuf>, store: Option<Store>, writes: TaskTracker) -> Self {
+        Self { path: path.map(Arc::new), copy: store.map(AuditCopy::start), writes }
+    }
+
+    pub fn of(&self, caller: &Caller, cluster: Option<&str>) -> AuditWriter {
+        let who = json!({"user": caller.name(), "address": caller.address, "cluster": cluster});
+        AuditWriter { log: self.clone(), who }
+    }
+
+    pub fn of_watcher(&self, name: &str, cluster: &str) -> AuditWriter {
+        AuditWriter {
+            log: self.clone(),
+            who: json!({"user": name, "address": Ipv4Addr::LOCALHOST, "cluster": cluster}),
         }
     }
 
+    /// For a stop, once nothing more is written.
+    pub async fn flush(&self) {
+        if let Some(copy) = &self.copy {
+            copy.flush().await;
+        }
+    }
+
+    fn is_off(&self) -> bool {
+        self.path.is_none() && self.copy.is_none()
+    }
+}
+
+impl AuditWriter {
     /// For what has happened either way, so that a failure to write can only be logged. Nobody has to wait for it.
     pub fn note(&self, event: &'static str, details: Value) -> JoinHandle<()> {
         let writer = self.clone();
-        self.writes.spawn_blocking(move || {
+        self.log.writes.spawn_blocking(move || {
             if let Err(error) = writer.append(event, details, false) {
                 tracing::error!(%error, "the audit log cannot be written");
             }
@@ -67,7 +99,7 @@ impl AuditWriter {
     }
 
     pub async fn refusal(&self, request: &[u8], reason: &str) {
-        if self.path.is_none() {
+        if self.log.is_off() {
             return;
         }
         let mut details =
@@ -76,9 +108,9 @@ impl AuditWriter {
         let _ = self.note("refused", details).await;
     }
 
-    /// On disk before it returns.
+    /// In the file before it returns.
     pub async fn intent(&self, request: &Bytes, kind: Kind, cluster: &Cluster) -> Result<Option<Intent>, Denial> {
-        if self.path.is_none() {
+        if self.log.is_off() {
             return Ok(None);
         }
         let mut touched = effect::touched(request, kind);
@@ -104,16 +136,27 @@ impl AuditWriter {
     }
 
     fn append(&self, event: &str, details: Value, is_durable: bool) -> io::Result<()> {
-        let Some(path) = &self.path else { return Ok(()) };
+        if self.log.is_off() {
+            return Ok(());
+        }
         let mut entry = json!({"version": VERSION, "time": units::instant(unix_ms()), "event": event});
         for (name, value) in [&self.who, &details].into_iter().filter_map(Value::as_object).flatten() {
             entry[name] = value.clone();
         }
-        // One write to a file that is opened anew: lines never mix, and the file can be rotated at any time.
-        let mut file = open(path)?;
-        file.write_all(format!("{entry}\n").as_bytes())?;
-        if is_durable && file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
+        let written = self.log.path.as_ref().map_or(Ok(()), |path| write_line(path, &entry, is_durable));
+        // An intent that the file did not take is not carried out.
+        if let Some(copy) = self.log.copy.as_ref().filter(|_| written.is_ok() || !is_durable) {
+            copy.send(entry);
+        }
+        written
     }
+}
+
+/// One write to a file that is opened anew: lines never mix, and the file can be rotated at any time.
+fn write_line(path: &std::path::Path, entry: &Value, is_durable: bool) -> io::Result<()> {
+    let mut file = open(path)?;
+    file.write_all(format!("{entry}\n").as_bytes())?;
+    if is_durable && file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
 }
 
 pub fn open(path: &std::path::Path) -> io::Result<std::fs::File> {

@@ -34,7 +34,7 @@ pub struct Sessions {
     key: Key,
     path: String,
     is_secure: bool,
-    /// The sessions that were signed out here, until they would have expired.
+    /// The sessions that were signed out, until they would have expired.
     revoked: Mutex<HashMap<String, i64>>,
     revocations: watch::Sender<()>,
 }
@@ -117,6 +117,20 @@ impl Sessions {
         }
         self.revocations.send_replace(());
         self.seal(SESSION.into(), &(), 0)
+    }
+
+    /// Takes in the sign-outs that the store has, and gives those of this bridge that it lacks.
+    pub fn learn(&self, stored: Vec<(String, i64)>) -> Vec<(String, i64)> {
+        let (stored, now_ms) = (HashMap::<_, _>::from_iter(stored), unix_ms());
+        let mut revoked = self.revoked.lock().unwrap_or_else(PoisonError::into_inner);
+        revoked.retain(|_, expires_ms| *expires_ms > now_ms);
+        let unshared = revoked.iter().filter(|(id, _)| !stored.contains_key(*id)).map(|(id, ms)| (id.clone(), *ms));
+        let (unshared, known) = (Vec::from_iter(unshared), revoked.len());
+        revoked.extend(stored.into_iter().filter(|(_, expires_ms)| *expires_ms > now_ms));
+        if revoked.len() > known {
+            self.revocations.send_replace(());
+        }
+        unshared
     }
 
     /// Returns once the session has expired or been signed out.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Stop;
-use crate::config::{Address, ClusterConfig, ConfigFile, Mapping, Sasl};
+use crate::config::{Address, ClusterConfig, ConfigFile, Mapping, Sasl, Watching};
 
 /// The flags of everything that reaches a cluster.
 #[derive(Args)]
@@ -32,9 +32,9 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn all(&self) -> Result<ConfigFile, Stop> {
-        let mut file =
-            self.config.as_deref().map(ConfigFile::read).transpose().map_err(Stop::Usage)?.unwrap_or_default();
+    pub fn all(&self) -> Result<(ConfigFile, Watching), Stop> {
+        let read = self.config.as_deref().map(ConfigFile::read_with_watching).transpose();
+        let (mut file, watching) = read.map_err(Stop::Usage)?.unwrap_or_default();
         if let Some(default) = self.default_cluster()? {
             if file.clusters.iter().any(|cluster| cluster.name == default.name) {
                 return Err(Stop::Usage(
@@ -57,11 +57,11 @@ impl Connection {
             };
             file.clusters.first_mut().filter(|_| is_meant).ok_or_else(unclear)?.map.splice(..0, self.map.clone());
         }
-        Ok(file)
+        Ok((file, watching))
     }
 
     pub fn one(&self) -> Result<ClusterConfig, Stop> {
-        match <[_; 1]>::try_from(self.all()?.clusters) {
+        match <[_; 1]>::try_from(self.all()?.0.clusters) {
             Ok([only]) => Ok(only),
             Err(none) if none.is_empty() => Err(Stop::Usage("give --bootstrap HOST:PORT, or --config FILE".into())),
             Err(many) => Err(Stop::Usage(format!("choose one with --cluster: {}", names(&many)))),

@@ -3,6 +3,7 @@
 use std::{
     io::{self, Write},
     net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -13,9 +14,11 @@ use tokio::net::TcpListener;
 use super::{Finished, Stop, connection::Connection, log::Log};
 use crate::{
     audit_log,
-    config::{ConfigFile, PublicUrl},
+    config::{ClusterConfig, ConfigFile, PublicUrl, StorePlace, Watching},
     server::{self, Guard, Origin},
+    store::Store,
     upstream::Cluster,
+    watch::Watch,
 };
 
 #[derive(Args)]
@@ -38,6 +41,9 @@ pub struct Serve {
     /// Put every cluster's offsets, lag and findings in /metrics
     #[arg(long)]
     metrics: bool,
+    /// Keep watch with no page open, and keep history, the timeline and the team's plans in this folder
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
@@ -47,7 +53,7 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> Finished {
         self.log.start();
-        let ConfigFile { listen, mut clusters, mut hosting } = self.connection.all()?;
+        let (ConfigFile { listen, mut clusters, mut hosting }, watching) = self.connection.all()?;
         let address = self.listen.or(listen).unwrap_or((Ipv4Addr::LOCALHOST, 8080).into());
         hosting.public_url = self.public_url.or(hosting.public_url);
         for cluster in &mut clusters {
@@ -72,6 +78,14 @@ impl Serve {
                 .map_err(|error| Stop::Usage(format!("cannot write the audit log {}: {error}", path.display())))?;
         }
         let listener = bind(address).await?;
+        let is_https = hosting.https.is_some();
+        let own_url = format!("http{}://{}", if is_https { "s" } else { "" }, listener.local_addr()?);
+        let console_url =
+            hosting.public_url.as_ref().map_or(format!("{own_url}/"), |url| url.origin.clone() + &url.base);
+        if is_exposed && hosting.public_url.is_none() && !watching.alerts.is_empty() {
+            tracing::warn!("Alerts will link to {console_url}. Set public_url to where people find the console.");
+        }
+        let watch = open_watch(self.data_dir, watching, &clusters, console_url).await?;
         if clusters.is_empty() {
             tracing::warn!(
                 "No cluster is given, so only the lab and the lessons work. Give one with --bootstrap HOST:PORT."
@@ -82,9 +96,7 @@ impl Serve {
                 "Passwords and cookies will cross the network in the clear: set [https], or an https public_url."
             );
         }
-        let is_https = hosting.https.is_some();
-        let _ =
-            writeln!(io::stdout(), "kwire is at http{}://{}", if is_https { "s" } else { "" }, listener.local_addr()?);
+        let _ = writeln!(io::stdout(), "kwire is at {own_url}");
         let origins = self
             .allow_origin
             .into_iter()
@@ -92,8 +104,30 @@ impl Serve {
             .collect();
         let guard = Guard { is_exposed: is_exposed && hosting.public_url.is_none(), is_https, origins };
         let clusters = clusters.into_iter().map(|config| Arc::new(Cluster::new(config))).collect();
-        Ok(server::serve(listener, clusters, hosting, guard, None).await?)
+        Ok(server::serve(listener, clusters, hosting, guard, None, watch).await?)
     }
+}
+
+async fn open_watch(
+    data_dir: Option<PathBuf>,
+    mut watching: Watching,
+    clusters: &[ClusterConfig],
+    console_url: String,
+) -> Result<Option<Watch>, Stop> {
+    let usage = |problem: &str| Err(Stop::Usage(problem.into()));
+    let place = match (data_dir, watching.store.take()) {
+        (Some(_), Some(_)) => return usage("--data-dir and [store] both name a store. Keep one of them"),
+        (Some(folder), None) => StorePlace::Folder(folder),
+        (None, Some(place)) => place,
+        (None, None) if watching.alerts.is_empty() => return Ok(None),
+        (None, None) => return usage("[[alerts]] need a store: give --data-dir DIR, or [store] in the config file"),
+    };
+    let store = Store::open(place).await.map_err(|error| Stop::Usage(format!("the store cannot be used: {error}")))?;
+    let watch = Watch::new(store, watching, clusters, console_url)?;
+    for alert in watch.settings.alerts.iter().filter(|it| !watch.watched().any(|name| it.clusters.admit(name))) {
+        tracing::warn!(receiver = alert.name, "Its clusters match none that is watched, so it will be sent nothing.");
+    }
+    Ok(Some(watch))
 }
 
 pub async fn bind(address: SocketAddr) -> Result<TcpListener, Stop> {

@@ -74,6 +74,6 @@ impl Tap {
             tap.address,
             pages.local_addr()?
         );
-        Ok(server::serve(pages, vec![cluster], Hosting::default(), Guard::default(), Some(tap)).await?)
+        Ok(server::serve(pages, vec![cluster], Hosting::default(), Guard::default(), Some(tap), None).await?)
     }
 }

@@ -23,6 +23,7 @@ use super::{
     hosting::{self, RolesTable},
     read_store, read_text,
     stores::Store,
+    watching::{self, Watching},
 };
 
 use crate::http::basic;
@@ -41,6 +42,10 @@ pub struct ConfigFile {
 impl ConfigFile {
     /// An error names the line and the key, and never quotes the line, which may hold a secret.
     pub fn read(path: &Path) -> Result<Self, String> {
+        Self::read_with_watching(path).map(|(file, _)| file)
+    }
+
+    pub(crate) fn read_with_watching(path: &Path) -> Result<(Self, Watching), String> {
         let text = read_text(path).map_err(|error| error.to_string())?;
         parse(&text, &path.with_file_name("")).map_err(|Mistake(span, problem)| {
             let key = key_at(&text, span.start).map_or(String::new(), |key| format!(" {key}:"));
@@ -67,6 +72,11 @@ struct Document {
     roles: Option<RolesTable>,
     #[serde(default)]
     limits: hosting::LimitsTable,
+    store: Option<Spanned<watching::StoreTable>>,
+    #[serde(default)]
+    watch: watching::WatchTable,
+    #[serde(default)]
+    alerts: Vec<watching::AlertTable>,
 }
 
 #[derive(Deserialize)]
@@ -140,7 +150,7 @@ pub(super) fn at<T, E: ToString>(place: &Spanned<T>) -> impl Fn(E) -> Mistake {
     |problem| Mistake(place.span(), problem.to_string())
 }
 
-fn parse(text: &str, folder: &Path) -> Result<ConfigFile, Mistake> {
+fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching), Mistake> {
     // The version comes first, since a later format's keys would be unknown ones.
     let table = DeTable::parse(text).ok();
     if let Some(version) = table.as_ref().and_then(|table| table.get_ref().get("version"))
@@ -164,7 +174,8 @@ fn parse(text: &str, folder: &Path) -> Result<ConfigFile, Mistake> {
         roles: document.roles.map(hosting::roles).transpose()?.unwrap_or_default(),
         limits: document.limits.resolve()?,
     };
-    Ok(ConfigFile { listen: document.listen, clusters, hosting })
+    let watching = watching::resolve(document.store, document.watch, document.alerts, folder)?;
+    Ok((ConfigFile { listen: document.listen, clusters, hosting }, watching))
 }
 
 impl Cluster {
@@ -314,7 +325,11 @@ fn colour(text: &str) -> Result<String, ValueError> {
 fn key_at(text: &str, offset: usize) -> Option<String> {
     fn within(table: &DeTable, offset: usize) -> Option<String> {
         table.iter().find_map(|(key, value)| {
-            let inner = if let DeValue::Table(inner) = value.get_ref() { within(inner, offset) } else { None };
+            let inner = match value.get_ref() {
+                DeValue::Table(inner) => within(inner, offset),
+                DeValue::Array(items) => items.iter().find_map(|item| within(item.get_ref().as_table()?, offset)),
+                _ => None,
+            };
             let is_here = key.span().contains(&offset) || value.span().contains(&offset);
             inner.map(|inner| format!("{key}.{inner}")).or_else(|| is_here.then(|| key.to_string()))
         })

@@ -7,6 +7,7 @@ mod hosting;
 mod jaas;
 mod properties;
 mod stores;
+mod watching;
 
 use std::{collections::BTreeMap, fs, io::Read, path::Path};
 
@@ -18,6 +19,7 @@ use kwire_shared::{
     client::sasl::{Credentials, Mechanism, Secret},
 };
 pub use stores::Tls;
+pub(crate) use watching::{Alert, AlertFormat, Globs, StorePlace, Watching};
 
 use self::error::ValueError;
 

@@ -102,6 +102,7 @@ pub async fn scrape(State(bridge): Shared, request: Request) -> Response {
     for (to, count) in [("broker", &traffic.bytes_up), ("browser", &traffic.bytes_down)] {
         all.add("kwire_relayed_bytes_total", "Bytes passed on.", &[("to", &to)], count.load(Relaxed));
     }
+    bridge.watch.iter().for_each(|watch| watch.add_metrics(&mut all));
     let collected = bridge.collectors.iter().map(|collector| {
         let (sender, receiver) = oneshot::channel();
         let _ = collector.0.send(sender);

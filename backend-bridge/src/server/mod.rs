@@ -7,6 +7,7 @@ mod registry;
 mod sign_in;
 mod site;
 mod sockets;
+mod stored;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -18,19 +19,23 @@ use axum::{
     routing::{get, post},
 };
 pub use guard::{Guard, Origin};
-use kwire_shared::bridge::{Clusters, Diagnosis, Role, User, Welcome};
+use kwire_shared::{
+    bridge::{Clusters, Diagnosis, Role, User, Welcome},
+    watch::api::{Greeting, Offer},
+};
 use serde_json::json;
 
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    audit_log::AuditWriter,
+    audit_log::{AuditLog, AuditWriter},
     auth::Caller,
     config::{Hosting, Method, Roles},
     doctor,
     tap::Tap,
     upstream::Cluster,
+    watch::Watch,
 };
 
 type Shared = State<Arc<Bridge>>;
@@ -41,6 +46,9 @@ struct Bridge {
     hosting: Hosting,
     guard: Guard,
     tap: Option<Arc<Tap>>,
+    /// `None` without a store.
+    watch: Option<Arc<Watch>>,
+    audit_log: AuditLog,
     door: sign_in::Door,
     sockets: sockets::Sockets,
     collectors: Vec<metrics::Collector>,
@@ -56,8 +64,12 @@ pub async fn serve(
     hosting: Hosting,
     guard: Guard,
     tap: Option<Arc<Tap>>,
+    watch: Option<Watch>,
 ) -> std::io::Result<()> {
+    let (tasks, store) = (TaskTracker::new(), watch.as_ref().map(|watch| watch.store.clone()));
     let bridge = Arc::new(Bridge {
+        audit_log: AuditLog::new(hosting.audit_log.clone(), store, tasks.clone()),
+        watch: watch.map(Arc::new),
         door: sign_in::Door::new(&hosting).map_err(std::io::Error::other)?,
         sockets: sockets::Sockets::new(hosting.limits),
         collectors: clusters
@@ -66,12 +78,19 @@ pub async fn serve(
             .map(|it| metrics::Collector::start(it.config.clone()))
             .collect::<Result<_, _>>()?,
         stopping: CancellationToken::new(),
-        tasks: TaskTracker::new(),
+        tasks,
         clusters,
         hosting,
         guard,
         tap,
     });
+    if let Some(watch) = &bridge.watch {
+        let clusters = bridge.clusters.iter().map(|cluster| &cluster.config);
+        watch.start(clusters, &bridge.audit_log, &bridge.stopping, &bridge.tasks)?;
+        // Before the first request, so that a restart lets nobody back in.
+        let _ = stored::share_sign_outs(&bridge).await;
+        tokio::spawn(stored::keep_sharing_sign_outs(bridge.clone()));
+    }
     // Each layer covers the routes above it.
     let routes = Router::new()
         .route("/api/clusters", get(welcome))
@@ -79,6 +98,7 @@ pub async fn serve(
         .route("/api/clusters/{cluster}/diagnosis", get(diagnosis))
         .route("/api/clusters/{cluster}/registry/schemas/ids/{id}", get(registry::schema))
         .route("/api/clusters/{cluster}/registry/subjects/{subject}/versions/{version}", get(registry::version))
+        .nest("/api/clusters/{cluster}", stored::routes())
         .route("/ws/{cluster}/{node}", get(sockets::broker))
         .fallback(get(site::index))
         .layer(from_fn_with_state(bridge.clone(), sign_in::require))
@@ -92,7 +112,9 @@ pub async fn serve(
         .route("/metrics", get(metrics::scrape))
         .route("/healthz", get("ok\n"))
         .with_state(bridge.clone());
-    listen::until_stopped(listener, routes, bridge).await
+    let stopped = listen::until_stopped(listener, routes, bridge.clone()).await;
+    bridge.audit_log.flush().await;
+    stopped
 }
 
 impl Bridge {
@@ -101,7 +123,7 @@ impl Bridge {
     }
 
     fn audit(&self, caller: &Caller, cluster: Option<&str>) -> AuditWriter {
-        AuditWriter::new(self.hosting.audit_log.as_ref(), caller, cluster, self.tasks.clone())
+        self.audit_log.of(caller, cluster)
     }
 
     /// A cluster on which somebody has no role is, to them, not there.
@@ -117,7 +139,7 @@ impl Bridge {
     }
 }
 
-async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) -> Json<Welcome> {
+async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) -> Json<Greeting> {
     let open = Vec::from_iter(
         bridge.clusters.iter().filter_map(|cluster| Some((cluster.config.info(), caller.role(bridge.roles(cluster))?))),
     );
@@ -127,7 +149,13 @@ async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) ->
         clusters: open.into_iter().map(|(info, _)| info).collect(),
         tap: bridge.tap.as_ref().map(|tap| tap.address.to_string()),
     };
-    Json(Welcome { listing, user: caller.name().map(|name| User { name: name.into(), roles, can_sign_out }) })
+    let offer = bridge.watch.as_ref().map(|watch| {
+        let mut offer = Offer::default();
+        offer.watched = watch.watched().filter(|name| roles.contains_key(*name)).cloned().collect();
+        offer
+    });
+    let user = caller.name().map(|name| User { name: name.into(), roles, can_sign_out });
+    Json(Greeting::new(Welcome { listing, user }, offer))
 }
 
 async fn diagnosis(

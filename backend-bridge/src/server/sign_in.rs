@@ -13,7 +13,7 @@ use kwire_shared::text::path_segment;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Bridge, Shared, listen::Peer, site};
+use super::{Bridge, Shared, listen::Peer, site, stored};
 use crate::{
     auth::{
         Caller, Sessions,
@@ -189,7 +189,12 @@ pub async fn end(State(bridge): Shared, Extension(peer): Extension<Peer>, header
     if caller.session.is_some() {
         bridge.audit(&caller, None).note("signedOut", json!({}));
     }
-    ([(SET_COOKIE, bridge.door.sessions.end(caller.session.as_ref()))], StatusCode::NO_CONTENT).into_response()
+    let cookie = bridge.door.sessions.end(caller.session.as_ref());
+    if caller.session.is_some() {
+        // If the store is down, it is told later.
+        let _ = stored::share_sign_outs(&bridge).await;
+    }
+    ([(SET_COOKIE, cookie)], StatusCode::NO_CONTENT).into_response()
 }
 
 /// A page of its own, since a provider would sign the person straight back in.

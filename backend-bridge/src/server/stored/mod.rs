@@ -1,0 +1,136 @@
+//! The routes that read and write the store. Each checks the caller's role on the cluster, as a socket does.
+
+mod history;
+mod team;
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, FromRequestParts, Query, RawPathParams},
+    http::{StatusCode, request::Parts},
+    routing::{get, post, put},
+};
+use kwire_shared::{bridge::Role, units::printable, watch::api::Asked};
+
+use super::{Bridge, Refusal};
+use crate::{
+    auth::Caller,
+    store::{self, Db, Stored},
+    watch::Watch,
+};
+
+/// The undo of a plan on 100,000 partitions, and the largest schema, are well below this.
+const MAX_BODY_BYTES: usize = 16 << 20;
+const MAX_WORDS: usize = 20;
+/// The year 9999.
+const LATEST_MS: i64 = 253_402_300_799_000;
+const SIGN_OUT_PERIOD: Duration = Duration::from_secs(2);
+
+pub fn routes() -> Router<Arc<Bridge>> {
+    Router::new()
+        .route("/plans", get(team::plans).put(team::put_plan))
+        .route("/formats/{topic}", get(team::formats).put(team::put_formats))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .route("/plans/{began}/undone", post(team::undone))
+        .route("/mutes", put(team::put_mute).layer(DefaultBodyLimit::max(64 << 10)))
+        .route("/alerts", get(team::alerts))
+        .route("/alerts/{receiver}/test", post(team::test_alert))
+        .route("/audit", get(team::audit))
+        .route("/watch", get(history::state))
+        .route("/window", get(history::window))
+        .route("/history", get(history::chart))
+        .route("/marks", get(history::marks))
+        .route("/timeline", get(history::timeline))
+        .route("/forecasts", get(history::forecasts))
+}
+
+/// A request about one cluster, from somebody who may see it, to a bridge that has a store.
+pub struct Visit {
+    bridge: Arc<Bridge>,
+    watch: Arc<Watch>,
+    caller: Caller,
+    cluster: String,
+    role: Role,
+    asked: Asked,
+}
+
+impl FromRequestParts<Arc<Bridge>> for Visit {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, bridge: &Arc<Bridge>) -> Result<Self, Refusal> {
+        let path = RawPathParams::from_request_parts(parts, bridge).await.map_err(|it| bad(&it.body_text()))?;
+        let cluster = path.iter().find(|(name, _)| *name == "cluster").map_or("", |(_, value)| value).to_owned();
+        let caller = parts.extensions.get::<Caller>().cloned().ok_or((StatusCode::UNAUTHORIZED, String::new()))?;
+        let (_, role) = bridge.find(&cluster, &caller, Role::Viewer)?;
+        let no_store = || (StatusCode::NOT_FOUND, "this bridge keeps nothing: start it with --data-dir\n".to_owned());
+        let watch = bridge.watch.clone().ok_or_else(no_store)?;
+        let Query(asked) = Query::<Asked>::try_from_uri(&parts.uri).map_err(|it| bad(&it.body_text()))?;
+        if [asked.from, asked.to].iter().flatten().any(|ms| !(0..=LATEST_MS).contains(ms)) {
+            return Err(bad("from and to are milliseconds since 1970"));
+        }
+        if asked.q.split_whitespace().count() > MAX_WORDS || asked.q.len() > 2000 {
+            return Err(bad(&format!("a search has at most {MAX_WORDS} words, and 2,000 bytes")));
+        }
+        Ok(Self { bridge: bridge.clone(), watch, caller, cluster, role, asked })
+    }
+}
+
+impl Visit {
+    fn needs(&self, role: Role) -> Result<(), Refusal> {
+        self.bridge.find(&self.cluster, &self.caller, role).map(drop)
+    }
+
+    /// With personal sign-in, each person sees what their own principal may, so nothing of the cluster is shared.
+    fn needs_watching(&self) -> Result<(), Refusal> {
+        let unwatched = (StatusCode::NOT_FOUND, "a cluster with personal sign-in is not watched\n".to_owned());
+        self.watch.watched().any(|name| *name == self.cluster).then_some(()).ok_or(unwatched)
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Db, &str, &Asked) -> Stored<T> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.needs_watching()?;
+        let (cluster, asked) = (self.cluster.clone(), self.asked.clone());
+        self.watch.store.read(move |db| work(db, &cluster, &asked)).await.map_err(unavailable)
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Db, &str, &Asked) -> Stored<T> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.needs_watching()?;
+        let (cluster, asked) = (self.cluster.clone(), self.asked.clone());
+        self.watch.store.write(move |db| work(db, &cluster, &asked)).await.map_err(unavailable)
+    }
+}
+
+fn bad(reason: &str) -> Refusal {
+    (StatusCode::BAD_REQUEST, format!("{}\n", printable(reason)))
+}
+
+fn unavailable(error: store::StoreError) -> Refusal {
+    (StatusCode::SERVICE_UNAVAILABLE, format!("the store is not available: {error}\n"))
+}
+
+/// Tells the store of this bridge's sign-outs, and learns those of the others and of earlier runs.
+pub async fn share_sign_outs(bridge: &Bridge) -> Stored {
+    let Some(watch) = bridge.watch.as_ref().filter(|_| bridge.hosting.sign_in.is_some()) else { return Ok(()) };
+    let unshared = bridge.door.sessions.learn(watch.store.read(store::team::sign_outs).await?);
+    if unshared.is_empty() {
+        return Ok(());
+    }
+    watch
+        .store
+        .write(move |db| unshared.iter().try_for_each(|(id, until_ms)| store::team::sign_out(db, id, *until_ms)))
+        .await
+}
+
+pub async fn keep_sharing_sign_outs(bridge: Arc<Bridge>) {
+    loop {
+        tokio::time::sleep(SIGN_OUT_PERIOD).await;
+        // What fails now is still unshared the next time.
+        let _ = share_sign_outs(&bridge).await;
+    }
+}
