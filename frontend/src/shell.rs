@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use kwire_shared::bridge::{ClusterInfo, Clusters, Role, Welcome};
+use kwire_shared::{
+    bridge::{ClusterInfo, Clusters, Role, Welcome},
+    watch::api::Greeting,
+};
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
@@ -14,7 +17,7 @@ use crate::{
     pages,
     platform::{browser, router},
     state::{
-        cluster::Cluster,
+        cluster::{Cluster, Keeping},
         lab::Lab,
         route::{LabPage, NAVIGATION, Page, Route},
         sampler,
@@ -31,7 +34,7 @@ const HEAD_START: Duration = Duration::from_millis(1500);
 pub fn App() -> impl IntoView {
     router::start();
     apply_theme(browser::stored(THEME_KEY).as_deref());
-    let listing = RwSignal::new(None::<Result<Welcome, browser::Failure>>);
+    let listing = RwSignal::new(None::<Result<Greeting, browser::Failure>>);
     spawn_local(async move {
         while !matches!(*listing.read_untracked(), Some(Ok(_))) {
             listing.set(Some(browser::fetch_json(&router::bridge("api/clusters")).await));
@@ -40,16 +43,24 @@ pub fn App() -> impl IntoView {
     });
     move || {
         listing.get().map(|listing| match listing {
-            Ok(Welcome { listing: Clusters { clusters, tap }, user }) => untrack(|| {
-                let role = |name: &str| {
-                    user.as_ref().map_or(Role::Admin, |user| user.roles.get(name).copied().unwrap_or(Role::Viewer))
-                };
-                let person = user.as_ref().map(|user| user.name.clone());
-                let cluster = |info: ClusterInfo| Cluster::new(info.clone(), role(&info.name), person.clone());
-                let clusters = clusters.into_iter().map(cluster).collect();
-                session::reload_for_another_person(person);
-                frame(Site { clusters, tap, user })
-            }),
+            Ok(Greeting { welcome: Welcome { listing: Clusters { clusters, tap }, user }, store, .. }) => {
+                untrack(|| {
+                    let role = |name: &str| {
+                        user.as_ref().map_or(Role::Admin, |user| user.roles.get(name).copied().unwrap_or(Role::Viewer))
+                    };
+                    let person = user.as_ref().map(|user| user.name.clone());
+                    let keeping = |name: &String| match &store {
+                        None => Keeping::Nothing,
+                        Some(offer) if offer.watched.contains(name) => Keeping::Everything,
+                        Some(_) => Keeping::AuditLog,
+                    };
+                    let cluster =
+                        |it: ClusterInfo| Cluster::new(it.clone(), role(&it.name), person.clone(), keeping(&it.name));
+                    let clusters = clusters.into_iter().map(cluster).collect();
+                    session::reload_for_another_person(person);
+                    frame(Site { clusters, tap, user })
+                })
+            }
             Err(problem) => components::notice("bad", format!("kwire cannot start: {problem}. It keeps trying.")),
         })
     }
@@ -129,8 +140,12 @@ fn signed_in(cluster: Cluster, route: Memo<Route>) -> AnyView {
         Route::Cluster(_, page) => Some(untrack(|| pages::inside(cluster, page))),
         _ => None,
     };
-    // The overview shows nothing but what the sampler finds.
-    let is_late = RwSignal::new(matches!(route.get(), Route::Cluster(_, Page::Overview)));
+    // The overview shows nothing but what the sampler finds. With the watcher's samples, a group's verdict need not wait.
+    let is_late = RwSignal::new(match route.get() {
+        Route::Cluster(_, Page::Overview) => true,
+        Route::Cluster(_, Page::Group(_)) => cluster.is_watched(),
+        _ => false,
+    });
     set_timeout(move || _ = is_late.try_set(true), HEAD_START);
     let are_tools_due =
         Memo::new(move |was: Option<&bool>| was == Some(&true) || is_late.get() || cluster.dialog.read().is_some());

@@ -1,9 +1,9 @@
 // Every page, for a screen reader, a keyboard, a phone and Firefox. It shows what the earlier tests left in the cluster.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import axe from "axe-core";
 import puppeteer from "puppeteer-core";
-import { click, main, open, sees, shot } from "../support/browser.mjs";
+import { click, main, open, sees } from "../support/browser.mjs";
+import { obstacles } from "../support/obstacles.mjs";
 import { address, eventually, kcat, needed, serve, topics } from "../support/processes.mjs";
 
 const { url } = await serve(["--bootstrap", address()]);
@@ -13,30 +13,15 @@ const PAGES = [
     "", "brokers", ...tabs("brokers/1", "log-dirs"), "topics", ...tabs("topics/orders", "configs", "groups", "acls", "producers"), "topics/orders/records",
     ...tabs("partitions", "reassignments"), "groups", "groups/nightly-report", ...tabs("transactions", "hanging"), ...tabs("acls", "by-principal", "check-access"),
     ...tabs("users", "quotas", "tokens"), ...tabs("cluster", "features", "default-configs", "client-metrics"), "versions", "history",
+    "timeline", "alerts", "audit",
   ].map((page) => `c/default/${page}`),
   "lab", "lab/build", "lab/reference", "learn", "learn/frame",
 ];
 
-async function violations(page) {
-  await page.evaluate(axe.source);
-  const found = await page.evaluate(async () => (await globalThis.axe.run({ resultTypes: ["violations"] })).violations);
-  return found.filter((it) => ["serious", "critical"].includes(it.impact)).map((it) => `${page.url()} ${it.id}: ${it.nodes[0].html.slice(0, 150)}`);
-}
-
 test("axe finds nothing serious on any page in either theme, and each page fits a phone", async (t) => {
   const page = await open(t, url);
   const found = [];
-  async function check(name) {
-    for (const colorScheme of ["dark", "light"]) {
-      await page.emulateMedia({ colorScheme });
-      found.push(...(await violations(page)));
-    }
-    await shot(page, `page ${name}`);
-    await page.setViewportSize({ width: 390, height: 800 });
-    if (await page.evaluate(() => document.documentElement.scrollWidth > 390)) found.push(`${name} is too wide for a phone`);
-    await shot(page, `phone ${name}`);
-    await page.setViewportSize({ width: 1440, height: 900 });
-  }
+  const check = async (name) => found.push(...(await obstacles(page, name)));
   for (const path of PAGES) {
     await page.evaluate((to) => (history.pushState(null, "", to), dispatchEvent(new PopStateEvent("popstate"))), `/${path}`);
     await sees(main(page), /^(?!.*(Loading…|Checking…|Not found))./s);

@@ -1,20 +1,21 @@
 //! What the health rules found.
 
 use kwire_shared::{
-    health::{Check, Finding, Fix, Severity},
+    health::{Check, Finding, Severity},
     units,
 };
 use leptos::prelude::*;
 
 use crate::{
     components::{notice, sentence},
+    features::mute,
     platform::router,
     state::{cluster::Cluster, route::Page},
 };
 
 const SHOWN: usize = 50;
 
-fn tone(severity: Severity) -> &'static str {
+pub fn tone(severity: Severity) -> &'static str {
     match severity {
         Severity::Critical => "bad",
         Severity::Warning => "warn",
@@ -36,9 +37,11 @@ pub fn verdict(cluster: Cluster) -> Option<(&'static str, String)> {
     })
 }
 
-fn href(cluster: Cluster, fix: &Fix) -> String {
-    let page = cluster.href(Page::at(&fix.path));
-    fix.query.iter().fold(page, |href, (name, value)| router::with_param(href, name, value))
+/// Where a fix leads.
+pub fn href(cluster: Cluster, path: &[String], query: &[(impl AsRef<str>, String)]) -> String {
+    query
+        .iter()
+        .fold(cluster.href(Page::at(path)), |href, (name, value)| router::with_param(href, name.as_ref(), value))
 }
 
 pub fn panel(cluster: Cluster) -> AnyView {
@@ -75,6 +78,7 @@ pub fn panel(cluster: Cluster) -> AnyView {
             </li>
         }
     };
+    let unstored = |why| notice("warn", format!("That holds only until this page is closed: {why}."));
     // The benchmark reads this.
     let judged_ms = move || cluster.watch.get().map(|watch| watch.judging.as_secs_f64() * 1000.0);
     let heading = move || match verdict(cluster) {
@@ -90,10 +94,11 @@ pub fn panel(cluster: Cluster) -> AnyView {
             <div class="bar" role="status">
                 {heading}
             </div>
-            {list(cluster, open, "Mute")}
+            {move || cluster.unstored_mute.get().map(unstored)}
+            {list(cluster, open)}
             <details hidden=move || muted.read().is_empty()>
                 <summary>{move || format!("{} muted", muted.read().len())}</summary>
-                {list(cluster, muted, "Unmute")}
+                {list(cluster, muted)}
             </details>
             <details hidden=move || checks.read().is_empty()>
                 <summary>{summary}</summary>
@@ -105,9 +110,8 @@ pub fn panel(cluster: Cluster) -> AnyView {
 }
 
 /// Keyed, so that a button keeps the focus while the evidence changes.
-fn list(cluster: Cluster, findings: Memo<Vec<Finding>>, toggle: &'static str) -> AnyView {
+fn list(cluster: Cluster, findings: Memo<Vec<Finding>>) -> AnyView {
     let key = |it: &Finding| (it.rule, it.severity.name(), it.subject.clone());
-    let problem = RwSignal::new(None);
     let item = move |first: Finding| {
         let (severity, own) = (first.severity, key(&first));
         let now = Memo::new(move |_| {
@@ -119,21 +123,16 @@ fn list(cluster: Cluster, findings: Memo<Vec<Finding>>, toggle: &'static str) ->
                 <div>
                     <b>{move || now.get().title}</b>
                     <p class="muted">{move || sentence(now.get().evidence)}</p>
+                    <p>{move || cluster.team_mute(&now.read()).as_ref().map(mute::account)}</p>
                 </div>
-                <a class="button small" href=move || href(cluster, &now.read().fix)>
+                <a class="button small" href=move || now.with(|it| href(cluster, &it.fix.path, &it.fix.query))>
                     {move || now.read().fix.label}
                 </a>
-                <button
-                    class="small quiet"
-                    on:click=move |_| problem.set(cluster.toggle_muted(&now.get_untracked()).err())
-                >
-                    {toggle}
-                </button>
+                {mute::control(cluster, now)}
             </li>
         }
     };
     view! {
-        {move || problem.get().map(|why| notice("warn", format!("That holds only until this page is closed: {why}.")))}
         <ul class="found">
             <For each=move || Vec::from_iter(findings.read().iter().take(SHOWN).cloned()) key=key children=item />
         </ul>

@@ -1,18 +1,20 @@
 //! How a topic's records are decoded, and what one of them holds.
 
 use kwire_shared::{
+    bridge::Role,
     records::{
         Data, Decoded, Found, Header, files,
         work::{Format, Setup},
     },
+    text::path_segment,
     units,
 };
 use leptos::prelude::*;
 
 use crate::{
     components::{copy_button, notice, sentence},
-    platform::router,
-    state::{cluster::Cluster, storage::Slot},
+    platform::{browser::Failure, router},
+    state::{cluster::Cluster, storage::Slot, stored},
 };
 
 /// A page lays out no more text than this in good time. Copying takes all of it.
@@ -20,13 +22,33 @@ const MAX_SHOWN_CHARS: usize = 200_000;
 const MAX_SHOWN_HEADERS: usize = 500;
 
 /// Where the browser remembers the formats that were chosen for a topic.
-pub fn formats_slot(cluster: Cluster, topic: &str) -> Slot {
+fn formats_slot(cluster: Cluster, topic: &str) -> Slot {
     cluster.viewer.slot("kwire.formats.v1", &format!("{}/{topic}", cluster.name()))
 }
 
-/// Of the key, and of the value.
-pub fn stored_formats(cluster: Cluster, topic: &str) -> [Format; 2] {
-    formats_slot(cluster, topic).read().and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
+fn formats_url(cluster: Cluster, topic: &str) -> String {
+    stored::url(cluster, &format!("formats/{}", path_segment(topic)), &[])
+}
+
+/// Of the key, and of the value. What this browser was told comes before the team's choice.
+pub async fn stored_formats(cluster: Cluster, topic: &str) -> Result<[Format; 2], Failure> {
+    match formats_slot(cluster, topic).read().and_then(|json| serde_json::from_str(&json).ok()) {
+        None if cluster.is_watched() => stored::briefly(stored::get(formats_url(cluster, topic))).await,
+        own => Ok(own.unwrap_or_default()),
+    }
+}
+
+/// Whether a choice of formats holds for the team, and not for this browser alone.
+pub fn shares_formats(cluster: Cluster) -> bool {
+    cluster.is_watched() && cluster.role >= Role::Operator
+}
+
+pub async fn store_formats(cluster: Cluster, topic: &str, formats: &[Format; 2]) -> Result<(), Failure> {
+    let slot = formats_slot(cluster, topic);
+    if !shares_formats(cluster) {
+        return slot.write(&serde_json::to_string(formats).unwrap_or_default());
+    }
+    stored::put(formats_url(cluster, topic), formats).await.inspect(|()| slot.forget())
 }
 
 /// What a worker needs to decode a topic.

@@ -10,8 +10,8 @@ use kwire_shared::{
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    features::trouble::gap,
-    state::{cluster::Cluster, form::Form},
+    features::{keeping, trouble::gap},
+    state::{cluster::Cluster, form::Form, team},
 };
 
 const PERIOD: Duration = Duration::from_secs(2);
@@ -19,7 +19,10 @@ const PERIOD: Duration = Duration::from_secs(2);
 #[component]
 pub fn Unfinished(cluster: Cluster) -> impl IntoView {
     let is_idle = Memo::new(move |_| cluster.plans().entries().iter().all(|entry| entry.unfinished.is_none()));
-    let abandoned = Memo::new(move |_| cluster.plans().abandoned());
+    team::share_plans(cluster);
+    let is_left_to_us =
+        move |entry: &Entry| cluster.followed.read().as_ref().is_some_and(|it| !it.contains(&entry.unix_ms));
+    let abandoned = Memo::new(move |_| Vec::from_iter(cluster.plans().abandoned().into_iter().filter(is_left_to_us)));
     let trouble = RwSignal::new(None::<Error>);
     // Not a query, which rests while its tab is hidden: a throttle has to be lifted all the same.
     let (watching, stop) = abortable(async move {
@@ -32,6 +35,7 @@ pub fn Unfinished(cluster: Cluster) -> impl IntoView {
     on_cleanup(move || stop.abort());
     view! {
         {move || abandoned.get().into_iter().map(|entry| offer(cluster, entry)).collect_view()}
+        {keeping::failure("A plan is not in the team's history yet. This page keeps trying.", cluster.unshared)}
         {gap("A throttle could not be lifted yet.", move || trouble.get().filter(|error| error.cause().is_none()))}
     }
 }

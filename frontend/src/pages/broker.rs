@@ -8,6 +8,7 @@ use kwire_shared::{
     client::{Error, Partition},
     schema::ConfigResource,
     units,
+    watch::Subject,
 };
 use leptos::prelude::*;
 
@@ -18,7 +19,7 @@ use crate::{
         sections,
         table::{Column, Row},
     },
-    features::{configs::config_table, listing::listing},
+    features::{configs::config_table, forecasts, listing::listing, timeline::timeline},
     state::{cluster::Cluster, field::Choice, form::Form, query::Query, route::Page},
 };
 
@@ -27,11 +28,13 @@ pub fn page(cluster: Cluster, id: i32) -> AnyView {
     let show = move |tab| match tab {
         "Configs" => configs(ConfigResource::BROKER),
         "Loggers" => configs(ConfigResource::BROKER_LOGGER),
+        "Timeline" => timeline(cluster, Subject::Broker(id)),
         _ => dirs(cluster, id),
     };
     view! {
         <Heading title=format!("Broker {id}") under=("Brokers".into(), cluster.href(Page::Brokers)) />
-        {sections(&["Configs", "Log dirs", "Loggers"], show)}
+        {forecasts::panel(cluster, Subject::Broker(id))}
+        {sections(&["Configs", "Log dirs", "Loggers", "Timeline"], show)}
     }
     .into_any()
 }

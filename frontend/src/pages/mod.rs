@@ -1,6 +1,8 @@
 //! One module for each route. The topic list comes with the first load, and the others when they are first opened.
 
 mod acls;
+mod alerts;
+mod audit_log;
 mod broker;
 mod brokers;
 mod cluster;
@@ -13,6 +15,7 @@ mod learn;
 mod overview;
 mod partitions;
 mod records;
+mod timeline;
 mod topic;
 mod topics;
 mod transactions;
@@ -37,6 +40,7 @@ pub fn inside(cluster: Cluster, page: Page) -> AnyView {
         Page::Topics => topics::page(cluster),
         Page::Overview => lazy!(everyday, (cluster: Cluster) => overview::page(cluster)),
         Page::Topic(name) => lazy!(everyday, (cluster: Cluster, name: String) => topic::page(cluster, &name)),
+        Page::Timeline => lazy!(everyday, (cluster: Cluster) => timeline::page(cluster)),
         Page::Groups => lazy!(everyday, (cluster: Cluster) => groups::page(cluster)),
         Page::Group(id) => lazy!(everyday, (cluster: Cluster, id: String) => group::page(cluster, &id)),
         Page::Records(_) if cluster.role < Role::Reader => view! {
@@ -53,6 +57,8 @@ pub fn inside(cluster: Cluster, page: Page) -> AnyView {
         Page::Users => lazy!(admin, (cluster: Cluster) => users::page(cluster)),
         Page::Cluster => lazy!(admin, (cluster: Cluster) => cluster::page(cluster)),
         Page::History => lazy!(admin, (cluster: Cluster) => history::page(cluster)),
+        Page::Alerts => lazy!(admin, (cluster: Cluster) => alerts::page(cluster)),
+        Page::AuditLog => lazy!(admin, (cluster: Cluster) => audit_log::page(cluster)),
         Page::Versions => lazy!(lab, (cluster: Cluster) => versions::page(cluster)),
         Page::NotFound(why) => not_found(why),
     }

@@ -1,11 +1,11 @@
 //! The dashboard of one cluster.
 
-use kwire_shared::{admin::cluster::Controller, health::Metric};
+use kwire_shared::{admin::cluster::Controller, watch::Subject};
 use leptos::prelude::*;
 
 use crate::{
     components::{Heading, cell::Cell, facts},
-    features::{brokers::Brokers, chart::chart, findings, map::map, trouble::gap},
+    features::{brokers::Brokers, chart::charts, findings, forecasts, map::map, trouble::gap},
     state::cluster::Cluster,
 };
 
@@ -34,12 +34,9 @@ pub fn page(cluster: Cluster) -> AnyView {
     view! {
         <Heading title=cluster.name() />
         {findings::panel(cluster)}
+        {forecasts::panel(cluster, Subject::Cluster)}
         {figures}
-        <div class="charts">
-            {chart(cluster, "Records in", Metric::Written, None)}
-            {chart(cluster, "Records consumed", Metric::Committed, None)}
-            {chart(cluster, "Lag, in records", Metric::Lag, None)} {chart(cluster, "On disk", Metric::Disk, None)}
-        </div>
+        {charts(cluster, Subject::Cluster)}
         {map(cluster)}
         {gap(
             "The controller is not known.",

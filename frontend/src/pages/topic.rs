@@ -15,8 +15,8 @@ use kwire_shared::{
     },
     bridge::Role,
     client::{Answers, Partition, PartitionState, Topic},
-    health::Metric,
     schema::{ConfigResource, ResourceType},
+    watch::Subject,
     wire::uuid_text,
 };
 use leptos::prelude::*;
@@ -33,11 +33,12 @@ use crate::{
         brokers::missing_sizes,
         buttons::{change_button, subject_button},
         cells::{health, replicas},
-        chart::chart,
+        chart::charts,
         configs::config_table,
         listing::listing,
         producers::producer_table,
         reassign,
+        timeline::timeline,
         trouble::problem,
     },
     state::{
@@ -94,7 +95,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
 
     let show = move |tab| match tab {
         "Partitions" => view! {
-            <div class="charts">{chart(cluster, "Records in", Metric::Written, Some(name()))}</div>
+            {charts(cluster, Subject::Topic(name()))}
             {missing_sizes(disks)}
             {partitions(topic, extents, disks, tiered)}
         }
@@ -104,6 +105,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
         "ACLs" => acl_table(
             topic.then("List ACLs", async |client, it| acls::covering(&client, ResourceType::TOPIC, &it.name).await),
         ),
+        "Timeline" => timeline(cluster, Subject::Topic(name())),
         _ => producers(topic),
     };
     let exists = Memo::new(move |_| topic.data.read().is_some() || topic.state.error.read().is_none());
@@ -144,7 +146,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
         {figures}
         <Show when=move || {
             exists.get()
-        }>{sections(&["Partitions", "Configs", "Groups", "ACLs", "Producers"], show)}</Show>
+        }>{sections(&["Partitions", "Configs", "Groups", "ACLs", "Producers", "Timeline"], show)}</Show>
     }
     .into_any()
 }

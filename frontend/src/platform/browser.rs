@@ -1,6 +1,6 @@
 //! What the pages need from the browser besides the DOM.
 
-use gloo_net::http::Request;
+use gloo_net::http::{Method, Request, RequestBuilder};
 use leptos::prelude::{document, window};
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
@@ -16,6 +16,9 @@ pub enum Failure {
     Unreachable,
     #[error("{url} gave status {status}")]
     Status { url: String, status: u16 },
+    /// The bridge's own reason.
+    #[error("{0}")]
+    Refused(String),
     #[error("{0} is over the limit of {limit} MiB for a page. kwire decode takes up to 1 GiB.", limit = MAX_FILE_BYTES >> 20)]
     TooLarge(String),
     #[error("{0} cannot be read")]
@@ -57,6 +60,23 @@ pub async fn fetch_text(url: &str) -> Result<String, Failure> {
     let response = Request::get(url).send().await.map_err(|_| Failure::Unreachable)?;
     match response.ok() {
         true => response.text().await.map_err(|_| Failure::Unreachable),
+        false => Err(Failure::Status { url: url.into(), status: response.status() }),
+    }
+}
+
+/// A request to the bridge, whose refusals are sentences. The body is JSON.
+pub async fn ask(method: Method, url: &str, body: Option<String>) -> Result<String, Failure> {
+    let builder = RequestBuilder::new(url).method(method);
+    let request = match body {
+        Some(json) => builder.header("content-type", "application/json").body(json),
+        None => builder.build(),
+    };
+    let response = request.map_err(|_| Failure::Unreachable)?.send().await.map_err(|_| Failure::Unreachable)?;
+    let is_sentence = response.headers().get("content-type").is_some_and(|it| it.starts_with("text/plain"));
+    let text = response.text().await.map_err(|_| Failure::Unreachable)?;
+    match response.ok() {
+        true => Ok(text),
+        false if is_sentence => Err(Failure::Refused(text.trim_end().into())),
         false => Err(Failure::Status { url: url.into(), status: response.status() }),
     }
 }

@@ -69,16 +69,24 @@ pub fn param(name: &str) -> String {
 
 /// Changes the view without adding to the history. An empty value is left out.
 pub fn set_param(name: &str, value: &str) {
-    let Ok(url) = web_sys::Url::new(&window().location().href().unwrap_or_default()) else { return };
-    if value.is_empty() {
-        url.search_params().delete(name)
-    } else {
-        url.search_params().set(name, value)
-    }
+    let Some(url) = here_with(&[(name, value)]) else { return };
     let _ =
         window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(&url.href())));
     // Browsers may refuse rapid changes to the history, and the view should follow all the same.
     PLACE.with(|place| place.update(|place| place.search = url.search()));
+}
+
+/// As [`set_param`], as a step that Back undoes.
+pub fn go_with(params: &[(&str, &str)]) {
+    here_with(params).into_iter().for_each(|url| go(&url.href()));
+}
+
+fn here_with(params: &[(&str, &str)]) -> Option<web_sys::Url> {
+    let url = web_sys::Url::new(&window().location().href().ok()?).ok()?;
+    for (name, value) in params {
+        if value.is_empty() { url.search_params().delete(name) } else { url.search_params().set(name, value) }
+    }
+    Some(url)
 }
 
 pub fn go(href: &str) {

@@ -9,6 +9,7 @@ use kwire_shared::{
     health::{Finding, Report, Series, Snapshot, Verdict},
     plans::Runner,
     schema::Rights,
+    watch::api::{Mute, WatchState},
 };
 use leptos::prelude::*;
 
@@ -42,6 +43,20 @@ pub struct Cluster {
     pub series: RwSignal<Series>,
     /// The findings that are not to be shown, one key on each line.
     pub muted: RwSignal<String>,
+    /// Why the last of those could not be stored.
+    pub unstored_mute: RwSignal<Option<browser::Failure>>,
+    pub keeping: Keeping,
+    /// The last word of the bridge's watcher.
+    pub watcher: RwSignal<Option<Result<Arc<WatchState>, browser::Failure>>>,
+    /// How far the bridge's clock is ahead of this one.
+    pub skew_ms: StoredValue<Option<i64>>,
+    pub team_mutes: RwSignal<Vec<Mute>>,
+    /// Makes everything that is read from the store read again.
+    pub stored_changed: Trigger,
+    /// This person's plans whose throttle the watcher lifts. `None` until the store has been asked.
+    pub followed: RwSignal<Option<Vec<i64>>>,
+    /// Why a plan is not in the team's history yet.
+    pub unshared: RwSignal<Option<browser::Failure>>,
     pub is_searching: RwSignal<bool>,
     pub vitals: RwSignal<Option<Arc<Vitals>>>,
     pub is_connected: RwSignal<bool>,
@@ -54,6 +69,16 @@ pub struct Cluster {
     pub dialog: RwSignal<Option<Form>>,
     /// The exchange that is open in the drawer.
     pub inspected: RwSignal<Option<Arc<Exchange>>>,
+}
+
+/// What the bridge keeps of a cluster.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keeping {
+    /// It has no store.
+    Nothing,
+    /// With personal sign-in, it cannot watch.
+    AuditLog,
+    Everything,
 }
 
 /// The latest sample of a cluster, and what the health rules made of it.
@@ -86,7 +111,7 @@ impl Vitals {
 }
 
 impl Cluster {
-    pub fn new(info: ClusterInfo, role: Role, person: Option<String>) -> Self {
+    pub fn new(info: ClusterInfo, role: Role, person: Option<String>, keeping: Keeping) -> Self {
         let viewer = Viewer { person: StoredValue::new(person), principal: RwSignal::default() };
         let (id, history_changed) = (RwSignal::default(), Trigger::new());
         let runner = Runner::new(StoredPlans { viewer, cluster_id: id, changed: history_changed });
@@ -104,7 +129,14 @@ impl Cluster {
             info: StoredValue::new(info),
             user: RwSignal::default(),
             refresh: Trigger::new(),
-
+            unstored_mute: RwSignal::default(),
+            keeping,
+            watcher: RwSignal::default(),
+            skew_ms: StoredValue::default(),
+            team_mutes: RwSignal::default(),
+            stored_changed: Trigger::new(),
+            followed: RwSignal::new((keeping != Keeping::Everything).then(Vec::new)),
+            unshared: RwSignal::default(),
             is_searching: RwSignal::default(),
             vitals: RwSignal::default(),
             is_connected: RwSignal::new(true),
@@ -118,6 +150,15 @@ impl Cluster {
 
     pub fn name(self) -> String {
         self.info.with_value(|info| info.name.clone())
+    }
+
+    pub fn is_watched(self) -> bool {
+        self.keeping == Keeping::Everything
+    }
+
+    /// By the bridge's clock, once that is known, since stored times are by that.
+    pub fn now_ms(self) -> i64 {
+        browser::unix_ms() + self.skew_ms.get_value().unwrap_or(0)
     }
 
     /// For what sends nothing, such as reading the log.
@@ -156,7 +197,15 @@ impl Cluster {
 
     pub fn is_muted(self, finding: &Finding) -> bool {
         let key = finding_key(finding);
-        self.muted.read().lines().any(|line| line == key)
+        self.muted.read().lines().any(|line| line == key) || self.team_mute(finding).is_some()
+    }
+
+    pub fn team_mute(self, finding: &Finding) -> Option<Mute> {
+        self.team_mutes
+            .read()
+            .iter()
+            .find(|mute| mute.covers(finding.rule, finding.severity, &finding.subject))
+            .cloned()
     }
 
     /// It holds for this page even if it cannot be stored.

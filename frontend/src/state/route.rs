@@ -27,6 +27,8 @@ pub enum LabPage {
 #[derive(Clone, PartialEq)]
 pub enum Page {
     Overview,
+    Timeline,
+    Alerts,
     Brokers,
     Broker(i32),
     Topics,
@@ -41,6 +43,7 @@ pub enum Page {
     Cluster,
     Versions,
     History,
+    AuditLog,
     /// With a sentence that says why.
     NotFound(&'static str),
 }
@@ -48,8 +51,10 @@ pub enum Page {
 const NO_SUCH_PAGE: &str = "There is no such page.";
 
 /// A cluster's navigation.
-pub const NAVIGATION: [(&str, Page); 11] = [
+pub const NAVIGATION: [(&str, Page); 14] = [
     ("Overview", Page::Overview),
+    ("Timeline", Page::Timeline),
+    ("Alerts", Page::Alerts),
     ("Brokers", Page::Brokers),
     ("Topics", Page::Topics),
     ("Partitions", Page::Partitions),
@@ -60,6 +65,7 @@ pub const NAVIGATION: [(&str, Page); 11] = [
     ("Cluster", Page::Cluster),
     ("Versions", Page::Versions),
     ("History", Page::History),
+    ("Audit log", Page::AuditLog),
 ];
 
 impl Route {
@@ -130,6 +136,9 @@ impl Page {
             ["cluster"] => Self::Cluster,
             ["versions"] => Self::Versions,
             ["history"] => Self::History,
+            ["timeline"] => Self::Timeline,
+            ["alerts"] => Self::Alerts,
+            ["audit"] => Self::AuditLog,
             _ => Self::NotFound(NO_SUCH_PAGE),
         }
     }
@@ -160,6 +169,9 @@ impl Page {
             Self::Cluster => at(&["cluster"]),
             Self::Versions => at(&["versions"]),
             Self::History => at(&["history"]),
+            Self::Timeline => at(&["timeline"]),
+            Self::Alerts => at(&["alerts"]),
+            Self::AuditLog => at(&["audit"]),
         }
     }
 

@@ -50,6 +50,10 @@ impl Slot {
         })
     }
 
+    pub fn forget(&self) {
+        browser::forget(&self.key);
+    }
+
     pub fn write(&self, text: &str) -> Result<(), browser::Failure> {
         browser::store(&self.key, text)
     }

@@ -10,7 +10,7 @@ use kwire_shared::{
 };
 use leptos::{prelude::*, task::spawn_local};
 
-use crate::state::cluster::Cluster;
+use crate::state::{cluster::Cluster, team};
 
 /// How many changes keep their exchanges in the drawer.
 const KEPT_CHANGES: usize = 20;
@@ -115,6 +115,10 @@ impl Run {
             }
         };
         let ending = cluster.plans().apply(&client, &plan, self.settles, &mut watch).await;
+        let has_undone = plan.title.starts_with("Undo: ") && ending.outcomes.iter().all(Outcome::is_done);
+        if let Some(began_ms) = self.settles.filter(|_| has_undone) {
+            spawn_local(team::note_undone(cluster, began_ms));
+        }
         let has_begun = plan.goes_on() && ending.outcomes.iter().any(Outcome::is_done);
         let is_under_way = has_begun && self.note_standing(&client, &plan).await;
         cluster.changes.update(|changes| {

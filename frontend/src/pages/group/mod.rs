@@ -13,8 +13,8 @@ use kwire_shared::{
         groups::{DeleteGroups, DeleteOffsets, ResetOffsets},
         lag, sight,
     },
-    health::Metric,
     schema::ConfigResource,
+    watch,
 };
 use leptos::prelude::*;
 
@@ -24,9 +24,10 @@ use crate::{
     features::{
         buttons::subject_button,
         cells::{group_protocol, group_state},
-        chart::chart,
+        chart::charts,
         configs::config_table,
-        offsets,
+        forecasts, offsets,
+        timeline::timeline,
         trouble::{gap, problem},
     },
     state::{cluster::Cluster, form::Form, route::Page},
@@ -55,12 +56,10 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
         ]))
     };
     let rights = Signal::derive(move || group.get().map(|group| group.rights));
+    let watched = move || watch::Subject::Group(id.get_value());
     let show = move |tab| match tab {
         "Overview" => view! {
-            <div class="charts">
-                {chart(cluster, "Lag, in records", Metric::Lag, Some(id.get_value()))}
-                {chart(cluster, "Records consumed", Metric::Committed, Some(id.get_value()))}
-            </div>
+            {charts(cluster, watched())}
             {problem(positions.state)}
             {gap("It may also read topics that are hidden from you, which its lag and charts leave out.", hidden)}
             {partitions::by_topic(subject)}
@@ -69,6 +68,7 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
             {members::table(subject)}
         }
         .into_any(),
+        "Timeline" => timeline(cluster, watched()),
         _ => config_table(cluster, ConfigResource::GROUP, id.get_value(), rights),
     };
     let button = |label, class, needs, form: fn(String) -> Form| {
@@ -89,7 +89,10 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
         {problem(group.state)}
         <Show when=move || {
             exists.get()
-        }>{verdict::panel(subject)} {figures} {next::panel(subject)} {sections(&["Overview", "Configs"], show)}</Show>
+        }>
+            {verdict::panel(subject)} {forecasts::panel(cluster, watched())} {figures} {next::panel(subject)}
+            {sections(&["Overview", "Configs", "Timeline"], show)}
+        </Show>
     }
     .into_any()
 }

@@ -50,12 +50,13 @@ pub fn panel(subject: Subject) -> AnyView {
 
 fn read_around(subject: Subject, partition: Partition, commit: i64) -> AnyView {
     let (cluster, topic) = (subject.cluster, partition.topic.to_string());
-    let formats = record::stored_formats(cluster, &topic);
-    let setup = Setup { shows_hidden: true, ..record::setup(cluster, topic, formats) };
     let (client, source) = (cluster.begin("Read around the commit"), cluster.source());
     let (read, title) = (RwSignal::new(None), format!("Next in {partition}"));
     let partition = StoredValue::new(partition);
     let (reading, stop) = abortable(async move {
+        // Without the team's formats they are detected, and each value says which it was read as.
+        let formats = record::stored_formats(cluster, &topic).await.unwrap_or_default();
+        let setup = Setup { shows_hidden: true, ..record::setup(cluster, topic, formats) };
         let around =
             async { browse::around(&client, &Worker::start(setup).await?, &partition.get_value(), commit).await };
         read.set(Some(around.await.map(Arc::new)));

@@ -1,12 +1,12 @@
-//! How a topic's keys and values are read, where detection is not wanted. The browser remembers it.
+//! How a topic's keys and values are read, where detection is not wanted.
 
 use kwire_shared::records::work::{AUTO, FORMATS, Format, REGISTRY};
-use leptos::prelude::*;
+use leptos::{prelude::*, task::spawn_local};
 
 use super::Place;
 use crate::{
     components::{notice, select},
-    features::record::formats_slot,
+    features::record::{shares_formats, store_formats},
 };
 
 pub fn view(place: Place) -> AnyView {
@@ -41,15 +41,18 @@ pub fn view(place: Place) -> AnyView {
         }
     };
     let unstored = RwSignal::new(None);
-    let apply =
-        move |_| {
-            let formats = drafts
-                .map(|draft| draft.map(|it| it.get_untracked()))
-                .map(|[name, schema, message]| Format { name, schema, message });
-            let json = serde_json::to_string(&formats).unwrap_or_default();
-            unstored.set(formats_slot(place.cluster, &place.topic.read_value()).write(&json).err());
-            place.formats.set(formats);
-        };
+    let apply = move |_| {
+        let formats = drafts.map(|draft| draft.map(|it| it.get_untracked())).map(|[name, schema, message]| Format {
+            name,
+            schema,
+            message,
+        });
+        place.formats.set(formats.clone());
+        let topic = place.topic.get_value();
+        spawn_local(async move { _ = unstored.try_set(store_formats(place.cluster, &topic, &formats).await.err()) });
+    };
+    let reach =
+        if shares_formats(place.cluster) { "It holds for the whole team." } else { "It holds in this browser." };
     view! {
         <section class="panel padded" aria-label="Formats">
             <div class="sides">
@@ -57,6 +60,8 @@ pub fn view(place: Place) -> AnyView {
                 {side(drafts[1], ["Read values as", "Value schema", "Value message"])}
             </div>
             <button on:click=apply>"Use for this topic"</button>
+            " "
+            <small>{reach}</small>
             {move || {
                 unstored.get().map(|why| notice("warn", format!("This holds only until the page is left: {why}.")))
             }}

@@ -36,7 +36,7 @@ use crate::{
         record,
         trouble::{explained, problem},
     },
-    platform::browser,
+    platform::browser::{self, Failure},
     state::{cluster::Cluster, query::Query, route::Page},
 };
 
@@ -55,12 +55,21 @@ impl Place {
     }
 }
 
+/// It waits for the topic's formats, so that no record is shown in the wrong one first.
 pub fn page(cluster: Cluster, name: &str) -> AnyView {
-    let place = Place {
-        cluster,
-        topic: StoredValue::new(name.to_owned()),
-        formats: RwSignal::new(record::stored_formats(cluster, name)),
+    let (topic, found) = (StoredValue::new(name.to_owned()), RwSignal::new(None));
+    let own = name.to_owned();
+    leptos::task::spawn_local(async move { _ = found.try_set(Some(record::stored_formats(cluster, &own).await)) });
+    let shown = move |found: Result<[Format; 2], Failure>| {
+        let unread = |why| notice("warn", format!("The team's formats cannot be read, so they are detected: {why}."));
+        let problem = found.as_ref().err().cloned().map(unread);
+        (problem, with_formats(Place { cluster, topic, formats: RwSignal::new(found.unwrap_or_default()) }))
     };
+    (move || found.get().map(|found| untrack(|| shown(found)))).into_any()
+}
+
+fn with_formats(place: Place) -> AnyView {
+    let (cluster, name) = (place.cluster, &*place.topic.get_value());
     let own = name.to_owned();
     let topic: Query<Topic> = Query::new(cluster, "Describe the topic", async move |client| {
         client.topic(&own).await.map(Arc::unwrap_or_clone)

@@ -1,0 +1,116 @@
+//! Keeps the page in step with what the team shares: the watcher's state, mutes, and the plans that were applied.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use futures::{
+    StreamExt,
+    channel::mpsc,
+    future::{abortable, select},
+};
+use gloo_timers::future::sleep;
+use kwire_shared::{
+    admin::history::Entry,
+    watch::api::{Mute, Paged, SharedPlan, WatchState},
+};
+use leptos::{prelude::*, task::spawn_local};
+
+use crate::{
+    platform::browser::{self, Failure},
+    state::{
+        cluster::Cluster,
+        stored::{self, PERIOD, Polled},
+    },
+};
+
+/// Reads the watcher's state for as long as the current part of the page is there.
+pub fn follow_watcher(cluster: Cluster) {
+    Polled::new(cluster, || PERIOD, move || cluster.is_watched().then(|| read_state(cluster)));
+}
+
+pub async fn read_state(cluster: Cluster) -> Result<Arc<WatchState>, Failure> {
+    let answer = stored::get::<WatchState>(stored::url(cluster, "watch", &[])).await.map(Arc::new);
+    if let Ok(state) = &answer {
+        // Measured once, so that the times of this page's samples never jump.
+        cluster.skew_ms.update_value(|skew| _ = skew.get_or_insert(state.now_ms - browser::unix_ms()));
+        cluster.team_mutes.maybe_update(|old| std::mem::replace(old, state.mutes.clone()) != *old);
+    }
+    cluster.watcher.set(Some(answer.clone()));
+    answer
+}
+
+pub async fn put_mute(cluster: Cluster, mute: Mute) -> Result<(), Failure> {
+    stored::put(stored::url(cluster, "mutes", &[]), &mute).await?;
+    cluster.stored_changed.notify();
+    Ok(())
+}
+
+/// `None` until the cluster has told its id, under which plans are kept.
+pub fn plans_url(cluster: Cluster, route: &str, before: String) -> Option<String> {
+    let id = cluster.id.get().filter(|_| cluster.is_watched())?;
+    Some(stored::url(cluster, route, &[("id", id), ("before", before)]))
+}
+
+/// Tells the team that the plan which began at this time has been undone.
+pub async fn note_undone(cluster: Cluster, began_ms: i64) {
+    if let Some(url) = untrack(|| plans_url(cluster, &format!("plans/{began_ms}/undone"), String::new())) {
+        // If that fails its Undo is still offered, and finds that the values have changed since.
+        let _ = stored::post(url).await;
+        cluster.stored_changed.notify();
+    }
+}
+
+/// Gives the store each entry that changes from now on, and takes back what the watcher has made of them.
+pub fn share_plans(cluster: Cluster) {
+    Effect::new(move || {
+        let Some(url) = plans_url(cluster, "plans", String::new()) else { return };
+        let (mut poke, mut poked) = mpsc::channel(0);
+        Effect::new(move || {
+            cluster.plans();
+            let _ = poke.try_send(());
+        });
+        // What this browser did before there was a store stays its own.
+        let mut shared = BTreeMap::from_iter(entries(cluster).into_iter().map(|entry| (entry.unix_ms, entry)));
+        let (sharing, stop) = abortable(async move {
+            loop {
+                let failure = exchange(cluster, &url, &mut shared).await.err();
+                cluster.unshared.maybe_update(|old| std::mem::replace(old, failure) != *old);
+                cluster
+                    .followed
+                    .maybe_update(|followed| followed.is_none().then(|| followed.replace(Vec::new())).is_some());
+                select(poked.next(), sleep(PERIOD)).await;
+            }
+        });
+        spawn_local(async move { sharing.await.unwrap_or_default() });
+        on_cleanup(move || stop.abort());
+    });
+}
+
+fn entries(cluster: Cluster) -> Vec<Entry> {
+    untrack(|| cluster.plans().entries())
+}
+
+/// `shared` has each entry as it was last given or taken. It fails only if one could not be given.
+async fn exchange(cluster: Cluster, url: &str, shared: &mut BTreeMap<i64, Entry>) -> Result<(), Failure> {
+    for entry in entries(cluster).into_iter().rev() {
+        if shared.get(&entry.unix_ms) != Some(&entry) {
+            stored::put(url.into(), &entry).await?;
+            shared.insert(entry.unix_ms, entry);
+            cluster.stored_changed.notify();
+        }
+    }
+    if entries(cluster).iter().all(|entry| entry.unfinished.is_none()) {
+        return Ok(());
+    }
+    let Ok(team) = stored::get::<Paged<SharedPlan>>(url.into()).await else { return Ok(()) };
+    let (person, own) = (cluster.viewer.person.get_value(), entries(cluster));
+    let theirs = Vec::from_iter(team.items.into_iter().filter(|plan| plan.person == person));
+    cluster.followed.set(Some(theirs.iter().filter(|plan| plan.is_followed).map(|plan| plan.entry.unix_ms).collect()));
+    for SharedPlan { entry, .. } in theirs {
+        let is_as_given = shared.get(&entry.unix_ms).is_some_and(|given| *given != entry && own.contains(given));
+        if is_as_given {
+            shared.insert(entry.unix_ms, entry.clone());
+            untrack(|| cluster.plans().adopt(entry));
+        }
+    }
+    Ok(())
+}
