@@ -6,7 +6,7 @@ RUN cargo build --locked --release --package kwire
 
 FROM docker.io/library/debian:bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/* \
-    && install -d -o 65532 -g 65532 /var/log/kwire
+    && install -d -o 65532 -g 65532 /var/log/kwire /var/lib/kwire
 COPY --from=build /src/target/release/kwire /usr/local/bin/kwire
 USER 65532:65532
 EXPOSE 8080

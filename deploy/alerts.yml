@@ -44,3 +44,9 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.consumergroup }} is falling behind on {{ $labels.topic }}"
+      - alert: KwireIsNotWatching
+        expr: kwire_store_writable == 0 or sum by (cluster) (increase(kwire_watcher_samples_total[10m])) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "kwire stores no samples, and so sends no alerts"

@@ -7,9 +7,11 @@ services:
     volumes:
       - ./kwire.toml:/etc/kwire/kwire.toml:ro
       - audit:/var/log/kwire
+      - store:/var/lib/kwire
     read_only: true
     stop_grace_period: 40s
     restart: unless-stopped
 
 volumes:
   audit:
+  store:

@@ -1,6 +1,6 @@
 # It expects a ConfigMap and a Secret, both called kwire:
-#   kubectl create configmap kwire --from-file=kwire.toml      with audit_log = "/dev/stdout"
-#   kubectl create secret generic kwire --from-env-file=secrets.env
+#   kubectl create configmap kwire --from-file=kwire.toml      with audit_log = "/dev/stdout", and the store's url for its dir
+#   kubectl create secret generic kwire --from-env-file=secrets.env      with KWIRE_STORE=postgres://…
 apiVersion: apps/v1
 kind: Deployment
 metadata: { name: kwire }
@@ -20,7 +20,7 @@ spec:
           volumeMounts: [{ name: config, mountPath: /etc/kwire }]
           readinessProbe: { httpGet: { path: /healthz, port: http } }
           livenessProbe: { httpGet: { path: /healthz, port: http } }
-          resources: { requests: { cpu: 50m, memory: 64Mi }, limits: { memory: 1Gi } }
+          resources: { requests: { cpu: 50m, memory: 128Mi }, limits: { memory: 1Gi } }
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true

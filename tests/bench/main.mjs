@@ -9,6 +9,7 @@ import { request, socket } from "../support/sockets.mjs";
 import { bridge } from "./bridge.mjs";
 import { afterClick, closeBrowser, fullJava, inTurn, median, pageMemory, painted, report, timed, withPage } from "./measure.mjs";
 import { synthetic } from "./synthetic.mjs";
+import { history, watcher } from "./watch.mjs";
 
 const apache = (name, ...args) => timed(() => fullJava(`org.apache.kafka.tools.${name}`, "--bootstrap-server", address(), ...args));
 const shell = (script) => output("bash", ["-o", "pipefail", "-c", script]);
@@ -160,7 +161,7 @@ async function soak() {
   });
 }
 
-const parts = { pages, lag, search, decode, bridge, scale, judge, soak };
+const parts = { pages, lag, search, decode, bridge, watcher, scale, judge, history, soak };
 for (const name of process.argv.slice(2)) await (parts[name] ?? assert.fail(`there is no part ${name}`))();
 await closeBrowser();
 stopAll();

@@ -8,7 +8,7 @@ const text = (value) => [int(2, value.length), Buffer.from(value)];
 const list = (items) => [int(4, items.length), items];
 const bytes = (...parts) => Buffer.concat(parts.flat(9));
 
-/** Each group has four members, with a topic each. Every tenth is stuck in one partition, and every tenth is too slow. */
+/** The groups share out the topics, with a member for each. Every tenth is stuck in one partition, and every tenth is too slow. */
 export async function synthetic(count, groupCount = 0) {
   const names = Array.from({ length: count }, (_, index) => `topic-${String(index).padStart(5, "0")}`);
   const indexes = [0, 1, 2, 3, 4];
@@ -23,7 +23,7 @@ export async function synthetic(count, groupCount = 0) {
   const named = names.map((name) => bytes(text(name)));
 
   const groups = Array.from({ length: groupCount }, (_, index) => `group-${index}`);
-  const topicsOf = (group) => names.slice(4 * group, 4 * group + 4);
+  const topicsOf = (group) => names.slice((count / groupCount) * group, (count / groupCount) * (group + 1));
   const blob = (content) => [int(4, content.length), content];
   const member = (topic) => [text(`member-${topic}`), text(topic), text("/127.0.0.1"), blob(bytes()), blob(bytes(int(2, 0), list([[text(topic), list(indexes.map((index) => int(4, index)))]]), int(4, -1)))];
   const described = bytes(list(groups.map((name, group) => bytes(int(2, 0), text(name), text("Stable"), text("consumer"), text("range"), list(topicsOf(group).map(member))))));

@@ -4,7 +4,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { change, follow, main, open, sees, shot } from "../support/browser.mjs";
-import { address, eventually, file, kafka, kwire, output, serve, start, tool, topics } from "../support/processes.mjs";
+import { eventually, file, kafka, kwire, output, serve, start, tool, topics } from "../support/processes.mjs";
 import { alert, events, moreSamples, postgres, receiver, samples, stored, watchConfig } from "../support/watching.mjs";
 
 const RATE = "leader.replication.throttled.rate";
@@ -159,9 +159,9 @@ test("with PostgreSQL stopped for a minute the console works, and afterwards not
 
 test("a cluster that cannot be reached is an alert, and resolves nothing else", async (t) => {
   const hook = await receiver();
-  const bridge = await serve(["--config", watchConfig(alert(`${hook.url}/json`), address()), "--data-dir", file("data")]);
-  t.after(() => bridge.stop());
   await raise();
+  const bridge = await serve(["--config", watchConfig(alert(`${hook.url}/json`)), "--data-dir", file("data")]);
+  t.after(() => bridge.stop());
   await told(hook, "firing");
   await kafka("stop", "1");
   await eventually(() => assert.deepEqual(hook.told("broker-down", ""), ["firing"]));

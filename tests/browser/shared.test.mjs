@@ -23,10 +23,10 @@ async function as(t, user, path, options) {
 
 test("one person's change has their name, and another undoes it with their own rights", async (t) => {
   await tool("TopicCommand", "--create", "--topic", "shared", "--replica-assignment", "1:2,2:1");
-  const operator = await as(t, "operator", "topics/shared?tab=configs");
-  await change(operator, "Edit", { Value: "30d" }, { scope: row(operator, "retention.ms") });
+  const operator = await as(t, "operator", "topics/shared?tab=configs&config-q=retention.ms");
+  await change(operator, "Edit", { Value: "30d" }, { scope: row(operator, /(?<!\.)retention\.ms/) });
   await click(operator, "Timeline");
-  await sees(eventsOf(operator), /retention\.ms of topic shared changed\s+By operator, through kwire\..*default\s+2592000000/s);
+  await sees(eventsOf(operator), /\nretention\.ms of topic shared changed\s+By operator, through kwire\..*default\s+2592000000/s);
   await tool("ConfigCommand", "--alter", "--topic", "shared", "--add-config", "segment.ms=3600000");
   await sees(eventsOf(operator).locator("li").first(), /segment\.ms of topic shared changed\s+What/);
 
@@ -64,7 +64,7 @@ test("a mute has a reason, a person and an end, and holds for everybody", async 
   await click(operator, "Mute for the team");
   const viewer = await as(t, "viewer", "");
   await viewer.getByText("1 muted").click();
-  await sees(finding(viewer), /Muted by operator until 20.*: <b>Disk<\/b> swap$/);
+  await sees(finding(viewer), /Muted by operator until 20.*: <b>Disk<\/b> swap\n/);
   assert.equal((await viewer.request.put(api("mutes"), { data: { rule: "throttle-left", severity: "warning" } })).status(), 403);
 
   // One that comes again while it is muted wakes nobody, until the mute ends.

@@ -85,6 +85,7 @@ test("a chart is full at once, has marks, and zooms by a drag that the URL keeps
   assert.equal(await page.locator(".plot .gap").count() > 0, true);
   await eventually(async () => assert.match((await page.locator(".marks a").evaluateAll((all) => all.map((it) => it.title))).join(), /night/));
   const box = await page.locator(".plot").boundingBox();
+  assert.equal(box.height, (await page.locator(".canvas").boundingBox()).height);
   await page.mouse.move(box.x + box.width * 0.75, box.y + 50);
   await page.mouse.down();
   await page.mouse.move(box.x + box.width * 0.95, box.y + 50);

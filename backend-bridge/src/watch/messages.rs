@@ -16,6 +16,8 @@ use crate::{
 const VERSION: u32 = 1;
 /// A link shows this much from before the finding began.
 const LEAD_MS: i64 = 15 * 60_000;
+/// It ends this long after its message, so that next morning's events do not bury the night's.
+const TRAIL_MS: i64 = 3_600_000;
 /// Far off, so that Alertmanager does not call a finding resolved only because kwire has fallen silent.
 const ALERTMANAGER_LASTS_MS: i64 = 24 * 3_600_000;
 const MAX_SLACK_FINDINGS: usize = 10;
@@ -99,7 +101,8 @@ impl Writer<'_> {
 
     /// The timeline and the charts of a subject, from a little before a time.
     fn link(&self, subject: &Subject, began_ms: i64) -> String {
-        let timeline = format!("{}c/{}/timeline?from={}", self.console_url, self.cluster, began_ms - LEAD_MS);
+        let (from, to) = (began_ms - LEAD_MS, self.now_ms + TRAIL_MS);
+        let timeline = format!("{}c/{}/timeline?from={from}&to={to}", self.console_url, self.cluster);
         match subject {
             Subject::Cluster => timeline,
             subject => format!("{timeline}&subject={}", path_segment(&subject.to_string())),

@@ -135,7 +135,7 @@ impl Cluster {
             skew_ms: StoredValue::default(),
             team_mutes: RwSignal::default(),
             stored_changed: Trigger::new(),
-            followed: RwSignal::new((keeping != Keeping::Everything).then(Vec::new)),
+            followed: RwSignal::new((keeping != Keeping::Everything || role < Role::Operator).then(Vec::new)),
             unshared: RwSignal::default(),
             is_searching: RwSignal::default(),
             vitals: RwSignal::default(),

@@ -14,7 +14,7 @@ pub enum Period {
     Last {
         ms: i64,
     },
-    /// Without an end, it goes on until now.
+    /// It goes on until now, unless its end has passed.
     Between {
         from_ms: i64,
         to_ms: Option<i64>,
@@ -40,7 +40,7 @@ impl Period {
     pub fn bounds(self, now_ms: i64) -> (i64, i64) {
         match self {
             Self::Last { ms } => (now_ms.saturating_sub(ms).max(0), now_ms),
-            Self::Between { from_ms, to_ms } => (from_ms, to_ms.unwrap_or(now_ms).max(from_ms + 1)),
+            Self::Between { from_ms, to_ms } => (from_ms, to_ms.unwrap_or(now_ms).min(now_ms).max(from_ms + 1)),
         }
     }
 

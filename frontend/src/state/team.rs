@@ -10,6 +10,7 @@ use futures::{
 use gloo_timers::future::sleep;
 use kwire_shared::{
     admin::history::Entry,
+    bridge::Role,
     watch::api::{Mute, Paged, SharedPlan, WatchState},
 };
 use leptos::{prelude::*, task::spawn_local};
@@ -61,6 +62,9 @@ pub async fn note_undone(cluster: Cluster, began_ms: i64) {
 
 /// Gives the store each entry that changes from now on, and takes back what the watcher has made of them.
 pub fn share_plans(cluster: Cluster) {
+    if cluster.role < Role::Operator {
+        return;
+    }
     Effect::new(move || {
         let Some(url) = plans_url(cluster, "plans", String::new()) else { return };
         let (mut poke, mut poked) = mpsc::channel(0);
@@ -72,7 +76,8 @@ pub fn share_plans(cluster: Cluster) {
         let mut shared = BTreeMap::from_iter(entries(cluster).into_iter().map(|entry| (entry.unix_ms, entry)));
         let (sharing, stop) = abortable(async move {
             loop {
-                let failure = exchange(cluster, &url, &mut shared).await.err();
+                let failure = hand_in(cluster, &url, &mut shared).await.err();
+                take_back(cluster, &url, &mut shared).await;
                 cluster.unshared.maybe_update(|old| std::mem::replace(old, failure) != *old);
                 cluster
                     .followed
@@ -89,19 +94,30 @@ fn entries(cluster: Cluster) -> Vec<Entry> {
     untrack(|| cluster.plans().entries())
 }
 
-/// `shared` has each entry as it was last given or taken. It fails only if one could not be given.
-async fn exchange(cluster: Cluster, url: &str, shared: &mut BTreeMap<i64, Entry>) -> Result<(), Failure> {
+/// `shared` has each entry as it was last given or taken.
+async fn hand_in(cluster: Cluster, url: &str, shared: &mut BTreeMap<i64, Entry>) -> Result<(), Failure> {
+    let mut given = Ok(());
     for entry in entries(cluster).into_iter().rev() {
-        if shared.get(&entry.unix_ms) != Some(&entry) {
-            stored::put(url.into(), &entry).await?;
-            shared.insert(entry.unix_ms, entry);
-            cluster.stored_changed.notify();
+        if shared.get(&entry.unix_ms) == Some(&entry) {
+            continue;
+        }
+        match stored::put(url.into(), &entry).await {
+            Ok(()) => {
+                shared.insert(entry.unix_ms, entry);
+                cluster.stored_changed.notify();
+            }
+            // One that is refused must not hold up the others.
+            Err(failure) => given = Err(failure),
         }
     }
+    given
+}
+
+async fn take_back(cluster: Cluster, url: &str, shared: &mut BTreeMap<i64, Entry>) {
     if entries(cluster).iter().all(|entry| entry.unfinished.is_none()) {
-        return Ok(());
+        return;
     }
-    let Ok(team) = stored::get::<Paged<SharedPlan>>(url.into()).await else { return Ok(()) };
+    let Ok(team) = stored::get::<Paged<SharedPlan>>(url.into()).await else { return };
     let (person, own) = (cluster.viewer.person.get_value(), entries(cluster));
     let theirs = Vec::from_iter(team.items.into_iter().filter(|plan| plan.person == person));
     cluster.followed.set(Some(theirs.iter().filter(|plan| plan.is_followed).map(|plan| plan.entry.unix_ms).collect()));
@@ -112,5 +128,4 @@ async fn exchange(cluster: Cluster, url: &str, shared: &mut BTreeMap<i64, Entry>
             untrack(|| cluster.plans().adopt(entry));
         }
     }
-    Ok(())
 }

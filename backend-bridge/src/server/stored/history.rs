@@ -36,8 +36,13 @@ pub async fn window(visit: Visit) -> Result<Response, Refusal> {
 }
 
 fn range(asked: &Asked) -> Result<(i64, i64), Refusal> {
-    let (from_ms, to_ms) = (asked.from.ok_or_else(|| bad("it needs from"))?, asked.to.unwrap_or_else(unix_ms));
-    if from_ms < to_ms { Ok((from_ms, to_ms)) } else { Err(bad("the range ends before it begins")) }
+    let (from_ms, to_ms) =
+        (asked.from.ok_or_else(|| bad("it needs from"))?, asked.to.unwrap_or(i64::MAX).min(unix_ms()));
+    if from_ms < to_ms {
+        Ok((from_ms, to_ms))
+    } else {
+        Err(bad("the range ends before it begins, or is still to come"))
+    }
 }
 
 pub async fn chart(visit: Visit) -> Result<Json<Chart>, Refusal> {

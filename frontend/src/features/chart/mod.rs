@@ -15,6 +15,8 @@ use crate::{
     state::{cluster::Cluster, period::Period},
 };
 
+const KEY: &str = "Drag across a chart to zoom. A ▼ is an event, and grey is time with no samples.";
+
 pub fn amount(metric: Metric, value: f64) -> String {
     match metric {
         Metric::Disk => units::size(value as i64),
@@ -35,7 +37,7 @@ fn line(scale: Scale, points: &[Point]) -> String {
 
 /// A subject's charts, under the buttons that choose their range.
 pub fn charts(cluster: Cluster, subject: Subject) -> AnyView {
-    let (period, picker) = range::picker(cluster, "1h");
+    let (period, picker) = range::picker(cluster, "15m");
     view! {
         {cluster.is_watched().then_some(picker)}
         {charts_over(cluster, subject, period)}
@@ -61,6 +63,7 @@ pub fn charts_over(cluster: Cluster, subject: Subject, period: Memo<Period>) -> 
         {keeping::failure("History cannot be read, so the charts have only what this page saw.", marks.failure)}
         {keeping::silence(cluster)}
         <div class="charts">{metrics.iter().map(chart).collect_view()}</div>
+        {cluster.is_watched().then(|| view! { <p class="footnote key">{KEY}</p> })}
     }
     .into_any()
 }
