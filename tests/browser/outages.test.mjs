@@ -1,10 +1,10 @@
-// The store in trouble: bridges that are killed, a full disk, and a PostgreSQL that stops. The disk needs the right to mount.
+// The store in trouble: bridges that are killed, a full disk, and a PostgreSQL that stops. The disks need the right to mount.
 import assert from "node:assert/strict";
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync, statfsSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { change, follow, main, open, sees, shot } from "../support/browser.mjs";
-import { eventually, file, kafka, kwire, output, serve, start, tool, topics } from "../support/processes.mjs";
+import { address, eventually, file, java, kafka, kcat, kwire, output, root, serve, start, tool, topics } from "../support/processes.mjs";
 import { alert, events, moreSamples, postgres, receiver, samples, stored, watchConfig } from "../support/watching.mjs";
 
 const RATE = "leader.replication.throttled.rate";
@@ -157,6 +157,24 @@ test("with PostgreSQL stopped for a minute the console works, and afterwards not
   assert.deepEqual([status, /version 2, from a later kwire/.test(err)], [2, true]);
 });
 
+test("a PostgreSQL that hangs holds up neither the verdicts nor the records", async (t) => {
+  const bridge = await serve(["--config", watchConfig(`[store]\nurl = "${await postgres("create", "hanging")}"`)]);
+  t.after(() => bridge.stop());
+  await moreSamples(bridge, 2);
+  await kcat(["-P", "-t", "hanging"], "still here\n");
+  await postgres("signal", "STOP");
+  try {
+    const page = await open(t, bridge.url, { tolerated: /503/ });
+    await sees(main(page), /checks ran in full.*The store is not available: it did not answer in time/s);
+    await page.goto(`${bridge.url}/c/default/topics/hanging/records`);
+    await sees(main(page), /formats cannot be read.*still here/s);
+  } finally {
+    await postgres("signal", "CONT");
+  }
+  await moreSamples(bridge, 2);
+  await eventually(() => stored(bridge, "watch"));
+});
+
 test("a cluster that cannot be reached is an alert, and resolves nothing else", async (t) => {
   const hook = await receiver();
   await raise();
@@ -173,4 +191,31 @@ test("a cluster that cannot be reached is an alert, and resolves nothing else", 
   assert.deepEqual((await events(bridge, "kind=topic")).concat(await events(bridge, "kind=config")), []);
   await mend();
   await told(hook, "firing", "resolved");
+});
+
+test("a broker's disk that really fills is foretold", async (t) => {
+  const [disk, version] = [file("disk"), process.env.KAFKA_VERSION];
+  mkdirSync(disk);
+  await output("mount", ["-t", "tmpfs", "-o", "size=700m", "tmpfs", disk]);
+  try {
+    await output(`${root}/scripts/kafka`, ["start", version], { env: { KAFKA_EXTRA: `log.dirs=${disk}/data` } });
+    await tool("TopicCommand", "--create", "--topic", "filling");
+    const rate = ["--topic", "filling", "--record-size", "100000", "--throughput", "10", "--num-records", "2000"];
+    const producer = java("org.apache.kafka.tools.ProducerPerformance", [...rate, "--bootstrap-server", address()]);
+    await eventually(() => assert.match(producer.out, /records sent/, producer.err));
+    const bridge = await serve(["--config", watchConfig(""), "--data-dir", file("data")]);
+    const forecast = await eventually(async () => (await stored(bridge, "forecasts"))[0] ?? assert.fail("no forecast"), 120);
+    // A million bytes a second.
+    const { bavail, bsize } = statfsSync(disk);
+    const expected = (bavail * bsize) / 1000;
+    assert(Math.abs(forecast.dueMs - Date.now() - expected) < expected / 5, JSON.stringify([forecast, expected]));
+    const page = await open(t, bridge.url);
+    await sees(page.getByRole("region", { name: "Forecasts" }), /A disk of broker 1 will be full in about [\d.]+ minutes/);
+    await shot(page, "disk forecast");
+    await page.goto("about:blank");
+    await Promise.all([producer.stop(), bridge.stop()]);
+  } finally {
+    await kafka("stop");
+    await output("umount", [disk]);
+  }
 });

@@ -51,6 +51,26 @@ test("one person's change has their name, and another undoes it with their own r
   assert.deepEqual(await obstacles(admin, "audit log"), []);
 });
 
+test("a topic, ACLs, a quota and a reset that are made through kwire each have their person", async (t) => {
+  const page = await as(t, "admin", "topics");
+  const byAdmin = (title) => eventually(async () => assert.equal((await (await page.request.get(api(`timeline?q=${title}`))).json()).items[0].event.author?.person, "admin", title));
+  await change(page, "Create topic", { Name: "signed", Configs: "retention.ms=30d" });
+  await kcat(["-P", "-t", "signed"], "1\n2\n3\n");
+  await tool("consumer.group.ConsumerGroupCommand", "--group", "signer", "--reset-offsets", "--topic", "signed", "--to-latest", "--execute");
+  await follow(page, "ACLs");
+  await change(page, "Grant a preset", { Preset: { option: "Consumer" }, Principal: "User:signer", Topic: "signed", "Group or transactional id": "signer" });
+  await page.goto(`${bridge.url}/c/default/users?tab=quotas`);
+  await change(page, "Set quota", { User: "signer", "Fetch per second": "10 MiB" });
+  for (const title of ["signed was created", "retention.ms of topic signed", "added for User:signer", "quotas of user signer"]) await byAdmin(title);
+  await page.goto(`${bridge.url}/c/default/groups/signer`);
+  await change(page, "Reset offsets", { To: { option: "Earliest" } });
+  await byAdmin("signer moved back");
+  await page.goto(`${bridge.url}/c/default/topics/signed`);
+  await change(page, "Delete topic", {}, { confirm: "signed" });
+  await byAdmin("signed was deleted");
+  await tool("ConfigCommand", "--alter", "--user", "signer", "--delete-config", "consumer_byte_rate");
+});
+
 test("a mute has a reason, a person and an end, and holds for everybody", async (t) => {
   const RATE = "leader.replication.throttled.rate";
   const throttle = (...args) => tool("ConfigCommand", "--alter", "--broker", "2", ...args);

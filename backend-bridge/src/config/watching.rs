@@ -217,7 +217,7 @@ impl AlertTable {
         }
         Ok(Alert {
             id: hex::encode(&Sha256::digest(format!("{} {url}", self.format.name()))[..8]),
-            name: self.name.unwrap_or_else(|| format!("Alert {number}")),
+            name: self.name.filter(|name| !name.is_empty()).unwrap_or_else(|| format!("Alert {number}")),
             url: Secret::new(url),
             authorization: self.authorization.as_ref().map(header).transpose()?,
             authorities: self.ca_file.as_ref().map(read).transpose()?.unwrap_or_default().certificates,

@@ -77,6 +77,7 @@ struct Pool {
     /// It drives the connections to PostgreSQL, whichever thread asks.
     runtime: Handle,
     can_write: AtomicBool,
+    is_hanging: AtomicBool,
     /// The system lets go of it when the process ends, however that happens.
     _lock: Option<File>,
 }
@@ -91,6 +92,7 @@ impl Store {
             turns: Arc::new(Semaphore::new(CONNECTIONS)),
             runtime: Handle::current(),
             can_write: AtomicBool::new(true),
+            is_hanging: AtomicBool::new(false),
             _lock: lock,
         }));
         match store.write(|_| Ok(())).await {
@@ -109,7 +111,21 @@ impl Store {
         self.0.can_write.load(Relaxed)
     }
 
+    /// Fails at once if the last call timed out. A browser has only six connections, and needs them for the console.
+    pub fn check_answers(&self) -> Stored {
+        if self.0.is_hanging.load(Relaxed) { Err(StoreError::Slow) } else { Ok(()) }
+    }
+
     pub async fn read<T: Send + 'static>(&self, work: impl FnOnce(&mut Db) -> Stored<T> + Send + 'static) -> Stored<T> {
+        let done = self.on_a_connection(work).await;
+        self.0.is_hanging.store(matches!(done, Err(StoreError::Slow)), Relaxed);
+        done
+    }
+
+    async fn on_a_connection<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Db) -> Stored<T> + Send + 'static,
+    ) -> Stored<T> {
         let turn = timeout(PATIENCE, self.0.turns.clone().acquire_owned()).await.map_err(|_| StoreError::Slow)?;
         let pool = self.0.clone();
         let working = self.0.runtime.spawn_blocking(move || {

@@ -91,8 +91,7 @@ fn one_bridge_at_a_time_has_a_lease(db: &mut Db) -> Stored {
 }
 
 fn record(db: &mut Db, ids: &mut LineIds, span_ms: (i64, i64), values: &[(LineKey, i64)]) -> Stored {
-    let numbered = values.iter().map(|(key, value)| Ok((ids.line(db, "c", key, span_ms.1)?, *value)));
-    let numbered = numbered.collect::<Stored<Vec<_>>>()?;
+    let numbered = ids.number(db, "c", values, span_ms.1)?;
     lines::record(db, "c", span_ms, &numbered)?;
     lines::thin(db, "c", span_ms.1)
 }
@@ -111,9 +110,8 @@ fn a_month_is_thinned_and_keeps_its_peak_and_its_gap(db: &mut Db) -> Stored {
         (START + 30 * DAY, START + DAY + STEP, (START + 2 * DAY + STEP, START + 2 * DAY + 2 * STEP));
     let mut ids = LineIds::default();
     // These push the others into a second shard.
-    for filler in 0..200 {
-        ids.line(db, "c", &LineKey::new(Metric::Lag, format!("gone-{filler}"), 0), START)?;
-    }
+    let fillers = Vec::from_iter((0..200).map(|it| (LineKey::new(Metric::Lag, format!("gone-{it}"), 0), 0)));
+    ids.number(db, "c", &fillers, START)?;
     for ms in (START + STEP..=now_ms).step_by(STEP as usize) {
         let steady = (0..10).map(|it| (LineKey::new(Metric::Lag, format!("steady-{it}"), 0), 100 + it));
         let spiky = (LineKey::new(Metric::Lag, "spiky", 0), if ms == peak_ms { 9_000_000_001 } else { 1 });

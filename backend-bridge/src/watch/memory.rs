@@ -42,7 +42,7 @@ const FORECASTER_MS: i64 = 5 * 60_000;
 pub struct Progress {
     /// The last try, whether or not the cluster answered.
     pub sampled_ms: Option<i64>,
-    read_ms: Option<i64>,
+    pub read_ms: Option<i64>,
     settings_ms: Option<i64>,
     pub cluster_id: Option<String>,
     /// What the timeline cannot see.
@@ -216,11 +216,8 @@ impl Additions {
         let cluster = &lease.cluster;
         lease.renew(db)?;
         if let Some(span_ms) = self.span_ms {
-            let numbered =
-                self.values.iter().map(|(key, value)| Ok((line_ids.line(db, cluster, key, now_ms)?, *value)));
-            let numbered = numbered.collect::<Stored<Vec<_>>>()?;
+            let numbered = line_ids.number(db, cluster, &self.values, now_ms)?;
             lines::record(db, cluster, span_ms, &numbered)?;
-            line_ids.forget_unused(now_ms);
         }
         lines::thin(db, cluster, now_ms)?;
         summarised(self.events).iter().try_for_each(|event| events::add(db, cluster, event))?;

@@ -28,8 +28,8 @@ pub async fn fill(folder: PathBuf, topics: usize, groups: usize, days: i64) -> R
         .chain(named(Metric::Committed, "group", groups))
         .chain(named(Metric::Lag, "group", groups))
         .chain((1..=3).map(|id| LineKey::new(Metric::Disk, id.to_string(), 0)));
-    let numbering = move |db: &mut Db| keys.map(|key| LineIds::default().line(db, CLUSTER, &key, now_ms)).collect();
-    let all: Vec<Line> = store.write(numbering).await?;
+    let keys = Vec::from_iter(keys.map(|key| (key, 0)));
+    let all = store.write(move |db| LineIds::default().number(db, CLUSTER, &keys, now_ms)).await?;
     for hour in 0..days * 24 {
         let (all, from_ms) = (all.clone(), now_ms - days * DAY_MS + hour * 3_600_000);
         // Older samples are thinned away whatever their number, so fewer stand in for them.
@@ -39,11 +39,11 @@ pub async fn fill(folder: PathBuf, topics: usize, groups: usize, days: i64) -> R
     Ok(())
 }
 
-fn fill_hour(db: &mut Db, all: &[Line], from_ms: i64, step_ms: i64) -> Stored {
+fn fill_hour(db: &mut Db, all: &[(Line, i64)], from_ms: i64, step_ms: i64) -> Stored {
     for to_ms in (from_ms + step_ms..=from_ms + 3_600_000).step_by(step_ms as usize) {
         // Noise, up to 1,000 records a second. Values that repeat would not be stored any smaller.
         let value = |place: usize| (to_ms / 1000 + place as i64).wrapping_mul(2_654_435_761).rem_euclid(1_000_003);
-        let values = Vec::from_iter(all.iter().enumerate().map(|(place, &line)| (line, value(place))));
+        let values = Vec::from_iter(all.iter().enumerate().map(|(place, &(line, _))| (line, value(place))));
         lines::record(db, CLUSTER, (to_ms - step_ms, to_ms), &values)?;
         lines::thin(db, CLUSTER, to_ms)?;
     }

@@ -17,6 +17,8 @@ use crate::{
     watch::Progress,
 };
 
+const LONGEST_SAMPLE_MS: i64 = 60_000;
+
 pub async fn state(visit: Visit) -> Result<Json<WatchState>, Refusal> {
     let reading =
         visit.read(|db, cluster, _| Ok((Kept::Progress.json(db, cluster)?, team::mutes(db, cluster, unix_ms())?)));
@@ -68,7 +70,13 @@ pub async fn timeline(visit: Visit) -> Result<Json<Paged<Folded>>, Refusal> {
 }
 
 pub async fn forecasts(visit: Visit) -> Result<Json<Vec<Forecast>>, Refusal> {
-    let mut all: Vec<Forecast> = visit.read(|db, cluster, _| Kept::Forecasts.json(db, cluster)).await?;
+    let oldest_ms = unix_ms() - visit.watch.patience_ms() - LONGEST_SAMPLE_MS;
+    let reading = visit.read(move |db, cluster, _| {
+        // "In two hours" holds only while it is fresh.
+        let is_fresh = Kept::Progress.json::<Progress>(db, cluster)?.read_ms >= Some(oldest_ms);
+        if is_fresh { Kept::Forecasts.json(db, cluster) } else { Ok(Vec::new()) }
+    });
+    let mut all: Vec<Forecast> = reading.await?;
     all.retain(|forecast| [&Subject::Cluster, &forecast.subject].contains(&&visit.asked.subject));
     Ok(Json(all))
 }

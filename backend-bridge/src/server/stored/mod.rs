@@ -87,12 +87,17 @@ impl Visit {
         self.watch.watched().any(|name| *name == self.cluster).then_some(()).ok_or(unwatched)
     }
 
+    fn question(&self) -> Result<(String, Asked), Refusal> {
+        self.needs_watching()?;
+        self.watch.store.check_answers().map_err(unavailable)?;
+        Ok((self.cluster.clone(), self.asked.clone()))
+    }
+
     async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Db, &str, &Asked) -> Stored<T> + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.needs_watching()?;
-        let (cluster, asked) = (self.cluster.clone(), self.asked.clone());
+        let (cluster, asked) = self.question()?;
         self.watch.store.read(move |db| work(db, &cluster, &asked)).await.map_err(unavailable)
     }
 
@@ -100,8 +105,7 @@ impl Visit {
         &self,
         work: impl FnOnce(&mut Db, &str, &Asked) -> Stored<T> + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.needs_watching()?;
-        let (cluster, asked) = (self.cluster.clone(), self.asked.clone());
+        let (cluster, asked) = self.question()?;
         self.watch.store.write(move |db| work(db, &cluster, &asked)).await.map_err(unavailable)
     }
 }

@@ -6,16 +6,18 @@
 
 mod chart;
 mod frame;
+mod ids;
 mod thin;
 
 use std::collections::BTreeMap;
 
 pub use chart::{Wanted, chart};
-use kwire_shared::{health::Metric, watch::LineKey};
+pub use ids::{Line, LineIds};
+use kwire_shared::health::Metric;
 pub use thin::thin;
 
 use self::frame::{Frame, Reading};
-use super::{Db, Stored, db::params, key};
+use super::{Db, Stored, db::params};
 
 const SHARD_LINES: i64 = 128;
 const DAY_MS: i64 = 86_400_000;
@@ -41,50 +43,8 @@ const TIERS: [Tier; 3] = [
     Tier { number: 2, step_ms: 3_600_000, lasts_ms: i64::MAX },
 ];
 
-/// The numbers of a cluster's lines. After a write that failed, they have to be loaded again.
-#[derive(Default)]
-pub struct LineIds {
-    /// With when each was last noted as seen.
-    known: BTreeMap<LineKey, (i64, i64)>,
-}
-
-/// A line, ready to be written.
-#[derive(Clone, Copy)]
-pub struct Line {
-    id: i64,
-    /// The shard of its metric's highest lines, if it may be among those.
-    rivals: Option<i64>,
-}
-
 fn metric_of(metric: Metric) -> Option<(&'static str, i64)> {
     METRICS.iter().find(|it| it.0 == metric).map(|&(_, name, shard)| (name, shard))
-}
-
-impl LineIds {
-    /// Finds or makes the line. It notes once a day that the line is in use, which keeps it from being pruned.
-    pub fn line(&mut self, db: &mut Db, cluster: &str, line: &LineKey, now_ms: i64) -> Stored<Line> {
-        let (metric, highest) = metric_of(line.metric).unwrap_or_default();
-        let is_rival = line.metric != Metric::Written || !(line.name.is_empty() || line.name.starts_with("__"));
-        let id = match self.known.get(line) {
-            Some(&(id, seen_ms)) if now_ms - seen_ms < DAY_MS => id,
-            _ => {
-                let id = db.number(
-                    "INSERT INTO kwire_lines
-                     VALUES ($1, (SELECT COALESCE(MAX(id) + 1, 0) FROM kwire_lines WHERE cluster = $1), $2, $3, $4, $5)
-                     ON CONFLICT (cluster, metric, name, born_ms) DO UPDATE SET seen_ms = $5 RETURNING id",
-                    params![cluster, metric, key(&line.name), line.born_ms, now_ms],
-                )?;
-                self.known.insert(line.clone(), (id.unwrap_or(0), now_ms));
-                id.unwrap_or(0)
-            }
-        };
-        Ok(Line { id, rivals: is_rival.then_some(highest) })
-    }
-
-    /// Groups come and go, and those that have gone should take no memory.
-    pub fn forget_unused(&mut self, now_ms: i64) {
-        self.known.retain(|_, (_, seen_ms)| now_ms - *seen_ms < DAY_MS);
-    }
 }
 
 /// One sample, which stands for the time since the one before. After a gap, both times are its own.

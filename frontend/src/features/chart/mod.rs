@@ -63,7 +63,9 @@ pub fn charts_over(cluster: Cluster, subject: Subject, period: Memo<Period>) -> 
         {keeping::failure("History cannot be read, so the charts have only what this page saw.", marks.failure)}
         {keeping::silence(cluster)}
         <div class="charts">{metrics.iter().map(chart).collect_view()}</div>
-        {cluster.is_watched().then(|| view! { <p class="footnote key">{KEY}</p> })}
+        <p class="footnote key" hidden=move || !cluster.is_watched() || marks.failure.read().is_some()>
+            {KEY}
+        </p>
     }
     .into_any()
 }
