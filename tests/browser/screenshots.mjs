@@ -2,12 +2,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { choose, click, field, fill, follow, main, open, sees } from "../support/browser.mjs";
-import { address, eventually, java, root, serve } from "../support/processes.mjs";
+import { address, eventually, file, java, kafka, root, serve, tool } from "../support/processes.mjs";
 
 test("the README's pictures", async (t) => {
   const shop = java(`${root}/tools/Shop.java`, [address()]);
   await eventually(() => assert.match(shop.out, /^open$/m, shop.err), 180);
-  const page = await open(t, (await serve(["--bootstrap", address()])).url, { viewport: { width: 1440, height: 1000 } });
+  const config = file("kwire.toml", '[watch]\ninterval = "5s"');
+  const [{ url }, range] = [await serve(["--bootstrap", address(), "--config", config, "--data-dir", file("data")]), `?from=${Date.now()}`];
+  const page = await open(t, `${url}/c/default${range}`, { viewport: { width: 1440, height: 1000 } });
   const save = (name) => page.screenshot({ path: `${root}/docs/${name}.png` });
   await eventually(async () => assert.match(await main(page).innerText(), /History: 1\.[5-9] minutes/), 150);
   await save("dashboard");
@@ -29,4 +31,13 @@ test("the README's pictures", async (t) => {
   await page.getByRole("button", { name: /^DescribeGroups/ }).click();
   await field(page, "body.groups[0].groupId").click();
   await save("inspector");
+
+  await tool("ConfigCommand", "--alter", "--topic", "orders", "--add-config", "retention.ms=86400000");
+  await kafka("stop", "3");
+  await page.setViewportSize({ width: 1440, height: 900 });
+  await page.goto(`${url}/c/default/timeline${range}`);
+  await sees(main(page), /Broker 3 left the cluster/);
+  await kafka("resume", "3");
+  await sees(main(page), /^Timeline.*No longer: Broker 3 is down/s);
+  await save("timeline");
 });

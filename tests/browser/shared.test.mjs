@@ -65,6 +65,8 @@ test("a topic, ACLs, a quota and a reset that are made through kwire each have t
   await page.goto(`${bridge.url}/c/default/groups/signer`);
   await change(page, "Reset offsets", { To: { option: "Earliest" } });
   await byAdmin("signer moved back");
+  await change(page, "Reset offsets", { To: { option: "Latest" } });
+  await byAdmin("signer moved forward");
   await page.goto(`${bridge.url}/c/default/topics/signed`);
   await change(page, "Delete topic", {}, { confirm: "signed" });
   await byAdmin("signed was deleted");

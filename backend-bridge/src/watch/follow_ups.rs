@@ -46,7 +46,7 @@ async fn see_through(watcher: &Watcher, scope: Scope, plan: SharedPlan) -> Store
     let (applied, trouble) = entry.follow_up(&client).await;
     put_on_record(watcher, &client).await;
     if let Some(error) = trouble {
-        tracing::warn!(cluster = scope.cluster, %error, "a throttle could not be lifted yet");
+        tracing::warn!(cluster = scope.cluster, error = error.to_string(), "a throttle could not be lifted yet");
     }
     if entry == before && applied.is_empty() {
         return Ok(());

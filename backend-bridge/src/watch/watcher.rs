@@ -57,6 +57,8 @@ impl Watcher {
                     held = Some(lease.clone());
                     let Err(error) = select! { it = self.sample_on(&lease) => it, it = self.renew_on(&lease) => it };
                     tracing::warn!(cluster = self.config.name, %error, "watching has stopped, and is tried again");
+                    // A full disk must not have the brokers asked more often than usual.
+                    sleep(self.interval().saturating_sub(LEASE_PERIOD)).await;
                 }
                 sleep(LEASE_PERIOD).await;
             }
@@ -65,6 +67,10 @@ impl Watcher {
         if let Some(lease) = held {
             let _ = self.watch.store.write(move |db| lease.give_up(db)).await;
         }
+    }
+
+    fn interval(&self) -> Duration {
+        Duration::from_millis(self.watch.settings.interval_ms as u64)
     }
 
     async fn take_lease(&self) -> Stored<Option<Lease>> {
@@ -89,7 +95,7 @@ impl Watcher {
     async fn sample_on(&self, lease: &Lease) -> Stored<Infallible> {
         let cluster = lease.cluster.clone();
         let mut memory = self.watch.store.read(move |db| Memory::load(db, &cluster)).await?;
-        let mut ticks = interval(Duration::from_millis(self.watch.settings.interval_ms as u64));
+        let mut ticks = interval(self.interval());
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;

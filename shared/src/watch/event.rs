@@ -39,6 +39,9 @@ pub struct Event {
     /// name is the thing that changed.
     #[serde(skip)]
     pub cause: (&'static [&'static str], Vec<String>),
+    /// Whether it may be no event at all, and so counts only if somebody is found to have caused it.
+    #[serde(skip)]
+    pub(super) needs_author: bool,
 }
 
 /// Who made a change through kwire.
@@ -96,6 +99,7 @@ impl Event {
             fix: None,
             author: None,
             cause: (&[], Vec::new()),
+            needs_author: false,
         }
     }
 
@@ -139,10 +143,11 @@ pub(super) fn step(subject: impl ToString, before: impl ToString, after: impl To
     Step { subject: subject.to_string(), before: before.to_string(), after: after.to_string() }
 }
 
-/// The events of one sample, with each crowd of them as one on the cluster's timeline. Their own timelines keep each.
+/// The events of one sample, once their authors are known. A crowd is one on the cluster's timeline, and their own
+/// timelines keep each.
 pub fn summarised(events: Vec<Event>) -> Vec<Event> {
     let mut crowds = BTreeMap::<_, Vec<Event>>::new();
-    for event in events {
+    for event in events.into_iter().filter(|it| !it.needs_author || it.author.is_some()) {
         let is_listed = event.subjects.contains(&Subject::Cluster);
         crowds.entry((event.kind, event.author.clone(), is_listed)).or_default().push(event);
     }

@@ -87,19 +87,21 @@ fn reset(between: Between, group: &Group, before: &KnownGroup, now: &KnownGroup)
     }
     let was_quiet = before.seen_ms - before.moved_ms >= QUIET_MS;
     let was_empty = before.members.is_empty() && now.members.is_empty();
-    let nobody_read = was_empty && (!group.protocol_type.is_empty() || was_quiet);
     let mut earlier = InOrder::new(&before.commits);
     let pairs = now.commits.iter().filter_map(|(key, &new)| Some((key, *earlier.get(key)?, new)));
-    let moved = Vec::from_iter(pairs.filter(|&(_, old, new)| new < old || (new > old && nobody_read)));
-    let way = match moved.iter().filter(|(_, old, new)| new < old).count() {
+    let moved = Vec::from_iter(pairs.filter(|&(_, old, new)| new < old || (new > old && was_empty)));
+    let back = moved.iter().filter(|(_, old, new)| new < old).count();
+    let way = match back {
         _ if moved.is_empty() => return None,
         0 => "moved forward while it had no members",
-        back if back == moved.len() => "moved back",
+        _ if back == moved.len() => "moved back",
         _ => "were reset",
     };
+    let may_have_read = back == 0 && group.protocol_type.is_empty() && !was_quiet;
     let subject = Subject::Group(group.id.clone());
     let topics = BTreeSet::from_iter(moved.iter().map(|(key, ..)| Subject::Topic(key.topic.to_string())));
     let event = between.event(EventKind::Offsets, format!("The offsets of {} {way}", group.id));
     let event = event.caused_by(&["OffsetCommit"], [subject.to_string()]).about([subject]).about(topics);
-    Some(event.changing(moved.iter().map(|&(key, old, new)| step(key, count(old), count(new)))))
+    let event = event.changing(moved.iter().map(|&(key, old, new)| step(key, count(old), count(new))));
+    Some(Event { needs_author: may_have_read, ..event })
 }

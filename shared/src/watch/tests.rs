@@ -176,7 +176,7 @@ fn a_reset_is_told_from_reading() {
     let mut after = |change: &dyn Fn(&mut Snapshot)| {
         it.unix_ms += STEP;
         change(&mut it);
-        titles(&groups.update(&it))
+        titles(&summarised(groups.update(&it)))
     };
     assert_eq!([after(&|_| ()), after(&|it| traffic(it, 9, 9))].concat(), [""; 0]);
     assert_eq!(after(&|it| traffic(it, 0, -50)), ["The offsets of g moved back"]);
