@@ -10,7 +10,7 @@ pub enum Kept<'a> {
     Progress,
     Episodes,
     Inventory,
-    /// The samples that the rules look at, as gzipped JSON.
+    /// The samples that the rules look at, packed and gzipped.
     Window,
     Forecaster,
     Forecasts,

@@ -2,7 +2,7 @@
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
-    io::{BufWriter, Read},
+    io::{Read, Write},
     time::Duration,
 };
 
@@ -79,14 +79,14 @@ struct Additions {
 
 impl Memory {
     pub fn load(db: &mut Db, cluster: &str) -> Stored<Self> {
-        let mut window = String::new();
+        let mut window = Vec::new();
         if let Some(bytes) = Kept::Window.bytes(db, cluster)? {
             // Without it, the rules only have to learn again.
-            let _ = GzDecoder::new(&bytes[..]).read_to_string(&mut window);
+            let _ = GzDecoder::new(&bytes[..]).read_to_end(&mut window);
         }
         Ok(Self {
             progress: Kept::Progress.json(db, cluster)?,
-            series: Series::read(&window),
+            series: Series::unpack(&window),
             episodes: Kept::Episodes.json(db, cluster)?,
             inventory: Kept::Inventory.json(db, cluster)?,
             forecaster: Kept::Forecaster.json(db, cluster)?,
@@ -201,9 +201,9 @@ fn interruption(since_ms: Option<i64>, now_ms: i64, patience_ms: i64) -> Option<
 }
 
 fn window(series: &Series) -> std::io::Result<Vec<u8>> {
-    let mut out = BufWriter::with_capacity(64 << 10, GzEncoder::new(Vec::new(), Compression::fast()));
-    series.write_whole(&mut out)?;
-    out.into_inner()?.finish()
+    let mut out = GzEncoder::new(Vec::new(), Compression::fast());
+    out.write_all(&series.pack())?;
+    out.finish()
 }
 
 impl Additions {

@@ -65,7 +65,7 @@ pub async fn fetch_text(url: &str) -> Result<String, Failure> {
 }
 
 /// A request to the bridge, whose refusals are sentences. The body is JSON.
-pub async fn ask(method: Method, url: &str, body: Option<String>) -> Result<String, Failure> {
+pub async fn ask(method: Method, url: &str, body: Option<String>) -> Result<Vec<u8>, Failure> {
     let builder = RequestBuilder::new(url).method(method);
     let request = match body {
         Some(json) => builder.header("content-type", "application/json").body(json),
@@ -73,10 +73,10 @@ pub async fn ask(method: Method, url: &str, body: Option<String>) -> Result<Stri
     };
     let response = request.map_err(|_| Failure::Unreachable)?.send().await.map_err(|_| Failure::Unreachable)?;
     let is_sentence = response.headers().get("content-type").is_some_and(|it| it.starts_with("text/plain"));
-    let text = response.text().await.map_err(|_| Failure::Unreachable)?;
+    let bytes = response.binary().await.map_err(|_| Failure::Unreachable)?;
     match response.ok() {
-        true => Ok(text),
-        false if is_sentence => Err(Failure::Refused(text.trim_end().into())),
+        true => Ok(bytes),
+        false if is_sentence => Err(Failure::Refused(String::from_utf8_lossy(&bytes).trim_end().into())),
         false => Err(Failure::Status { url: url.into(), status: response.status() }),
     }
 }

@@ -62,10 +62,10 @@ struct Window {
 async fn watchers_window(cluster: Cluster) -> Option<Window> {
     let url = cluster.is_watched().then(|| stored::url(cluster, "window", &[]))?;
     // The state comes second, so that the bridge's clock is read after the window's last sample.
-    let asking = async { Ok((stored::text(&url).await?, team::read_state(cluster).await?)) };
-    let (text, state) = stored::briefly(asking).await.ok()?;
+    let asking = async { Ok((stored::bytes(&url).await?, team::read_state(cluster).await?)) };
+    let (bytes, state) = stored::briefly(asking).await.ok()?;
     let interval = Duration::from_millis(state.interval_ms as u64);
-    Some(Window { series: Series::read(&text), cluster_id: state.cluster_id.clone(), interval })
+    Some(Window { series: Series::unpack(&bytes), cluster_id: state.cluster_id.clone(), interval })
 }
 
 async fn sample(cluster: Cluster, mut pause: Duration, window: Option<Window>) -> Duration {

@@ -27,13 +27,13 @@ pub fn url(cluster: Cluster, route: &str, query: &[(&str, String)]) -> String {
         .fold(path, |url, (name, value)| router::with_param(url, name, value))
 }
 
-pub async fn text(url: &str) -> Result<String, Failure> {
+pub async fn bytes(url: &str) -> Result<Vec<u8>, Failure> {
     browser::ask(Method::GET, url, None).await
 }
 
 pub async fn get<T: DeserializeOwned>(url: String) -> Result<T, Failure> {
     let malformed = |error: serde_json::Error| Failure::Malformed { name: url.clone(), reason: error.to_string() };
-    serde_json::from_str(&text(&url).await?).map_err(malformed)
+    serde_json::from_str(&String::from_utf8_lossy(&bytes(&url).await?)).map_err(malformed)
 }
 
 pub async fn put(url: String, value: &impl Serialize) -> Result<(), Failure> {

@@ -18,6 +18,8 @@ use crate::{
 };
 
 const VERSION: u32 = 1;
+/// That form names no fields, so any change to what a series holds is a new version. A test notices one.
+const PACKED_VERSION: u32 = 1;
 /// Twenty minutes, at a sample every five seconds.
 const MAX_SAMPLES: usize = 240;
 /// About 300 kB in storage.
@@ -293,9 +295,15 @@ impl Series {
         stored.map(|stored| stored.series).unwrap_or_default()
     }
 
-    /// All of it, for [`Self::read`], however large.
-    pub fn write_whole(&self, out: impl std::io::Write) -> std::io::Result<()> {
-        Ok(serde_json::to_writer(out, &Stored { version: VERSION, series: self })?)
+    /// All of it, for one host to hand to another. As JSON, a large cluster's would be several times the size.
+    pub fn pack(&self) -> Vec<u8> {
+        postcard::to_stdvec(&Stored { version: PACKED_VERSION, series: self }).unwrap_or_default()
+    }
+
+    /// As [`Self::read`], for what [`Self::pack`] gave.
+    pub fn unpack(bytes: &[u8]) -> Self {
+        let Ok((PACKED_VERSION, series)) = postcard::take_from_bytes(bytes) else { return Self::default() };
+        postcard::from_bytes(series).unwrap_or_default()
     }
 
     /// On a large cluster, it keeps the tracks that the charts show and as many others as fit.

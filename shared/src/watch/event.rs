@@ -42,6 +42,9 @@ pub struct Event {
     /// Whether it may be no event at all, and so counts only if somebody is found to have caused it.
     #[serde(skip)]
     pub(super) needs_author: bool,
+    /// Whether it stands for a crowd, which its detail tells from another of the same size.
+    #[serde(skip)]
+    pub(super) is_summary: bool,
 }
 
 /// Who made a change through kwire.
@@ -100,6 +103,7 @@ impl Event {
             author: None,
             cause: (&[], Vec::new()),
             needs_author: false,
+            is_summary: false,
         }
     }
 
@@ -135,7 +139,8 @@ impl Event {
         let changes = if is_restless { &[] } else { &self.changes[..] };
         let same = (self.kind, &self.title, &self.subjects, &self.author, changes, self.more_changes);
         let gap = (self.kind == EventKind::Watcher).then_some(self.unix_ms);
-        serde_json::to_string(&(same, gap)).unwrap_or_default()
+        let crowd = (self.is_summary && !is_restless).then_some(&self.detail);
+        serde_json::to_string(&(same, gap, crowd)).unwrap_or_default()
     }
 }
 
@@ -162,7 +167,7 @@ pub fn summarised(events: Vec<Event>) -> Vec<Event> {
         let titles = Vec::from_iter(crowd.iter().take(MAX_ALIKE).map(|event| event.title.as_str())).join(". ");
         let detail = format!("The first {MAX_ALIKE}: {titles}. A search finds each of them.");
         let summary = Event::new(kind, crowd[0].since_ms, crowd[0].unix_ms, title);
-        all.push(Event { detail, author, severity: crowd[0].severity, ..summary });
+        all.push(Event { detail, author, severity: crowd[0].severity, is_summary: true, ..summary });
         all.extend(crowd.into_iter().map(Event::off_the_cluster));
     }
     // Events of one time are read in this order, so a cause comes before what was found.

@@ -195,6 +195,7 @@ fn a_crowd_is_one_line_of_the_cluster_and_each_keeps_its_own() {
     let events = summarised((0..3000).map(event).collect());
     let listed = Vec::from_iter(events.iter().filter(|it| it.subjects.contains(&Subject::Cluster)).cloned());
     assert_eq!((titles(&listed), events.len()), (vec!["3,000 changes to topics".into()], 3001));
+    assert_ne!(listed[0].repeat_text(), summarised((3000..6000).map(event).collect())[0].repeat_text());
 }
 
 #[test]
@@ -225,4 +226,15 @@ fn a_loss_is_foretold_by_time_and_by_size_and_not_for_a_group_that_keeps_up() {
         dir(it).replicas.insert(key(), bytes);
     });
     assert_eq!(it.forecasts(), ["g can lose records within 10 minutes"]);
+}
+
+#[test]
+fn a_packed_series_is_read_back_and_its_layout_has_not_changed_within_its_version() {
+    let mut it = Watched::new();
+    it.run(10, |it| traffic(it, 10, 5));
+    let packed = it.series.pack();
+    assert_eq!(Series::unpack(&packed), it.series);
+    assert_eq!((packed[0], crc32fast::hash(&packed)), (1, 4_126_987_124));
+    assert_eq!(Series::unpack(&[&[2], &packed[1..]].concat()), Series::default());
+    assert_eq!(Series::unpack(&packed[..packed.len() - 1]), Series::default());
 }

@@ -32,7 +32,7 @@ pub async fn state(visit: Visit) -> Result<Json<WatchState>, Refusal> {
 
 /// It is stored as it is sent. Before the first sample, it is empty.
 pub async fn window(visit: Visit) -> Result<Response, Refusal> {
-    let headers = [(header::CONTENT_TYPE, "application/json"), (header::CONTENT_ENCODING, "gzip")];
+    let headers = [(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_ENCODING, "gzip")];
     let bytes = visit.read(|db, cluster, _| Kept::Window.bytes(db, cluster)).await?;
     Ok(bytes.map_or_else(|| ().into_response(), |bytes| (headers, bytes).into_response()))
 }
