@@ -33,7 +33,7 @@ test("one person's change has their name, and another undoes it with their own r
   const viewer = await as(t, "viewer", "history");
   await sees(row(viewer, "shared"), /Done\s+operator\s*$/);
   const admin = await as(t, "admin", "history");
-  await change(admin, "Undo", {}, { scope: row(admin, "shared") });
+  await change(admin, "Undo", {}, { scope: row(admin, "shared"), confirm: "shared" });
   assert.doesNotMatch(await overrides("--topic", "shared"), /retention.ms=2592000000/);
   await follow(operator, "History");
   await sees(main(operator), /Undo: Change 1 config.*admin\s+Undo.*Change 1 config.*operator\s+Plans are kept/s);
