@@ -84,7 +84,7 @@ test("on a full disk the console works and says so, and afterwards the watcher g
     await page.goto("about:blank");
   } finally {
     await bridge.stop();
-    await output("umount", [disk]);
+    await output("umount", ["--lazy", disk]);
   }
 });
 
@@ -216,6 +216,6 @@ test("a broker's disk that really fills is foretold", async (t) => {
     await Promise.all([producer.stop(), bridge.stop()]);
   } finally {
     await kafka("stop");
-    await output("umount", [disk]);
+    await output("umount", ["--lazy", disk]);
   }
 });

@@ -45,7 +45,7 @@ test("one person's change has their name, and another undoes it with their own r
   await follow(admin, "Audit log");
   await sees(main(admin), /viewer\s+signedIn/);
   await fill(admin, "Filter lines", "operator 2592000000 done");
-  await sees(main(admin), /^(?!.*signedIn).*operator\s+IncrementalAlterConfigs\s+config:retention.ms topic:shared\s+done/s);
+  await sees(main(admin), /^(?!.*signedIn).*operator\s+IncrementalAlterConfigs\s+topic:shared config:retention.ms\s+done/s);
   await row(admin, "done").click();
   await sees(admin.locator("pre"), /"value": "2592000000"/);
   assert.deepEqual(await obstacles(admin, "audit log"), []);

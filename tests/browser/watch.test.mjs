@@ -9,7 +9,7 @@ import { alert, alertmanager, events, moreSamples, receiver, stored, watchConfig
 
 const GROUP = "<!channel>*night*";
 const [hook, manager, mended] = [await receiver(), await alertmanager(), file("mended")];
-const slack = alert(`${hook.url}/slack/T0/s3cret`, "slack", 'after = "6s"\nname = "On call"');
+const slack = alert(`${hook.url}/slack/T0/s3cret`, "slack", 'after = "20s"\nname = "On call"');
 const config = watchConfig(alert(`${hook.url}/json`) + slack + alert(manager.url, "alertmanager"), `${address()},${address("plain", 2)}`);
 const bridge = await serve(["--config", config, "--data-dir", file("data")]);
 const at = (path) => `${bridge.url}/c/default/${path}`;
@@ -30,7 +30,7 @@ test("a wedged consumer is told to each receiver, and a page that is opened then
   const { version, cluster, url, finding } = hook.at("/json").find((it) => it.finding.subject === GROUP);
   assert.deepEqual([version, cluster, finding.title, finding.fix.path], [1, "default", `${GROUP} is stuck in night-1`, ["groups", GROUP]]);
   await eventually(async () => assert(await isActive("stuck-partition", GROUP)));
-  await eventually(() => assert.match(texts().join("\n"), /\[warning\] default: &lt;!channel&gt;\*night\* is stuck in night-1\n/), 45);
+  await eventually(() => assert.match(texts().join("\n"), /\[warning\] default: &lt;!channel&gt;\*night\* is stuck in night-1\n/), 60);
   assert(hook.at("/slack/T0/s3cret").every((it) => it.mrkdwn === false && !/[<>]/.test(it.text)));
 
   const page = await open(t, url, LAPTOP);
@@ -51,7 +51,7 @@ test("a config, a dead broker and their mending are each told once, and are on t
   await kafka("stop", "3");
   try {
     await eventually(async () => assert((await isActive("broker-down", "3")) && (await isActive("under-replicated", undefined))), 60);
-    await eventually(() => assert.match(texts().slice(before).join(), /under-replicated/), 60);
+    await eventually(() => assert.match(texts().slice(before).join(), /under-replicated/), 90);
     // The broker and all that follows from it are one message for people.
     const told = texts().slice(before).filter((text) => /Broker 3 (is down|cannot be reached)/.test(text));
     assert.equal(told.length, 1);

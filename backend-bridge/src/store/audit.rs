@@ -36,13 +36,16 @@ fn settle(db: &mut Db, outcome: &Value) -> Stored {
     db.run(sql, params![id, words(&intent), intent.to_string()])
 }
 
-/// Its values without their keys, which every entry has.
+/// Its values without their keys, which every entry has, and the page's word for a dry run.
 fn words(value: &Value) -> String {
     match value {
         Value::Null | Value::Bool(_) => String::new(),
         Value::String(text) => text.to_lowercase(),
         Value::Number(number) => number.to_string(),
         Value::Array(items) => Vec::from_iter(items.iter().map(words)).join(" "),
+        Value::Object(fields) if value["validateOnly"] == true => {
+            Vec::from_iter(fields.values().map(words).chain(["preview".into()])).join(" ")
+        }
         Value::Object(fields) => Vec::from_iter(fields.values().map(words)).join(" "),
     }
 }

@@ -69,7 +69,7 @@ fn search(cluster: Cluster) -> AnyView {
         Column::text("What", 13),
         Column::wide("On"),
         Column::text("Outcome", 7),
-        Column::wide("Details"),
+        Column::wide("Details").minor(),
     ];
     let empty = move || {
         if words.read().is_empty() { "Nothing is on record in this range." } else { "No line in this range matches." }
@@ -112,11 +112,13 @@ fn row(entry: &Value) -> Arc<Row> {
     let mut rest = Vec::from_iter(rest.filter(|(_, it)| it.as_array().is_none_or(|list| !list.is_empty())));
     rest.sort_by_key(|(name, _)| *name == "address");
     let details = Vec::from_iter(rest.into_iter().map(|(name, value)| format!("{name}: {}", plain(value))));
+    let mut resources = Vec::from_iter(entry["resources"].as_array().into_iter().flatten().map(plain));
+    resources.sort_by_key(|name| name.starts_with("config:"));
     let cells = vec![
         units::parse_instant(text("time")).map_or_else(|_| Cell::none(), Cell::time),
         entry["user"].as_str().map_or_else(Cell::none, Cell::text),
         Cell::text(if text("api").is_empty() { text("event") } else { text("api") }),
-        Cell::long(plain(&entry["resources"])),
+        Cell::long(resources.join(" ")),
         outcome,
         Cell::long(details.join(", ")),
     ];

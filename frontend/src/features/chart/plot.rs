@@ -127,9 +127,9 @@ impl Plot {
                 on:blur=move |_| leave()
             >
                 <svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
+                    <path class="grid" d=move || format!("M0 0h100M0 50h100M0 100h100{}", self.cursor()) />
                     {move || self.drawing.get().map(|it| shapes(&it))}
                     <path class="chosen" d=move || self.chosen() />
-                    <path class="grid" d=move || format!("M0 0h100M0 50h100M0 100h100{}", self.cursor()) />
                 </svg>
                 {move || excuse().map(|text| view! { <span class="muted">{text}</span> })}
             </div>
