@@ -1,6 +1,9 @@
 //! What the watcher expects to go wrong.
 
-use kwire_shared::watch::{Forecast, Subject};
+use kwire_shared::{
+    units::plural,
+    watch::{Forecast, Subject},
+};
 use leptos::prelude::*;
 
 use crate::{
@@ -22,6 +25,9 @@ pub fn panel(cluster: Cluster, subject: Subject) -> AnyView {
         move || stored::get::<Vec<Forecast>>(stored::url(cluster, "forecasts", &[("subject", subject.get_value())]));
     let found = Polled::new(cluster, || PERIOD * 2, move || cluster.is_watched().then(ask));
     let all = Memo::new(move |_| found.get().unwrap_or_default());
+    // Any group that is behind will lose records some day. On the overview, that must not push aside what is wrong now.
+    let is_urgent = move |it: &&Forecast| !is_cluster || it.due_ms - cluster.now_ms() < SOON_MS;
+    let shown = move || all.read().iter().take(SHOWN).take_while(is_urgent).count();
     let item = move |forecast: &Forecast| {
         let tone = if forecast.due_ms - cluster.now_ms() < SOON_MS { "warn" } else { "info" };
         let link = place(cluster, &forecast.subject).filter(|_| is_cluster);
@@ -47,10 +53,10 @@ pub fn panel(cluster: Cluster, subject: Subject) -> AnyView {
     };
     view! {
         <section class="panel findings forecasts" aria-label="Forecasts" hidden=move || all.read().is_empty()>
-            <ul class="found">{move || all.read().iter().take(SHOWN).map(item).collect_view()}</ul>
-            <details hidden=move || { all.read().len() <= SHOWN }>
-                <summary>{move || format!("{} later", all.read().len().saturating_sub(SHOWN))}</summary>
-                <ul class="found">{move || all.read().iter().skip(SHOWN).map(item).collect_view()}</ul>
+            <ul class="found">{move || all.read().iter().take(shown()).map(item).collect_view()}</ul>
+            <details hidden=move || { all.read().len() <= shown() }>
+                <summary>{move || format!("{} for later", plural(all.read().len() - shown(), "forecast"))}</summary>
+                <ul class="found">{move || all.read().iter().skip(shown()).map(item).collect_view()}</ul>
             </details>
         </section>
     }

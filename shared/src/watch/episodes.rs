@@ -159,7 +159,10 @@ impl Episode {
         let verdict = if let Subject::Group(id) = self.finding.about() { diagnosis.verdicts.get(&id) } else { None };
         let cannot_tell = |status: Status| matches!(status, Status::Unknown | Status::Offline);
         let is_unjudged = verdict.is_some_and(|it| it.partitions.iter().any(|it| cannot_tell(it.status)));
-        is_unjudged || (gap.is_some() && gap != self.gap)
+        // A consumer that dies on its record has not got past it.
+        let has_not_moved = self.finding.rule == "stuck-partition"
+            && verdict.is_some_and(|it| it.partitions.iter().any(|it| it.was_stuck));
+        is_unjudged || has_not_moved || (gap.is_some() && gap != self.gap)
     }
 
     fn beginning(&self, since_ms: i64, now_ms: i64) -> Event {

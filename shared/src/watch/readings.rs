@@ -43,7 +43,15 @@ impl Readings {
             .into_iter()
             .flat_map(|metric| snapshot.commits.keys().map(move |id| LineKey::new(metric, id, 0)));
         let brokers = snapshot.dirs.keys().map(|id| LineKey::new(Metric::Disk, id.to_string(), 0));
-        let keys = [LineKey::new(Metric::Written, "", 0)].into_iter().chain(topics).chain(groups).chain(brokers);
+        // The sum of the topics that could be read is not that of all.
+        let mut own = snapshot.metadata.found().filter(|topic| !topic.is_internal);
+        let is_whole = own.all(|topic| series.latest(Metric::Written, &topic.name).is_some());
+        let keys = is_whole
+            .then(|| LineKey::new(Metric::Written, "", 0))
+            .into_iter()
+            .chain(topics)
+            .chain(groups)
+            .chain(brokers);
 
         let before = std::mem::replace(self, Self { unix_ms: snapshot.unix_ms, counters: BTreeMap::new() });
         let elapsed_ms = (snapshot.unix_ms - before.unix_ms).max(1);

@@ -238,3 +238,28 @@ fn a_packed_series_is_read_back_and_its_layout_has_not_changed_within_its_versio
     assert_eq!(Series::unpack(&[&[2], &packed[1..]].concat()), Series::default());
     assert_eq!(Series::unpack(&packed[..packed.len() - 1]), Series::default());
 }
+
+#[test]
+fn a_stuck_group_is_not_resolved_by_losing_its_consumer() {
+    let mut it = Watched::new();
+    group(&mut it.snapshot).members[0].assignment = vec![key()];
+    it.run(10, |it| traffic(it, 10, 10));
+    assert!(it.run(10, |it| traffic(it, 10, 0)).contains(&"g is stuck in t-0".into()));
+    group(&mut it.snapshot).members.clear();
+    assert_eq!(it.run(40, |it| traffic(it, 10, 0)), ["1 group with no members"]);
+    assert!(it.run(5, |it| traffic(it, 0, 100)).contains(&"No longer: g is stuck in t-0".into()));
+}
+
+#[test]
+fn all_topics_have_no_rate_while_one_cannot_be_read() {
+    let (mut it, mut series, mut readings) = (healthy(1), Series::default(), Readings::default());
+    let mut total = |end: Option<i64>| {
+        it.unix_ms += STEP;
+        it.ends.insert(key(), end.ok_or(Error::Missing));
+        series.record(&it, STEP);
+        let mut values = readings.take(&it, &series, &Inventory::default()).into_iter();
+        values.find(|(key, _)| key.metric == Metric::Written && key.name.is_empty()).map(|(_, rate)| rate)
+    };
+    let rates = [Some(0), Some(15), None, Some(45), Some(60)].map(&mut total);
+    assert_eq!(rates, [None, Some(1000), None, None, Some(1000)]);
+}
