@@ -1,4 +1,4 @@
-//! Fills a store with 30 made-up days, for `scripts/bench watch`: `history FOLDER TOPICS GROUPS`.
+//! Fills a store with 30 made-up days, for `scripts/bench history`: `history FOLDER TOPICS GROUPS`.
 
 use std::error::Error;
 

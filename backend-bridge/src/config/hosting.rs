@@ -185,7 +185,7 @@ pub(super) fn roles(table: RolesTable) -> Result<Roles, Mistake> {
     table.into_iter().map(|(role, all)| Ok((role, all.into_iter().map(holder).collect::<Result<_, _>>()?))).collect()
 }
 
-fn store(file: &Spanned<PathBuf>, folder: &Path, password: Option<&Secret>) -> Result<Store, Mistake> {
+pub(super) fn store(file: &Spanned<PathBuf>, folder: &Path, password: Option<&Secret>) -> Result<Store, Mistake> {
     read_store(&folder.join(file.get_ref()), password).map_err(at(file))
 }
 

@@ -16,7 +16,7 @@ use wildmatch::WildMatch;
 use super::{
     Tls, check_url,
     file::{Mistake, at, text},
-    read_store,
+    hosting::store,
 };
 
 const MINUTE_MS: i64 = 60_000;
@@ -160,7 +160,7 @@ impl StoreTable {
             Self { url: Some(url), ca_file, dir: None } => (url, ca_file),
             _ => return Err(at(table)("give it either url, for PostgreSQL, or dir, for SQLite")),
         };
-        let trusted = ca_file.as_ref().map(|file| read_store(&folder.join(file.get_ref()), None).map_err(at(file)));
+        let trusted = ca_file.as_ref().map(|file| store(file, folder, None));
         let mut config = postgres(&text(url, folder)?).map_err(at(url))?;
         let is_local = |host: &Host| match host {
             Host::Tcp(name) => name == "localhost" || name.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback()),
@@ -207,7 +207,7 @@ impl AlertTable {
             hyper::header::HeaderValue::from_str(&value).map_err(|_| at(source)("a header is one line of text"))?;
             Ok(Secret::new(value))
         };
-        let read = |file: &Spanned<PathBuf>| read_store(&folder.join(file.get_ref()), None).map_err(at(file));
+        let read = |file: &Spanned<PathBuf>| store(file, folder, None);
         // A slip here would mean silence, which nobody notices.
         if let Some(list) = &self.rules
             && let Some(glob) = list.get_ref().iter().find(|glob| !names_a_rule(glob))

@@ -38,10 +38,9 @@ impl Alerting {
         }
         for alert in watch.settings.alerts.iter().filter(|alert| alert.clusters.admit(cluster)) {
             let writer = Writer { alert, cluster, console_url: &watch.console_url, now_ms };
-            let (resolved, known) = (already_told(alert, ended), already_told(alert, open));
-            messages.extend(writer.resolved(&resolved));
+            messages.extend(writer.resolved(&already_told(alert, ended)));
             if reminds && alert.format == AlertFormat::Alertmanager {
-                messages.extend(writer.reminder(&known));
+                messages.extend(writer.reminder(&already_told(alert, open)));
             }
             messages.extend(writer.firing(&tell(alert, open, mutes, now_ms)));
         }

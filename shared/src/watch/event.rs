@@ -144,10 +144,6 @@ impl Event {
     }
 }
 
-pub(super) fn step(subject: impl ToString, before: impl ToString, after: impl ToString) -> Step {
-    Step { subject: subject.to_string(), before: before.to_string(), after: after.to_string() }
-}
-
 /// The events of one sample, once their authors are known. A crowd is one on the cluster's timeline, and their own
 /// timelines keep each.
 pub fn summarised(events: Vec<Event>) -> Vec<Event> {

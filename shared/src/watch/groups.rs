@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Event, EventKind, Subject, event::step, inventory::Between};
+use super::{Event, EventKind, Subject, inventory::Between};
 use crate::{
     admin::{
+        Step,
         groups::{Group, GroupKind},
         lag::Commits,
     },
@@ -102,6 +103,6 @@ fn reset(between: Between, group: &Group, before: &KnownGroup, now: &KnownGroup)
     let topics = BTreeSet::from_iter(moved.iter().map(|(key, ..)| Subject::Topic(key.topic.to_string())));
     let event = between.event(EventKind::Offsets, format!("The offsets of {} {way}", group.id));
     let event = event.caused_by(&["OffsetCommit"], [subject.to_string()]).about([subject]).about(topics);
-    let event = event.changing(moved.iter().map(|&(key, old, new)| step(key, count(old), count(new))));
+    let event = event.changing(moved.iter().map(|&(key, old, new)| Step::new(key, count(old), count(new))));
     Some(Event { needs_author: may_have_read, ..event })
 }

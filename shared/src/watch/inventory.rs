@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Event, EventKind, Settings, Subject,
-    event::step,
     settings::{KnownSettings, TOPIC_PREFIX},
 };
 use crate::{
@@ -49,11 +48,6 @@ impl Between {
 }
 
 impl Inventory {
-    /// The id of the cluster that it describes.
-    pub fn cluster_id(&self) -> Option<&str> {
-        self.cluster_id.as_deref()
-    }
-
     /// When this topic was first seen. A topic that is made again has a later time.
     pub fn born_ms(&self, topic: &str) -> Option<i64> {
         Some(self.topics.get(topic)?.born_ms)
@@ -69,7 +63,7 @@ impl Inventory {
         let is_first = self.brokers.is_empty();
         if is_first || self.cluster_id != metadata.cluster_id {
             let id = |id: &Option<String>| id.clone().unwrap_or("none".into());
-            let change = step("Cluster id", id(&self.cluster_id), id(&metadata.cluster_id));
+            let change = Step::new("Cluster id", id(&self.cluster_id), id(&metadata.cluster_id));
             *self = Self { cluster_id: metadata.cluster_id.clone(), ..Self::default() };
             self.update_brokers(snapshot, between);
             self.update_topics(snapshot, between);
@@ -97,7 +91,7 @@ impl Inventory {
             match (before.get(&id), self.brokers.get(&id)) {
                 (Some(_), None) => Some(Event { severity: Some(Severity::Warning), ..event("left the cluster") }),
                 (None, Some(_)) => Some(event("joined the cluster")),
-                (Some(old), Some(new)) if old != new => Some(event("moved").changing([step("Address", old, new)])),
+                (Some(old), Some(new)) if old != new => Some(event("moved").changing([Step::new("Address", old, new)])),
                 _ => None,
             }
         };
@@ -114,14 +108,15 @@ impl Inventory {
         for (name, known) in self.topics.extract_if(.., is_gone) {
             let may_be_hidden = snapshot.hidden_topics().is_some() && !snapshot.metadata.topics.contains_key(&*name);
             let what = if may_be_hidden { "was deleted, or hidden from kwire" } else { "was deleted" };
-            let change = step("Partitions", known.partitions.len(), "none");
+            let change = Step::new("Partitions", known.partitions.len(), "none");
             events.push(topic_event(between, &name, what, &["DeleteTopics"]).changing([change]));
             self.settings.configs.remove(&format!("{TOPIC_PREFIX}{name}"));
         }
         for topic in snapshot.metadata.found() {
             let Some(known) = self.topics.get_mut(&*topic.name) else {
                 let replicas = topic.partitions.first().map_or(0, |state| state.replicas.len());
-                let changes = [step("Partitions", "none", topic.partitions.len()), step("Replicas", "none", replicas)];
+                let changes =
+                    [Step::new("Partitions", "none", topic.partitions.len()), Step::new("Replicas", "none", replicas)];
                 events.push(topic_event(between, &topic.name, "was created", &["CreateTopics"]).changing(changes));
                 self.topics.insert(topic.name.to_string(), KnownTopic::of(topic, between.1));
                 self.settings.configs.insert(format!("{TOPIC_PREFIX}{}", topic.name), BTreeMap::new());
@@ -156,7 +151,7 @@ fn topic_event(between: Between, name: &str, what: &str, apis: &'static [&'stati
 fn layout_events(between: Between, name: &str, before: &KnownTopic, after: &KnownTopic) -> Vec<Event> {
     let mut events = Vec::new();
     if before.partitions.len() != after.partitions.len() {
-        let change = step("Partitions", before.partitions.len(), after.partitions.len());
+        let change = Step::new("Partitions", before.partitions.len(), after.partitions.len());
         let what = format!("now has {}", plural(after.partitions.len(), "partition"));
         events.push(topic_event(between, name, &what, &["CreatePartitions"]).changing([change]));
     }
@@ -164,7 +159,7 @@ fn layout_events(between: Between, name: &str, before: &KnownTopic, after: &Know
     let pairs = before.partitions.iter().zip(&after.partitions).enumerate();
     let moved = pairs.filter(|(_, (old, new))| old.1 != new.1);
     let moved =
-        Vec::from_iter(moved.map(|(index, (old, new))| step(format!("{name}-{index}"), ids(&old.1), ids(&new.1))));
+        Vec::from_iter(moved.map(|(index, (old, new))| Step::new(format!("{name}-{index}"), ids(&old.1), ids(&new.1))));
     if !moved.is_empty() {
         events.push(topic_event(between, name, "has other replicas", &["AlterPartitionReassignments"]).changing(moved));
     }
@@ -187,7 +182,7 @@ impl<'a> LeaderMove<'a> {
 
     fn step(&self) -> Step {
         let name = |leader: Option<i32>| leader.map_or("no leader".into(), |id| format!("broker {id}"));
-        step(format!("{}-{}", self.topic, self.index), name(self.from), name(self.to))
+        Step::new(format!("{}-{}", self.topic, self.index), name(self.from), name(self.to))
     }
 }
 

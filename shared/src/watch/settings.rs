@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, EventKind, Subject, event::step, inventory::Between};
+use super::{Event, EventKind, Subject, inventory::Between};
 use crate::{
     admin::{
         Step,
@@ -121,7 +121,7 @@ fn differences(before: &Values, after: &Values, unset: &str) -> Vec<Step> {
     let keys = BTreeSet::from_iter(before.keys().chain(after.keys()));
     let value = |values: &Values, key: &String| values.get(key).map_or(unset, String::as_str).to_owned();
     let changed = keys.into_iter().filter(|key| before.get(*key) != after.get(*key));
-    changed.map(|key| step(key, value(before, key), value(after, key))).collect()
+    changed.map(|key| Step::new(key, value(before, key), value(after, key))).collect()
 }
 
 fn config_event(between: Between, resource: &str, changes: Vec<Step>) -> Option<Event> {
@@ -150,7 +150,7 @@ fn acl_events(between: Between, bindings: Vec<&Binding>, are_added: bool) -> Vec
         let title = format!("{} {verb} for {principal}", plural(run.len(), "ACL"));
         let event = between.event(EventKind::Acl, title).about(run.iter().filter_map(|it| named_by(it)));
         let event = event.caused_by(apis, resources.chain([format!("principal:{principal}")]));
-        event.changing(run.iter().map(|binding| step(binding, before, after)))
+        event.changing(run.iter().map(|binding| Step::new(binding, before, after)))
     };
     bindings.chunk_by(|a, b| a.principal == b.principal).map(event).collect()
 }

@@ -96,7 +96,7 @@ pub(super) fn why_nothing(draft: Draft) -> Error {
 }
 
 impl Step {
-    pub(super) fn new(subject: impl ToString, before: impl ToString, after: impl ToString) -> Self {
+    pub(crate) fn new(subject: impl ToString, before: impl ToString, after: impl ToString) -> Self {
         Self { subject: subject.to_string(), before: before.to_string(), after: after.to_string() }
     }
 }
