@@ -12,9 +12,9 @@ const ORDER = {
   "frontend/src": "platform state components features pages shell",
   "frontend/src/platform": "browser router transport worker",
   "frontend/src/state": "route period field form storage cluster query stored team sampler site lab",
-  "frontend/src/components": "cell export input lazy table",
-  "frontend/src/features": `session trouble listing keeping range mute findings chart cells status record buttons inspector conversation drawer map
-    matrix acls brokers configs offsets producers reassign palette plan timeline forecasts sign_in unfinished`,
+  "frontend/src/components": "cell input json lazy table",
+  "frontend/src/features": `session trouble pickers listing keeping range mute findings chart cells writes status record buttons inspector conversation drawer map
+    matrix acls brokers configs passwords quotas offsets producers reassign palette plan timeline forecasts sign_in unfinished`,
 };
 /** Its children import none of each other. */
 const PAGES = "frontend/src/pages";

@@ -35,6 +35,17 @@ pub fn duration(ms: i64) -> String {
     format!("{amount} {unit}{}", if amount == "1" { "" } else { "s" })
 }
 
+/// `3 seconds ago`, of something that is this old. A clock that is a little ahead makes no future.
+pub fn ago(age_ms: i64) -> String {
+    match age_ms {
+        ..-60_000 => format!("{} from now", duration(age_ms.saturating_neg())),
+        -60_000..1000 => "just now".into(),
+        1000..60_000 => format!("{} ago", duration(age_ms - age_ms % 1000)),
+        60_000..3_600_000 => format!("{} ago", duration(age_ms - age_ms % 60_000)),
+        _ => format!("{} ago", duration(age_ms)),
+    }
+}
+
 /// `2026-01-31T12:00:00.000Z`, where the number can be a time at all.
 pub fn instant(unix_ms: i64) -> Option<String> {
     jiff::Timestamp::from_millisecond(unix_ms).ok().map(|time| format!("{time:.3}"))

@@ -9,6 +9,7 @@ import { request, socket } from "../support/sockets.mjs";
 import { bridge } from "./bridge.mjs";
 import { afterClick, closeBrowser, fullJava, inTurn, median, pageMemory, painted, report, timed, withPage } from "./measure.mjs";
 import { synthetic } from "./synthetic.mjs";
+import { table } from "./table.mjs";
 import { history, watcher } from "./watch.mjs";
 
 const apache = (name, ...args) => timed(() => fullJava(`org.apache.kafka.tools.${name}`, "--bootstrap-server", address(), ...args));
@@ -111,25 +112,8 @@ async function scale() {
       report(`${topics * 5} partitions, memory`, await pageMemory(page), "MB");
       if (topics === 2000) {
         report("First load, brotli", await loadedBefore(page, listed), "kB");
-        return report("With the parts that follow unasked", await loadedBefore(page, 1e9), "kB");
+        report("With the parts that follow unasked", await loadedBefore(page, 1e9), "kB");
       }
-      const tasks = await page.evaluate(async () => {
-        const [input, scroller] = ["input[type=search]", ".scroller"].map((it) => document.querySelector(`main ${it}`));
-        // Updates run as microtasks, and reading a size forces the layout.
-        const time = async (act) => {
-          await new Promise((done) => setTimeout(done, 100));
-          const started = performance.now();
-          act();
-          for (let turn = 0; turn < 2000; turn++) await null;
-          return scroller.scrollHeight && performance.now() - started;
-        };
-        const took = { filter: [], sort: [], scroll: [] };
-        for (const text of ["t", "to", "9", "99", "zz", ""]) took.filter.push(await time(() => ((input.value = text), input.dispatchEvent(new Event("input", { bubbles: true })))));
-        for (const place of [0, 0, 1, 6, 6, 0]) took.sort.push(await time(() => document.querySelectorAll("main th button")[place].click()));
-        for (const top of [100, 400, 100_000, 100_200, 600_000]) took.scroll.push(await time(() => ((scroller.scrollTop = top), scroller.dispatchEvent(new Event("scroll")))));
-        return took;
-      });
-      for (const [name, times] of Object.entries(tasks)) report(`20,000 rows, longest ${name}`, Math.max(...times), "ms");
     });
   }
 }
@@ -161,7 +145,7 @@ async function soak() {
   });
 }
 
-const parts = { pages, lag, search, decode, bridge, watcher, scale, judge, history, soak };
+const parts = { pages, lag, search, decode, bridge, watcher, scale, table, judge, history, soak };
 for (const name of process.argv.slice(2)) await (parts[name] ?? assert.fail(`there is no part ${name}`))();
 await closeBrowser();
 stopAll();

@@ -11,13 +11,13 @@ const ledger = (name) => tool("TopicCommand", "--create", "--topic", name, "--re
 
 test("topics: made by hand and by copy, then configured and deleted together", async (t) => {
   const page = await at(t, "topics?q=ui-");
-  await change(page, "Create topic", { Name: "ui-ledger", Assignment: "1:2,2:1", Configs: "retention.ms=30d" });
-  for (const Name of ["ui-copy-1", "ui-copy-2"]) await change(page, "Create topic", { Name, Partitions: "", "Like topic": "ui-ledger" });
+  await change(page, "Create topic", { Name: "ui-ledger", Layout: { option: "On given brokers" }, Assignment: "1:2,2:1", Configs: { list: "retention.ms=30d" } });
+  for (const Name of ["ui-copy-1", "ui-copy-2"]) await change(page, "Create topic", { Name, Layout: { option: "Like another topic" }, "Like topic": "ui-ledger" });
   await fill(page, "Filter topics", "ui-copy");
   await sees(main(page), /ui-copy-2/);
   await page.getByLabel("Select all that are shown").check();
   await shot(page, "topics selected");
-  assert.match(await change(page, "Configure", { Set: "segment.bytes=64 MiB" }), /ui-copy-2: segment.bytes.*67108864/s);
+  assert.match(await change(page, "Configure", { Set: { list: "segment.bytes=64 MiB" } }), /ui-copy-2: segment.bytes.*67108864/s);
   assert.match(await overrides("--topic", "ui-copy-1"), /retention.ms=2592000000.*segment.bytes=67108864/s);
   await change(page, "Delete", {}, { confirm: "2 changes" });
   await eventually(async () => assert(!(await topics()).has("ui-copy-2")));
@@ -39,7 +39,7 @@ test("configs: found by Ctrl-K, edited, and undone from the history after a relo
   assert.match(await change(page, "Edit", { Value: "1d" }, { scope: row(page, "retention.ms"), confirm: "ui-journal" }), /30 days.*1 day/s);
   await follow(page, "History");
   await page.reload();
-  await row(page, "ui-journal").getByText("Change 1 config").click();
+  await row(page, "ui-journal").getByText("Change retention.ms").click();
   await sees(main(page), /2592000000/);
   await shot(page, "history");
   await change(page, "Undo");
@@ -81,7 +81,7 @@ test("groups: offsets are set, exported, shifted and imported, and a bad file ch
   await ledger("ui-read");
   await kcat(["-P", "-t", "ui-read", "-p", "0"], "x\n".repeat(100));
   const page = await at(t, "groups");
-  await change(page, "Set offsets", { Group: "=ui", To: { option: "An offset" }, Value: "40", Topics: "ui-read:0" }, { confirm: "=ui" });
+  await change(page, "Set offsets", { Group: "=ui", To: { option: "An offset" }, Offset: "40", Topics: "ui-read:0" }, { confirm: "=ui" });
   await fill(page, "Filter groups", "=ui");
   await sees(row(page, "=ui"), /60/);
   assert.match(await downloaded(page, "Export groups as CSV"), /^\ufeff"Id","State".*\r\n"'=ui","Empty",.*"60"/s);
@@ -89,7 +89,7 @@ test("groups: offsets are set, exported, shifted and imported, and a bad file ch
   await follow(page, "=ui");
   await sees(row(page, "ui-read"), /40/);
   const saved = await downloaded(page, "Save the offsets");
-  assert.match(await change(page, "Reset offsets", { To: { option: "A shift" }, Value: "-10" }), /40, lag 60\s+30, lag 70/);
+  assert.match(await change(page, "Reset offsets", { To: { option: "Some records back" }, By: "10" }), /40, lag 60\s+30, lag 70/);
   await click(page, "Import offsets");
   await fill(page, "Offsets", `${saved}ui-read,one,2`);
   await click(page, "Preview");
@@ -102,10 +102,10 @@ test("groups: offsets are set, exported, shifted and imported, and a bad file ch
 
 test("ACLs: a preset is granted, checked, exported and imported", async (t) => {
   const page = await at(t, "acls?q=User:erin");
-  await change(page, "Grant a preset", { Preset: { option: "Consumer" }, Principal: "User:erin", Topic: "ui-*", "Group or transactional id": "erins" });
+  await change(page, "Grant a preset", { Preset: { option: "Consumer" }, Principal: "User:erin", Topic: "ui-*", Group: "erins" });
   await sees(main(page), /erins/);
   const files = [await downloaded(page, "Export ACLs as CSV"), await downloaded(page, "Export ACLs as JSON")];
-  for (const [index, text] of files.entries()) await change(page, "Import ACLs", { ACLs: text.replaceAll("User:erin", `User:twin-${index}`) });
+  for (const [index, text] of files.entries()) await change(page, ["More", "Import ACLs"], { ACLs: text.replaceAll("User:erin", `User:twin-${index}`) });
   await click(page, "By principal");
   await sees(row(page, "User:twin-1"), /Group erins, Topic ui-\*\s+Read, Describe\s+3\s+0/);
   await click(page, "Check access");
@@ -128,7 +128,7 @@ test("users: a password that never leaves the page, a quota and a token", async 
   assert.equal((await java("org.apache.kafka.tools.TopicCommand", asErin).ended).status, 0);
   assert(sent.includes("erin") && !(sent + (await page.evaluate(() => JSON.stringify(localStorage)))).includes("erin-secret"));
   await click(page, "Quotas");
-  await change(page, "Set quota", { User: "erin", "Fetch per second": "10 MiB" });
+  await change(page, "Set quota", { User: "erin", Fetch: "10 MiB" });
   await sees(row(page, "user erin"), /10 MiB/);
   await shot(page, "quotas");
   await click(page, "Tokens");
@@ -159,7 +159,7 @@ test("cluster: the quorum, a feature's warning and a client-metrics subscription
   await sees(page.getByRole("dialog"), /stop working.*Type share.version to confirm/s);
   await click(page, "Cancel");
   await click(page, "Client metrics");
-  await change(page, "Add subscription", { Name: "ui-fleet", Set: "interval.ms=1m" });
+  await change(page, "Add subscription", { Name: "ui-fleet", Set: { list: "interval.ms=1m" } });
   await follow(page, "ui-fleet");
   await sees(row(page, "interval.ms"), /60000/);
 });

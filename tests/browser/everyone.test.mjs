@@ -10,7 +10,7 @@ const { url } = await serve(["--bootstrap", address()]);
 const tabs = (page, ...names) => [page, ...names.map((name) => `${page}?tab=${name}`)];
 const PAGES = [
   ...[
-    "", "brokers", ...tabs("brokers/1", "log-dirs"), "topics", ...tabs("topics/orders", "configs", "groups", "acls", "producers"), "topics/orders/records",
+    "", "brokers", ...tabs("brokers/1", "log-dirs"), "topics", ...tabs("topics/orders", "configs", "groups", "acls", "producers"), "topics/orders/records", "topics/orders/records/0/0", "principals", "principals/User:erin",
     ...tabs("partitions", "reassignments"), "groups", "groups/nightly-report", ...tabs("transactions", "hanging"), ...tabs("acls", "by-principal", "check-access"),
     ...tabs("users", "quotas", "tokens"), ...tabs("cluster", "features", "default-configs", "client-metrics"), "versions", "history",
     "timeline", "alerts", "audit",
@@ -31,6 +31,7 @@ test("axe finds nothing serious on any page in either theme, and each page fits 
   await sees(page.getByRole("dialog"), /to confirm/);
   await check("plan");
   await click(page, "Cancel");
+  await click(page, "Bytes");
   await page.getByRole("button", { name: /^Metadata v/ }).click();
   await check("inspector");
   await page.keyboard.press("Control+k");

@@ -116,6 +116,7 @@ test("under a cap, the audit finds nothing false and capabilities are not denied
 test("a chip leads to every exchange behind it", async (t) => {
   await createTopic("chipped");
   const page = await open(t, `${url}/c/default/topics/chipped`);
+  await click(page, "Bytes");
   await page.locator(".sources").getByRole("button", { name: /ListOffsets/ }).first().click();
   await sees(page.getByRole("complementary"), /1: broker \d\s+2: broker \d/);
   await shot(page, "chip");

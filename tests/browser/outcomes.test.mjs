@@ -102,15 +102,15 @@ test("a full storage, a dead bridge and an ended sign-in are each named", async 
 test("what is typed is used as it was meant, or refused", async (t) => {
   await createTopic("timed");
   const page = await at(t, "groups", { timezoneId: "Asia/Tokyo" });
-  const dialog = await preview(page, "Set offsets", { Group: "timers", Topics: "timed", Value: "2026-12-01 09:00" });
-  await sees(dialog, /Value is filled in, and would not be used/);
-  await choose(dialog, "To", "A time");
+  const dialog = await preview(page, "Set offsets", { Group: "timers", Topics: "timed", To: { option: "A time" } });
+  await sees(dialog, /Time cannot be empty/);
   for (const [time, said] of [["2026-12-01 09:00", /zone/], ["20261226", /20261226/], ["30", /"30"/]]) {
-    await fill(dialog, "Value", time);
+    await fill(dialog, "Time", time);
+    await dialog.getByLabel("Time", { exact: true }).blur();
     await click(dialog, "Preview");
     await sees(dialog.getByRole("alert"), said);
   }
-  await fill(dialog, "Value", "2026-12-01 09:00 +09:00");
+  await fill(dialog, "Time", "2026-12-01 09:00 +09:00");
   await click(dialog, "Preview");
   await sees(dialog, /2026-12-01T00:00:00.000Z/);
   await click(dialog, "Cancel");
@@ -122,7 +122,7 @@ test("what is typed is used as it was meant, or refused", async (t) => {
   await click(dialog, "Cancel");
 
   await page.goto(`${url}/c/default/users?tab=quotas`);
-  await change(page, "Set quota", { User: "misspelt", "Request time, %": "50%" });
+  await change(page, "Set quota", { User: "misspelt", "Request time": "50%" });
   await change(page, "Edit", { User: "respelt" }, { scope: row(page, "user misspelt") });
   const quotas = await overrides("--entity-type", "users");
   assert(/'respelt' are request_percentage=50/.test(quotas) && !quotas.includes("misspelt"), quotas);

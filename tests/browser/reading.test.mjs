@@ -36,10 +36,11 @@ test("an export has the rows that the filter leaves, whole, and Older begins at 
   await kcat(["-P", "-t", "sieved"], lines(200, long));
   const page = await at(t, "sieved");
   await rows(page).first().waitFor();
-  await fill(page, "Filter records", "number-150.");
+  // A link may have the table's own filter, which is otherwise not shown.
+  await page.goto(`${page.url()}?q=number-150.`);
   await eventually(async () => assert.equal(await rows(page).count(), 1));
-  assert.equal(JSON.parse(await downloaded(page, "Export JSON Lines")).value, long(150));
-  assert((await downloaded(page, "Export records as CSV")).includes(long(150)));
+  assert.equal(JSON.parse(await downloaded(page, ["Export", "Export JSON Lines"])).value, long(150));
+  assert((await downloaded(page, ["Export", "These columns as CSV"])).includes(long(150)));
   await fill(page, "Filter records", "");
   await rows(page).nth(5).hover();
   await page.mouse.wheel(0, 5000);
@@ -51,7 +52,6 @@ test("an export has the rows that the filter leaves, whole, and Older begins at 
 test("an import is refused by its line, or asks what to do with partitions that differ", async (t) => {
   await createTopic("imported", 6);
   const page = await at(t, "imported");
-  await click(page, "Produce");
   const upload = (path) => page.locator("input[type=file]").setInputFiles(path);
   await upload(sample("records-one-latin1-byte.jsonl"));
   await sees(main(page), /line 2/i);

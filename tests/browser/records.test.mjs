@@ -24,7 +24,7 @@ registry = { url = "https://localhost:${await listening(registry)}", username = 
 const records = (topic, query = "", base = url) => `${base}/c/default/topics/${topic}/records${query}`;
 const choose = (page, label, option) => page.getByLabel(label, { exact: true }).selectOption(option);
 
-async function exported(page, button = "Export JSON Lines") {
+async function exported(page, button = ["Export", "Export JSON Lines"]) {
   const [download] = await Promise.all([page.waitForEvent("download"), click(page, button)]);
   return readFileSync(await download.path(), "utf8");
 }
@@ -61,10 +61,10 @@ test("records are browsed, searched, inspected, exported and copied", async (t) 
   assert.match((await page.locator(".letters .selected").allInnerTexts()).join(""), /order-100/);
   await click(page, "Frame");
   await sees(field(page, "body.responses[0].partitions[0].records.batch[0].crc"), /matches/);
-  assert.equal((await exported(page, "Export CSV")).trim().split("\r\n").length, 6);
+  assert.equal((await exported(page, ["Export", "Export CSV"])).trim().split("\r\n").length, 6);
 
   await createTopic("purchases-replayed");
-  await click(page, "Copy to a topic");
+  await click(page, ["Export", "Copy to a topic"]);
   await fill(page.getByRole("dialog"), "Topic", "purchases-replayed");
   assert.match(await apply(page), /5 records more\s+Done/);
   await click(page, "Close");

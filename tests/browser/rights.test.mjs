@@ -53,7 +53,7 @@ test("a person signs in with SCRAM, keeps the password, and outlasts the session
   await click(dialog, "Close");
   await eventually(async () => assert((await topics()).has("carol-drafts")));
   await follow(page, "carol-notes");
-  await click(page, "Delete topic");
+  await click(page, ["More", "Delete topic"]);
   await sees(dialog, /Groups may be reading it: none was seen, but without the ACL Describe on the cluster/);
   await click(dialog, "Cancel");
 
@@ -81,6 +81,7 @@ test("every page, for a user with one prefixed grant", async (t) => {
   await follow(page, "Topics");
   await follow(page, "carol-notes");
   await click(page, "Configs");
+  await click(page, "More");
   await sees(main(page), /Needs the ACL Alter on this topic.*Needs the ACL Delete on this topic.*needs the ACL DescribeConfigs/s);
   assert((await isDisabled("Add partitions")) && (await isDisabled("Delete topic")));
   await shot(page, "limited topic");

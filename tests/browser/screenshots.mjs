@@ -19,7 +19,7 @@ test("the README's pictures", async (t) => {
   await follow(page, "nightly-report");
   await click(page, "Reset offsets");
   await choose(page, "To", "A time");
-  await fill(page, "Value", "1m");
+  await fill(page, "Time", "1 minute ago");
   await click(page, "Preview");
   await page.getByText("The same with Apache Kafka's tools").click();
   await save("plan");
@@ -28,6 +28,7 @@ test("the README's pictures", async (t) => {
   await follow(page, "Groups");
   await follow(page, "order-fulfilment");
   await sees(main(page), /2 members/);
+  await page.getByRole("button", { name: "Bytes" }).last().click();
   await page.getByRole("button", { name: /^DescribeGroups/ }).click();
   await field(page, "body.groups[0].groupId").click();
   await save("inspector");

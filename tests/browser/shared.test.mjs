@@ -36,7 +36,7 @@ test("one person's change has their name, and another undoes it with their own r
   await change(admin, "Undo", {}, { scope: row(admin, "shared"), confirm: "shared" });
   assert.doesNotMatch(await overrides("--topic", "shared"), /retention.ms=2592000000/);
   await follow(operator, "History");
-  await sees(main(operator), /Undo: Change 1 config.*admin\s+Undo.*Change 1 config.*operator\s+Plans are kept/s);
+  await sees(main(operator), /Undo: Change retention.ms.*admin\s+Undo.*Change retention.ms.*operator\s+Plans are kept/s);
   assert.deepEqual(await obstacles(operator, "history of the team"), []);
 
   await follow(operator, "Audit log");
@@ -54,13 +54,13 @@ test("one person's change has their name, and another undoes it with their own r
 test("a topic, ACLs, a quota and a reset that are made through kwire each have their person", async (t) => {
   const page = await as(t, "admin", "topics");
   const byAdmin = (title) => eventually(async () => assert.equal((await (await page.request.get(api(`timeline?q=${title}`))).json()).items[0].event.author?.person, "admin", title));
-  await change(page, "Create topic", { Name: "signed", Configs: "retention.ms=30d" });
+  await change(page, "Create topic", { Name: "signed", Configs: { list: "retention.ms=30d" } });
   await kcat(["-P", "-t", "signed"], "1\n2\n3\n");
   await tool("consumer.group.ConsumerGroupCommand", "--group", "signer", "--reset-offsets", "--topic", "signed", "--to-latest", "--execute");
   await follow(page, "ACLs");
-  await change(page, "Grant a preset", { Preset: { option: "Consumer" }, Principal: "User:signer", Topic: "signed", "Group or transactional id": "signer" });
+  await change(page, "Grant a preset", { Preset: { option: "Consumer" }, Principal: "User:signer", Topic: "signed", Group: "signer" });
   await page.goto(`${bridge.url}/c/default/users?tab=quotas`);
-  await change(page, "Set quota", { User: "signer", "Fetch per second": "10 MiB" });
+  await change(page, "Set quota", { User: "signer", Fetch: "10 MiB" });
   for (const title of ["signed was created", "retention.ms of topic signed", "added for User:signer", "quotas of user signer"]) await byAdmin(title);
   await page.goto(`${bridge.url}/c/default/groups/signer`);
   await change(page, "Reset offsets", { To: { option: "Earliest" } });
@@ -68,7 +68,7 @@ test("a topic, ACLs, a quota and a reset that are made through kwire each have t
   await change(page, "Reset offsets", { To: { option: "Latest" } });
   await byAdmin("signer moved forward");
   await page.goto(`${bridge.url}/c/default/topics/signed`);
-  await change(page, "Delete topic", {}, { confirm: "signed" });
+  await change(page, ["More", "Delete topic"], {}, { confirm: "signed" });
   await byAdmin("signed was deleted");
   await tool("ConfigCommand", "--alter", "--user", "signer", "--delete-config", "consumer_byte_rate");
 });
@@ -119,9 +119,9 @@ test("a topic's formats hold for the team, and a reader's own choice for their b
   await sees(rows(operator).first(), /68 ?69/);
 });
 
-test("the watcher lifts a throttle with no page open, and does nothing else that a page asks of it", async (t) => {
+test("the watcher lifts an operator's throttle with no page open, and does nothing else that a page asks of it", async (t) => {
   await kcat(["-P", "-t", "shared", "-p", "0"], `${"x".repeat(100_000)}\n`.repeat(100));
-  const page = await as(t, "admin", "partitions?do=import-reassignment");
+  const page = await as(t, "operator", "partitions?do=import-reassignment");
   await fill(page, "Reassignment", JSON.stringify({ version: 1, partitions: [{ topic: "shared", partition: 0, replicas: [1, 3] }] }));
   await fill(page, "Throttle", "500 KiB");
   assert.match(await apply(page), /Under way/);
@@ -136,12 +136,12 @@ test("the watcher lifts a throttle with no page open, and does nothing else that
   await page.goto(`${bridge.url}/c/default/history`);
   await sees(main(page), /^(?!.*has a throttle to lift).*Lift replication throttles\s+Done\s+\(watcher\)/s);
   await follow(page, "Timeline");
-  await sees(eventsOf(page), /By \(watcher\).*The watcher lifted a throttle.*By admin/s);
+  await sees(eventsOf(page), /By \(watcher\).*The watcher lifted a throttle.*By operator/s);
 
-  // An operator may not lift throttles, and nobody may have the watcher send anything else.
-  const operator = await as(t, "operator", "history");
+  // Nobody may have the watcher send anything else.
+  const admin = await as(t, "admin", "history");
   const then = moving.unfinished.FollowUp.then;
-  const forged = [[operator, then], [page, [...then, moving.undo]]];
+  const forged = [[page, [...then, moving.undo]], [admin, [...then, moving.undo]]];
   for (const [unixMs, [who, then]] of forged.entries()) {
     assert.equal((await who.request.put(plans, { data: { ...moving, unixMs, unfinished: { FollowUp: { work: [], then } } } })).status(), 204);
   }

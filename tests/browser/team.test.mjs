@@ -37,6 +37,7 @@ test("OIDC: groups become roles, the page disables the rest, and signing out end
   await sees(main(operator), /Needs the role admin/);
   const viewer = await visit("guest");
   await follow(viewer, "by-oidc");
+  await click(viewer, "More");
   await sees(main(viewer), /Needs the role reader.*Needs the role operator/s);
   assert(await viewer.getByRole("button", { name: "Delete topic" }).isDisabled());
   await shot(viewer, "viewer");

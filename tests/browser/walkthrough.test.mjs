@@ -26,7 +26,7 @@ async function walk(page, name, replicas) {
 
   await fill(page, "Filter topics", name);
   await follow(page, name);
-  await click(page, "Add partitions");
+  await click(page, ["More", "Add partitions"]);
   await fill(dialog, "Partitions afterwards", "4");
   assert.match(await apply(page), /2 partitions\s+4 partitions\s+Done.*CreatePartitions v3 flexible/s);
   await click(dialog, "Close");
@@ -105,7 +105,7 @@ test("a long table draws only what is in view, and keeps its place as it refresh
   await button.click();
   assert.match(await apply(page, { preview: false }), /User:bulk-1505.*Done/s);
   await click(page, "Close");
-  await click(page, "Delete by filter");
+  await click(page, ["More", "Delete by filter"]);
   await fill(page.getByRole("dialog"), "Name", "bulk");
   assert.match(await apply(page, { confirm: "600 ACLs" }), /User:bulk-9999.*Done/s);
   assert.doesNotMatch(await tool("AclCommand", "--list"), /bulk/);
@@ -117,9 +117,9 @@ test("destroying records, a group or a topic asks for its name", async (t) => {
   await kcat(["-P", "-t", "doomed.v1", "-p", "0"], "a\nb\nc\n");
   await kcat(["-G", id, "-X", "auto.offset.reset=earliest", "-c", "3", "doomed.v1"]);
   const page = await open(t, `${url}/c/default/topics/doomed.v1`);
-  await click(page, "Delete records");
+  await click(page, ["More", "Delete records"]);
   await click(page, "Preview");
-  await sees(page.getByRole("dialog"), /It is read by 50%\/off\? #1/);
+  await sees(page.getByRole("dialog"), /It was written .*It has the commits of 50%\/off\? #1/s);
   await page.getByText(/^DeleteRecords v2 request/).click();
   await shot(page, "plan");
   assert.match(await apply(page, { preview: false, confirm: "doomed.v1" }), /Done.*DeleteRecords v2 flexible/s);
@@ -135,7 +135,7 @@ test("destroying records, a group or a topic asks for its name", async (t) => {
   await click(page, "Close");
   await page.waitForURL(/groups$/);
   await page.goto(`${url}/c/default/topics/doomed.v1`);
-  await click(page, "Delete topic");
+  await click(page, ["More", "Delete topic"]);
   assert.match(await apply(page, { preview: false, confirm: "doomed.v1" }), /Done.*DeleteTopics v6 flexible/s);
   await eventually(async () => assert(!(await topics()).has("doomed.v1")));
 });

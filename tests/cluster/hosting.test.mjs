@@ -51,6 +51,11 @@ test("every API is allowed or refused by role, and an API with no role is refuse
   const cases = [...table].map(([, , api, newest]) => [api, api === "AddPartitionsToTxn" ? 3 : Number(newest), api === "Produce" ? { acks: 1 } : {}, rank(api)]);
   assert(cases.length > 90);
   for (const api of ["AlterConfigs", "IncrementalAlterConfigs"]) cases.push([api, 1, configs(2, 32), 2], ...[4, 8, 16].map((type) => [api, 1, configs(2, type), 3]));
+  const rate = "leader.replication.throttled.rate";
+  const broker = (resourceName, ...names) => ({ resourceType: 4, resourceName, configs: names.map((name) => ({ name })) });
+  const beyond = [[broker("1", rate, "num.io.threads")], [broker("", rate)], [broker("1", rate), broker("2", "log.cleaner.threads")], [broker("1", rate), { resourceType: 8 }]];
+  cases.push(["IncrementalAlterConfigs", 1, { resources: [broker("1", rate)] }, 2], ["AlterConfigs", 1, { resources: [broker("1", rate)] }, 3]);
+  cases.push(...beyond.map((resources) => ["IncrementalAlterConfigs", 1, { resources }, 3]));
   cases.push(["Metadata", 12, { topics: [{ name: "made" }], allowAutoTopicCreation: true }, 2], ["WriteTxnMarkers", 1, { markers: [{ transactionResult: true }] }, -1]);
   const frames = [];
   for (const [api, version, body] of cases) frames.push(await request(api, version, 7000, body));

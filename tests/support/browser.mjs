@@ -36,7 +36,10 @@ export const BRIDGE_DOWN = /WebSocket|ERR_CONNECTION|Failed to fetch/;
 /** For a person to look at. */
 export const shot = (page, name) => page.screenshot({ path: join(root, "tests/browser/shots", `${name.replace(/\W+/g, "-").slice(0, 60)}.png`) });
 
-export const click = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
+/** A button by its name, or a menu's name and then its item's. */
+export async function click(scope, names) {
+  for (const name of [names].flat()) await scope.getByRole("button", { name, exact: true }).click();
+}
 export const follow = (scope, name) => scope.getByRole("link", { name, exact: true }).first().click();
 export const fill = (scope, label, text) => scope.getByLabel(label, { exact: true }).fill(text);
 export const sees = (locator, pattern) => eventually(async () => assert.match(await locator.innerText(), pattern), 45);
@@ -74,7 +77,8 @@ export async function preview(page, button, fields = {}, scope = page) {
   const dialog = page.getByRole("dialog");
   await click(scope, button);
   for (const [label, value] of Object.entries(fields)) {
-    await (value.option ? choose(dialog, label, value.option) : fill(dialog, label, value));
+    if (value.list) await click(dialog, "Paste a list");
+    await (value.option ? choose(dialog, label, value.option) : fill(dialog, label, value.list ?? value));
   }
   if (Object.keys(fields).length > 0) await click(dialog, "Preview");
   return dialog;

@@ -1,6 +1,6 @@
 //! One value, as a table shows, sorts, filters and exports it.
 
-use std::{cmp::Ordering, sync::Arc};
+use std::sync::Arc;
 
 use kwire_shared::{text, units};
 use leptos::prelude::*;
@@ -24,6 +24,8 @@ pub struct Cell {
     is_exact: bool,
     /// All of the text, where `text` is only its beginning.
     whole: Option<Whole>,
+    /// In percent.
+    share: Option<u8>,
 }
 
 #[derive(Clone)]
@@ -94,6 +96,36 @@ impl Cell {
 
     pub fn time(unix_ms: i64) -> Self {
         Self::text(browser::date_time(unix_ms)).order(unix_ms).title(units::instant(unix_ms).unwrap_or_default())
+    }
+
+    /// To the millisecond in UTC, on two lines.
+    pub fn stamp(unix_ms: i64) -> Self {
+        let Some(instant) = units::instant(unix_ms) else { return Self::none() };
+        let shown = Self::text(instant.replace('T', " ")).order(unix_ms).class("stamp");
+        Self { whole: Some(Whole(Arc::new(instant))), ..shown }.title(browser::date_time(unix_ms))
+    }
+
+    /// How long ago, and exported as the time itself.
+    pub fn ago(unix_ms: i64) -> Self {
+        Self::text(units::ago(browser::unix_ms().saturating_sub(unix_ms)))
+            .exactly(unix_ms)
+            .title(browser::date_time(unix_ms))
+    }
+
+    /// Puts a bar behind it, as long as its part of the whole.
+    pub fn share(self, part: f64, whole: Option<f64>) -> Self {
+        let Some(percent) = whole.filter(|&whole| whole > 0.0).map(|whole| (100.0 * part / whole).round() as u8) else {
+            return self;
+        };
+        let title = self.title.iter().fold(format!("{percent}% of all"), |share, title| format!("{title}, {share}"));
+        Self { share: Some(percent), class: "share", title: Some(title), ..self }
+    }
+
+    /// Sorts by a number that need not be whole.
+    pub fn by_number(self, number: f64) -> Self {
+        // The bits of a double are in the order of its values, once those of the negative ones are turned round.
+        let bits = number.to_bits() as i64;
+        self.order(if bits < 0 { bits ^ i64::MAX } else { bits })
     }
 
     pub fn duration(ms: i64) -> Self {
@@ -174,12 +206,14 @@ impl Cell {
         (is_text && self.text.len() <= UNCUT && ["", "muted"].contains(&self.class)).then_some(self.class)
     }
 
-    /// Whatever is not a number comes before all numbers.
-    pub fn compare(&self, other: &Self) -> Ordering {
-        match self.order.cmp(&other.order) {
-            Ordering::Equal => text::compare(&self.text, &other.text),
-            order => order,
-        }
+    /// What it sorts by. Whatever is not a number comes before all numbers.
+    pub fn rank(&self) -> (Option<i64>, String) {
+        (self.order, self.text.to_ascii_lowercase())
+    }
+
+    /// Whether its column has to make room for all of it.
+    pub fn is_name(&self) -> bool {
+        self.href.is_some() || self.class == "strong"
     }
 
     pub fn view(self) -> AnyView {
@@ -195,7 +229,7 @@ impl Cell {
             }
             .into_any(),
             None => view! {
-                <span class=self.class title=title>
+                <span class=self.class title=title style:--share=self.share.map(|percent| format!("{percent}%"))>
                     {self.text}
                 </span>
             }

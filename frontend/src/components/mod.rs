@@ -1,14 +1,14 @@
 //! The pieces that any page is made of. They know nothing of Kafka.
 
 pub mod cell;
-mod export;
 pub mod input;
+pub mod json;
 pub mod lazy;
 pub mod table;
 
 use std::collections::BTreeSet;
 
-use leptos::prelude::*;
+use leptos::{ev, prelude::*};
 
 use crate::{
     components::cell::Cell,
@@ -27,7 +27,7 @@ pub fn notice(tone: &'static str, text: impl Into<String>) -> AnyView {
 }
 
 /// The words that messages begin with. Any other may be the name of a topic, a group or a key, which keeps its case.
-const OPENINGS: &str = "a after an as at broker brokers cancelled choose connecting during every expected give in it \
+const OPENINGS: &str = "a after an as at broker brokers cancelled choose connecting during every expected give in it node \
     its left line networks no nothing offset offsets on only partition pick principals record refused schema sign some \
     that the there these this unknown waiting while without writing you your";
 
@@ -81,6 +81,7 @@ pub fn facts(facts: Vec<(&'static str, Cell)>) -> AnyView {
 
 /// Links to the exchanges behind some queries, one for each API.
 pub fn sources(queries: Vec<State>) -> AnyView {
+    let is_empty = queries.is_empty();
     let chips = move || {
         let mut seen = BTreeSet::new();
         let exchanges = queries.iter().flat_map(|query| {
@@ -105,7 +106,60 @@ pub fn sources(queries: Vec<State>) -> AnyView {
         };
         exchanges.filter(|(_, exchange)| seen.insert(exchange.kind.api.key)).map(chip).collect_view()
     };
-    view! { <div class="sources">{chips}</div> }.into_any()
+    let is_open = RwSignal::new(false);
+    view! {
+        <div class="sources">
+            {move || is_open.get().then(&chips)}
+            <button
+                class="small quiet"
+                title="The requests behind this"
+                hidden=is_empty
+                aria-expanded=move || is_open.get().to_string()
+                on:click=move |_| is_open.update(|it| *it = !*it)
+            >
+                "Bytes"
+            </button>
+        </div>
+    }
+    .into_any()
+}
+
+/// A button that unfolds further buttons. They are in the page all the while, so that a link can press one.
+pub fn menu(label: &'static str, class: &'static str, items: AnyView) -> AnyView {
+    let (is_open, button) = (RwSignal::new(false), NodeRef::<leptos::html::Button>::new());
+    // The focus goes back first, so that a dialog which the item opens returns it to something that is shown.
+    let close = move || {
+        button.get_untracked().into_iter().for_each(|button| drop(button.focus()));
+        is_open.set(false);
+    };
+    let clicks = window_event_listener(ev::click, move |event| {
+        let is_own = button.get_untracked().is_some_and(|it| it.contains(Some(&event_target(&event))));
+        is_open.maybe_update(|is_open| !is_own && std::mem::take(is_open));
+    });
+    on_cleanup(move || clicks.remove());
+    view! {
+        <span
+            class="menu"
+            on:keydown=move |event| {
+                if event.key() == "Escape" {
+                    close()
+                }
+            }
+        >
+            <button
+                class=class
+                node_ref=button
+                aria-expanded=move || is_open.get().to_string()
+                on:click=move |_| is_open.update(|it| *it = !*it)
+            >
+                {label}
+            </button>
+            <span class="items" hidden=move || !is_open.get() on:click=move |_| close()>
+                {items}
+            </span>
+        </span>
+    }
+    .into_any()
 }
 
 /// Tabs that are kept in the URL. Only the one that is open reads anything.

@@ -84,15 +84,15 @@ impl Brokers {
             Some(ids.into_iter().map(row).collect())
         });
         let columns = vec![
-            Column::text("Id", 7),
-            Column::text("Status", 8),
+            Column::text("Id", 7).vital(),
+            Column::text("Status", 8).vital(),
             Column::wide("Address"),
-            Column::text("Rack", 9),
+            Column::text("Rack", 7),
             Column::text("Role", 8),
             Column::aside("Disk trend", 7),
-            Column::number("Leaders", 7),
-            Column::number("Replicas", 7),
-            Column::number("On disk", 8),
+            Column::number("Leaders", 6),
+            Column::number("Replicas", 6),
+            Column::number("On disk", 7).vital(),
         ];
         view! {
             {problem(metadata.state)}

@@ -10,12 +10,16 @@ use leptos::prelude::*;
 use crate::{
     components::{
         cell::Cell,
-        table::{Column, Row, Table},
+        table::{Column, Row, Rows, Table},
     },
-    features::{buttons::ChangeButton, trouble::problem},
+    features::{
+        buttons::ChangeButton,
+        pickers::{self, Options},
+        trouble::problem,
+    },
     state::{
         cluster::Cluster,
-        field::Field,
+        field::{Choice, Field, Measure, Suggestion},
         form::{Fields, Form},
         query::Query,
     },
@@ -36,10 +40,14 @@ pub fn config_table(cluster: Cluster, kind: ConfigResource, name: String, rights
             (config.name.clone(), config.value.clone().unwrap_or_default(), config.is_sensitive, name.get_value());
         let remove = Cell::change("Remove", SetConfigs::new([Edit::new(kind, &resource, &key, None)]));
         let edit = Cell::form("Edit", initial.clone(), move || {
-            let hint = "A duration can be 7d or 12h, and a size 1 GiB.";
             let (key, resource) = (key.clone(), resource.clone());
-            let value =
-                if is_secret { Field::secret("Value") } else { Field::line("Value").initial(&initial).hint(hint) };
+            let value = match kind {
+                _ if is_secret => Field::secret("Value"),
+                ConfigResource::BROKER_LOGGER => {
+                    Choice::one_of("Level", LEVELS.iter().map(|it| (it, ()))).field.initial(&initial)
+                }
+                _ => value_field(kind, &key).initial(&initial),
+            };
             Form::new(format!("Edit {key}"), value, move |value| {
                 Ok(SetConfigs::new([Edit::new(kind, &resource, &key, Some(value.text()))]))
             })
@@ -59,20 +67,20 @@ pub fn config_table(cluster: Cluster, kind: ConfigResource, name: String, rights
     let rows = Signal::derive(move || {
         let configs = configs.get()?;
         let (set, inherited): (Vec<_>, Vec<_>) = configs.iter().partition(|it| it.config.source == own);
-        Some(set.into_iter().chain(inherited).map(row).collect())
+        Some(Rows::of(set.into_iter().chain(inherited).cloned(), row))
     });
     let picked = RwSignal::new(None::<String>);
     let about =
         Memo::new(move |_| configs.get()?.iter().find(|it| Some(&it.config.name) == picked.read().as_ref()).cloned());
     let columns = vec![
-        Column::wide("Name"),
-        Column::wide("Value"),
+        Column::wide("Name").vital(),
+        Column::wide("Value").vital(),
         Column::text("Source", 11),
-        Column::aside("Edit", 5),
+        Column::aside("Edit", 5).vital(),
         Column::aside("Override", 7),
     ];
     let form = move || {
-        Form::new("Edit configs", ConfigEdits::new(), move |form| {
+        Form::new("Edit configs", ConfigEdits::new(kind, Some(name.get_value())), move |form| {
             Ok(SetConfigs::new(form.edits(kind, &name.read_value())?))
         })
     };
@@ -81,7 +89,7 @@ pub fn config_table(cluster: Cluster, kind: ConfigResource, name: String, rights
         {move || about.get().map(documented)}
         <Table
             noun="config"
-            prefix="config-"
+            prefix=if kind == ConfigResource::BROKER_LOGGER { "logger-" } else { "config-" }
             columns
             rows
             empty="Nothing is set here."
@@ -95,6 +103,46 @@ pub fn config_table(cluster: Cluster, kind: ConfigResource, name: String, rights
     .into_any()
 }
 
+const LEVELS: &[&str] = &["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"];
+
+/// By what a key's name says of its value.
+fn value_field(kind: ConfigResource, key: &str) -> Field {
+    let line = Field::line("Value");
+    match key.rsplit('.').next() {
+        _ if kind == ConfigResource::BROKER_LOGGER => line.suggesting_these(LEVELS),
+        Some("ms") => Field::amount("Value", Measure::Duration),
+        Some("bytes") => Field::amount("Value", Measure::Size),
+        Some("enable" | "disable" | "preallocate") => line.suggesting_these(&["true", "false"]),
+        _ if key.ends_with("throttled.rate") => Field::amount("Value", Measure::Size).unit("a second"),
+        _ if key.ends_with("cleanup.policy") => line.suggesting_these(&["delete", "compact", "compact,delete"]),
+        _ if key.ends_with("timestamp.type") => line.suggesting_these(&["CreateTime", "LogAppendTime"]),
+        _ if key == "compression.type" => {
+            line.suggesting_these(&["producer", "uncompressed", "gzip", "snappy", "lz4", "zstd"])
+        }
+        _ => line,
+    }
+}
+
+/// The keys of a resource that `keep` takes, each with its value. Without a name, they are those of any topic.
+fn keys(kind: ConfigResource, name: Option<String>, keep: impl Fn(&Detailed) -> bool + 'static) -> Options {
+    pickers::asked("Read configs", async move |client| {
+        let resource = match &name {
+            Some(name) => name.clone(),
+            None => client.metadata(None).await?.found().next().ok_or(Error::Missing)?.name.to_string(),
+        };
+        let now =
+            |config: &Config| config.readable().or(config.value.clone()).filter(|_| name.is_some()).unwrap_or_default();
+        let all = configs::detailed(&client, kind, &resource).await?.into_iter().filter(|it| keep(it));
+        Ok(all.map(|it| Suggestion::new(&it.config.name, format!("{:.30}", now(&it.config)))).collect())
+    })
+}
+
+/// Rows of keys and values. Without a name, it is for topics that are new or several.
+pub fn settings(label: &'static str, kind: ConfigResource, name: Option<String>) -> Field {
+    let field = Field::pairs(label, move |key| value_field(kind, key)).checked(parse_lines);
+    field.suggesting(move || keys(kind, name.clone(), |it| !it.is_read_only))
+}
+
 /// The form that sets some overrides and removes others.
 pub struct ConfigEdits {
     set: Field,
@@ -102,11 +150,14 @@ pub struct ConfigEdits {
 }
 
 impl ConfigEdits {
-    pub fn new() -> Self {
-        Self {
-            set: Field::lines("Set").hint("A key=value on each line, such as retention.ms=7d."),
-            remove: Field::line("Remove").hint("The keys whose overrides go."),
-        }
+    /// Without a name, it is for several topics.
+    pub fn new(kind: ConfigResource, name: Option<String>) -> Self {
+        let set = settings("Set", kind, name.clone());
+        let overrides = move || {
+            let own = name.as_ref().map(|name| own_source(kind, name));
+            keys(kind, name.clone(), move |it| own.is_none_or(|own| it.config.source == own))
+        };
+        Self { set, remove: Field::names("Remove").suggesting(overrides).hint("The keys whose overrides go.") }
     }
 
     pub fn edits(&self, kind: ConfigResource, name: &str) -> Result<Vec<Edit>, Error> {

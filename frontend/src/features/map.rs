@@ -39,6 +39,7 @@ pub fn map(cluster: Cluster) -> AnyView {
         let grid = (map.square >= 5.0).then(|| view! { <path class="mortar" d=String::from_iter(lines) /> });
         let counts = (0..5)
             .rev()
+            .filter(|&shade| !map.legend[shade].is_empty())
             .map(|shade| format!("{}: {}", map.legend[shade], squares.iter().filter(|it| it.shade == shade).count()));
         let open = move |event| {
             find(id, &event).into_iter().for_each(|it| router::go(&cluster.href(Page::topic(&it.partition.topic))))
@@ -69,6 +70,7 @@ pub fn map(cluster: Cluster) -> AnyView {
             map.legend
                 .iter()
                 .enumerate()
+                .filter(|(_, label)| !label.is_empty())
                 .map(|(shade, label)| {
                     view! {
                         <span>

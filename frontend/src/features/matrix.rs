@@ -69,7 +69,7 @@ pub fn table(brokers: Advertised, only_used: bool) -> AnyView {
     let table = move || {
         let first =
             [Column::text("Key", 4), Column::wide("API"), Column::text("Flexible from", 8), Column::text("Console", 7)];
-        let columns =
+        let columns: Vec<Column> =
             first.into_iter().chain(ids.get().into_iter().map(|id| Column::text(format!("Broker {id}"), 10))).collect();
         let rows = Signal::derive(move || {
             Some(

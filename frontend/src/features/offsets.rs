@@ -1,16 +1,14 @@
 //! The forms that change a group's offsets.
 
-use kwire_shared::{
-    admin::groups::{DeleteOffsets, ResetOffsets, ResetTo, import_offsets},
-    client::Error,
-    units,
-};
+use kwire_shared::admin::groups::{DeleteOffsets, ResetOffsets, ResetTo, import_offsets};
+use leptos::prelude::*;
 
 use crate::{
+    features::pickers,
     platform::browser,
     state::{
         field::{Choice, Field},
-        form::{Form, fields},
+        form::{Fields, Form, fields},
     },
 };
 
@@ -20,12 +18,38 @@ enum Target {
     Latest,
     Time,
     Offset,
-    Shift,
+    Back,
+    Forward,
     Group,
 }
 
-fn scope() -> Field {
-    Field::line("Topics").hint("Such as orders payments:0,2-4. Empty takes all that have an offset.")
+/// Some topics, or some partitions of one.
+struct Scope {
+    topics: Field,
+    partitions: Field,
+}
+
+impl Scope {
+    fn new() -> Self {
+        let topics = pickers::topics("Topics").hint("Empty takes all that have an offset.");
+        let (named, counted) = (topics.value.clone(), topics.value.clone());
+        let is_one = move || counted.with(|text| !text.is_empty() && !text.contains([' ', ':', ',']));
+        let partitions = pickers::partitions_of(Field::names("Partitions"), move || named.get());
+        Self { topics, partitions: partitions.hint("Empty takes all.").when(is_one) }
+    }
+
+    fn text(&self) -> String {
+        match self.partitions.words().join(",") {
+            indexes if indexes.is_empty() => self.topics.text(),
+            indexes => format!("{}:{indexes}", self.topics.text()),
+        }
+    }
+}
+
+impl Fields for Scope {
+    fn all(&self) -> Vec<Field> {
+        vec![self.topics.clone(), self.partitions.clone()]
+    }
 }
 
 /// Without an id it asks for one, which may be of a group that does not exist yet.
@@ -35,38 +59,34 @@ pub fn reset(id: Option<String>) -> Form {
         ("Latest", Target::Latest),
         ("A time", Target::Time),
         ("An offset", Target::Offset),
-        ("A shift", Target::Shift),
+        ("Some records back", Target::Back),
+        ("Some records forward", Target::Forward),
         ("Another group", Target::Group),
     ];
-    let hint = "A time with its zone (2026-01-31 12:00 UTC, or +09:00) or how long ago (2h), an offset, a shift such as \
-        -100, or a group's id.";
+    let to = Choice::one_of("To", targets);
+    let shift = Field::whole_number("By", 0..=i64::MAX).unit("records in each partition");
     let fields = fields! {
-        group: id.is_none().then(|| Field::line("Group")),
-        to: Choice::one_of("To", targets),
-        value: Field::line("Value").hint(hint),
-        topics: scope(),
+        group: id.is_none().then(|| pickers::group("Group")),
+        to: to.clone(),
+        time: Field::time("Time").when(to.is(|it| it == Target::Time)),
+        offset: Field::whole_number("Offset", 0..=i64::MAX).when(to.is(|it| it == Target::Offset)),
+        shift: shift.when(to.is(|it| matches!(it, Target::Back | Target::Forward))),
+        other: pickers::group("Other group").existing("group").when(to.is(|it| it == Target::Group)),
+        scope: Scope::new(),
     };
     Form::new("Reset offsets", fields, move |form| {
         let to = match form.to.chosen() {
             Target::Earliest => ResetTo::Earliest,
             Target::Latest => ResetTo::Latest,
-            Target::Time => ResetTo::Time(time(&form.value.text())?),
-            Target::Offset => ResetTo::Offset(form.value.needed()?),
-            Target::Shift => ResetTo::Shift(form.value.needed()?),
-            Target::Group => ResetTo::Group(form.value.needed()?),
+            Target::Time => ResetTo::Time(form.time.required(browser::parse_time)?),
+            Target::Offset => ResetTo::Offset(form.offset.needed()?),
+            Target::Back => ResetTo::Shift(-form.shift.needed::<i64>()?),
+            Target::Forward => ResetTo::Shift(form.shift.needed()?),
+            Target::Group => ResetTo::Group(form.other.needed()?),
         };
         let typed = form.group.as_ref().map(Field::needed::<String>).transpose()?;
-        Ok(ResetOffsets::new(typed.or(id.clone()).unwrap_or_default(), form.topics.text(), to))
+        Ok(ResetOffsets::new(typed.or(id.clone()).unwrap_or_default(), form.scope.text(), to))
     })
-}
-
-/// A time, or how long ago.
-fn time(text: &str) -> Result<i64, Error> {
-    match units::parse_duration(text) {
-        // A number with no unit is no duration here.
-        Ok(ago) if text.ends_with(char::is_alphabetic) => Ok(browser::unix_ms().saturating_sub(ago)),
-        _ => browser::parse_time(text).map_err(Error::Invalid),
-    }
 }
 
 pub fn import(id: String) -> Form {
@@ -78,5 +98,5 @@ pub fn import(id: String) -> Form {
 }
 
 pub fn delete(id: String) -> Form {
-    Form::new("Delete offsets", scope(), move |topics| Ok(DeleteOffsets::new(&id, topics.text())))
+    Form::new("Delete offsets", Scope::new(), move |scope| Ok(DeleteOffsets::new(&id, scope.text())))
 }

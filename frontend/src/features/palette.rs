@@ -1,9 +1,10 @@
-//! Ctrl-K: jumps to any page, action, broker, topic or group.
+//! Ctrl-K: jumps to any page, action, broker, topic, group or principal.
 
 use kwire_shared::admin::groups;
 use leptos::{ev, html, prelude::*};
 
 use crate::{
+    features::pickers,
     platform::router,
     state::{
         cluster::Cluster,
@@ -15,9 +16,13 @@ use crate::{
 const SHOWN: usize = 12;
 
 /// The buttons that are about no one topic or group, each with its page and tab.
-const ACTIONS: [(&str, Page, &str); 16] = [
+const ACTIONS: [(&str, Page, &str); 20] = [
     ("Create topic", Page::Topics, ""),
     ("Reassign", Page::Partitions, ""),
+    ("Drain a broker", Page::Brokers, ""),
+    ("Balance the brokers", Page::Brokers, ""),
+    ("Onboard a service", Page::Principals, ""),
+    ("Add a voter", Page::Cluster, ""),
     ("Import reassignment", Page::Partitions, ""),
     ("Elect leaders", Page::Partitions, ""),
     ("Lift throttles", Page::Partitions, ""),
@@ -52,7 +57,11 @@ pub fn Palette(cluster: Cluster) -> impl IntoView {
             cluster.is_searching.set(true);
         }
     });
-    on_cleanup(move || keys.remove());
+    let back = window_event_listener(ev::popstate, move |_| cluster.is_searching.set(false));
+    on_cleanup(move || {
+        keys.remove();
+        back.remove();
+    });
     let is_open = Memo::new(move |_| cluster.is_searching.get());
     move || is_open.get().then(|| untrack(|| dialog(cluster)))
 }
@@ -60,6 +69,7 @@ pub fn Palette(cluster: Cluster) -> impl IntoView {
 fn dialog(cluster: Cluster) -> AnyView {
     let metadata = Query::new(cluster, "List topics", async |client| client.metadata(None).await);
     let listing = Query::new(cluster, "List groups", async |client| groups::list(&client).await);
+    let principals = pickers::all_principals();
     let places = Memo::new(move |_| {
         let place = |kind, name: &str, href| Place { kind, name: name.into(), href };
         let mut places = Vec::from(NAVIGATION.map(|(label, page)| place("Page", label, cluster.href(page))));
@@ -77,6 +87,8 @@ fn dialog(cluster: Cluster) -> AnyView {
         if let Some(listing) = listing.get() {
             places.extend(listing.groups.keys().map(|id| place("Group", id, cluster.href(Page::Group(id.clone())))));
         }
+        let principals = principals.get().into_iter().flatten().map(|it| it.value);
+        places.extend(principals.map(|name| place("Principal", &name, cluster.href(Page::Principal(name.clone())))));
         places
     });
     let (typed, cursor) = (RwSignal::new(String::new()), RwSignal::new(0));
@@ -129,7 +141,7 @@ fn dialog(cluster: Cluster) -> AnyView {
                 aria-label="Jump to"
                 aria-expanded="true"
                 aria-controls="places"
-                placeholder="A topic, group, broker or action"
+                placeholder="A topic, group, broker, principal or action"
                 aria-activedescendant=move || (!found.read().is_empty()).then(|| format!("place-{}", cursor.get()))
                 bind:value=typed
                 on:input=move |_| cursor.set(0)

@@ -1,17 +1,20 @@
 //! The table of the producers that partitions remember.
 
+use std::collections::BTreeSet;
+
 use kwire_shared::{
     admin::transactions::{AbortTransaction, Producer},
     client::Partition,
+    units::plural,
 };
 use leptos::prelude::*;
 
 use crate::{
     components::{
         cell::Cell,
-        table::{Column, Row},
+        table::{Column, Row, Rows, Table},
     },
-    features::listing::listing,
+    features::trouble::problem,
     state::{query::Query, route::Page},
 };
 
@@ -43,5 +46,15 @@ pub fn producer_table(query: Query<Vec<(Partition, Producer)>>, empty: &'static 
         Column::number("Open since offset", 10),
         Column::aside("Action", 6),
     ];
-    listing(query, "producer", empty, columns, move |all| all.iter().map(row).collect())
+    let rows = Signal::derive(move || Some(Rows::of(query.get()?.to_vec(), row)));
+    let tally = Signal::derive(move || {
+        let all = query.get()?;
+        let producers = BTreeSet::from_iter(all.iter().map(|(_, it)| it.id)).len();
+        (producers != all.len()).then(|| format!("{}, in {}", plural(producers, "producer"), plural(all.len(), "row")))
+    });
+    view! {
+        {problem(query.state)}
+        <Table noun="producer" prefix="producer-" columns rows empty tally from=vec![query.state] />
+    }
+    .into_any()
 }

@@ -3,7 +3,9 @@
 use kwire_shared::{
     bridge::Role,
     records::{
-        Data, Decoded, Found, Header, files,
+        Data, Decoded, Found, Header,
+        dead_letter::{self, DeadLetter},
+        files,
         work::{Format, Setup},
     },
     text::path_segment,
@@ -12,9 +14,13 @@ use kwire_shared::{
 use leptos::prelude::*;
 
 use crate::{
-    components::{copy_button, notice, sentence},
+    components::{
+        copy_button,
+        json::{self, Tools},
+        notice, sentence,
+    },
     platform::{browser::Failure, router},
-    state::{cluster::Cluster, storage::Slot, stored},
+    state::{cluster::Cluster, route::Page, storage::Slot, stored},
 };
 
 /// A page lays out no more text than this in good time. Copying takes all of it.
@@ -69,46 +75,79 @@ pub fn laid_out(decoded: &Decoded) -> String {
     if decoded.is_json { files::indented(&text) } else { text }
 }
 
-/// The key, the value and the headers.
-pub fn contents(Found { record, key, value }: &Found) -> AnyView {
+/// The key, the value and the headers. `tools` are for the fields of the value.
+pub fn contents(cluster: Cluster, Found { record, key, value }: &Found, tools: Tools) -> AnyView {
     view! {
-        {part("Key", record.key.as_ref(), key)}
-        {part("Value", record.value.as_ref(), value)}
+        {DeadLetter::of(&record.headers).map(|letter| dead_letter(cluster, letter))}
+        {part("Key", record.key.as_ref(), key, None)}
+        {part("Value", record.value.as_ref(), value, tools)}
         {(!record.headers.is_empty()).then(|| headers(&record.headers))}
     }
     .into_any()
 }
 
+fn dead_letter(cluster: Cluster, DeadLetter { by, topic, place, cause, .. }: DeadLetter) -> AnyView {
+    let (words, page) = match place {
+        Some((partition, offset)) => {
+            (format!("{topic}, partition {partition}, offset {offset}"), Page::Record(topic, partition, offset))
+        }
+        None => (topic.clone(), Page::Records(topic)),
+    };
+    view! {
+        <div class="notice warn" role="note">
+            <p>
+                "By its headers, " {by} " gave up on the record in "
+                <a href=cluster.href(page)>{beginning(&words, 400)}</a> "."
+            </p>
+            <p class="mono lines">{cause.map(|cause| beginning(&cause, 1000))}</p>
+        </div>
+    }
+    .into_any()
+}
+
 fn headers(headers: &[Header]) -> AnyView {
-    let shown = |data: &Data| beginning(&files::header_text(&data.0), 2000);
-    let header = |Header { key, value }: &Header| {
+    // Enough for a stack trace, and together no more than a value may have.
+    let room = (MAX_SHOWN_CHARS / headers.len().min(MAX_SHOWN_HEADERS)).max(2000);
+    let row = |header: &Header| {
+        let text = dead_letter::meaning(header).or_else(|| Some(files::header_text(&header.value.as_ref()?.0)));
         view! {
-            <dt class="mono">{shown(key)}</dt>
-            <dd class="mono">
-                {value.as_ref().map_or_else(|| view! { <i>"null"</i> }.into_any(), |it| shown(it).into_any())}
-            </dd>
+            <tr>
+                <th scope="row" class="mono">
+                    {beginning(&files::header_text(&header.key.0), 2000)}
+                </th>
+                <td class="mono">
+                    {text.map_or_else(|| view! { <i>"null"</i> }.into_any(), |text| beginning(&text, room).into_any())}
+                </td>
+            </tr>
         }
     };
     let more = headers.len().checked_sub(MAX_SHOWN_HEADERS + 1);
     view! {
         <h3>"Headers"</h3>
-        <dl>{headers.iter().take(MAX_SHOWN_HEADERS).map(header).collect_view()}</dl>
+        <div class="steps" tabindex="0">
+            <table aria-label="Headers">
+                <tbody>{headers.iter().take(MAX_SHOWN_HEADERS).map(row).collect_view()}</tbody>
+            </table>
+        </div>
         {more.map(|more| notice("info", format!("And {} more, which an export has.", more + 1)))}
     }
     .into_any()
 }
 
-fn part(title: &'static str, data: Option<&Data>, decoded: &Decoded) -> AnyView {
-    let Decoded { format, evidence, text, problem, .. } = decoded.clone();
+fn part(title: &'static str, data: Option<&Data>, decoded: &Decoded, tools: Tools) -> AnyView {
+    let Decoded { format, evidence, text, problem, is_json, .. } = decoded.clone();
     let Some(data) = data else { return view! { <h3>{title} " is null"</h3> }.into_any() };
-    let shown = laid_out(decoded);
+    let shown = match is_json {
+        true => json::tree(&text, tools),
+        false => view! { <pre tabindex="0">{laid_out(decoded)}</pre> }.into_any(),
+    };
     view! {
         <h3>
             {title} <span class="badge">{format}</span> {format!("{}. {evidence}.", units::size(data.0.len() as i64))}
             {copy_button("Copy", move || Ok(text.clone()))}
         </h3>
         {problem.map(|problem| notice("warn", sentence(problem)))}
-        <pre tabindex="0">{shown}</pre>
+        {shown}
     }
     .into_any()
 }

@@ -3,7 +3,7 @@
 use kwire_shared::{
     admin::{
         log_dirs::{self, LogDir},
-        partitions::MoveReplicas,
+        partitions::{MoveReplicas, Reassign},
     },
     client::{Error, Partition},
     schema::ConfigResource,
@@ -17,9 +17,11 @@ use crate::{
         Heading,
         cell::Cell,
         sections,
-        table::{Column, Row},
+        table::{Column, Row, Rows},
     },
-    features::{configs::config_table, forecasts, listing::listing, timeline::timeline},
+    features::{
+        buttons::change_button, configs::config_table, forecasts, listing::listing, reassign, timeline::timeline,
+    },
     state::{cluster::Cluster, field::Choice, form::Form, query::Query, route::Page},
 };
 
@@ -32,7 +34,9 @@ pub fn page(cluster: Cluster, id: i32) -> AnyView {
         _ => dirs(cluster, id),
     };
     view! {
-        <Heading title=format!("Broker {id}") under=("Brokers".into(), cluster.href(Page::Brokers)) />
+        <Heading title=format!("Broker {id}") under=("Brokers".into(), cluster.href(Page::Brokers))>
+            {change_button(cluster, "Drain", "", Reassign::needs(), move || reassign::drain(cluster, Some(id)))}
+        </Heading>
         {forecasts::panel(cluster, Subject::Broker(id))}
         {sections(&["Configs", "Log dirs", "Loggers", "Timeline"], show)}
     }
@@ -77,7 +81,13 @@ fn dirs(cluster: Cluster, id: i32) -> AnyView {
     ];
     let replicas = listing(dirs, "replica", "It holds no replicas.", columns, move |dirs| {
         let obstacle = cluster.obstacle(MoveReplicas::needs());
-        let row = |dir: &LogDir, key: &Partition, size: i64| {
+        let held = dirs
+            .iter()
+            .enumerate()
+            .flat_map(|(at, dir)| dir.replicas.iter().map(move |(key, &size)| (at, key.clone(), size)));
+        let (held, dirs) = (Vec::from_iter(held), dirs.clone());
+        Rows::of(held, move |&(at, ref key, size)| {
+            let dir = &dirs[at];
             let others = Vec::from_iter(dirs.iter().map(|it| it.path.clone()).filter(|path| *path != dir.path));
             let arriving = dirs
                 .iter()
@@ -95,8 +105,7 @@ fn dirs(cluster: Cluster, id: i32) -> AnyView {
                     if can_move { action.unless(obstacle.clone()) } else { Cell::default() },
                 ],
             )
-        };
-        dirs.iter().flat_map(|dir| dir.replicas.iter().map(|(key, &size)| row(dir, key, size))).collect()
+        })
     });
     view! {
         {summary}

@@ -2,7 +2,7 @@
 
 use kwire_shared::{
     admin::{
-        cluster::{self, Feature, Replica, SetFeature},
+        cluster::{self, AddVoter, Feature, RemoveVoter, Replica, SetFeature},
         configs::{self, SetConfigs},
     },
     schema::ConfigResource,
@@ -17,11 +17,16 @@ use crate::{
         table::{Column, Row},
         toolbar,
     },
-    features::{buttons::change_button, configs::config_table, listing::listing},
+    features::{
+        buttons::change_button,
+        configs::{config_table, settings},
+        listing::listing,
+        pickers,
+    },
     platform::router,
     state::{
         cluster::Cluster,
-        field::Field,
+        field::{Field, Suggestion},
         form::{Form, fields},
         query::Query,
         route::Page,
@@ -63,8 +68,9 @@ fn quorum(cluster: Cluster) -> AnyView {
         Column::number("End offset", 9),
         Column::number("Lag", 8),
         Column::number("Behind by", 9),
+        Column::aside("Action", 8),
     ];
-    let nodes = listing(quorum, "node", "The quorum lists no nodes.", columns, |quorum| {
+    let nodes = listing(quorum, "node", "The quorum lists no nodes.", columns, move |quorum| {
         let row = |it: &Replica| {
             Row::new(
                 format!("{} {}", it.id, it.is_voter),
@@ -78,16 +84,40 @@ fn quorum(cluster: Cluster) -> AnyView {
                     it.end_offset.map_or_else(Cell::none, Cell::count),
                     it.lag.map_or_else(Cell::none, Cell::count),
                     it.behind_ms.map_or_else(Cell::none, Cell::duration),
+                    match it.is_voter {
+                        true => Cell::change("Remove", RemoveVoter::new(it.id))
+                            .unless(cluster.obstacle(RemoveVoter::needs())),
+                        false => Cell::default(),
+                    },
                 ],
             )
         };
         quorum.replicas.iter().map(row).collect()
     });
     view! {
+        {toolbar(vec![change_button(cluster, "Add a voter", "", AddVoter::needs(), add_voter)])}
         {figures}
         {nodes}
     }
     .into_any()
+}
+
+fn add_voter() -> Form {
+    let observers = || {
+        pickers::asked("Describe the quorum", async |client| {
+            let observers = cluster::quorum(&client).await?.replicas.into_iter().filter(|it| !it.is_voter);
+            Ok(observers.map(|it| Suggestion::new(it.id, "observer")).collect())
+        })
+    };
+    let node = Field::whole_number("Node", 0..=i32::MAX.into()).suggesting(observers).existing("observer");
+    let fields = fields! {
+        node: node.hint("A controller that runs, and has caught up as an observer."),
+        host: Field::line("Host").hint("Of its controller listener, as the other controllers reach it."),
+        port: Field::whole_number("Port", 1..=u16::MAX.into()),
+    };
+    Form::new("Add a voter", fields, |form| {
+        Ok(AddVoter::new(form.node.needed()?, form.host.needed::<String>()?, form.port.needed()?))
+    })
 }
 
 fn features(cluster: Cluster) -> AnyView {
@@ -120,7 +150,8 @@ fn features(cluster: Cluster) -> AnyView {
         let (own, highest) = (name.clone(), supported.max);
         let action = Cell::form("Set level", highest.to_string(), move || {
             let name = own.clone();
-            let level = Field::line("Level").initial(highest).hint("0 turns a feature off.");
+            let level =
+                Field::whole_number("Level", 0..=highest.into()).initial(highest).hint("0 turns a feature off.");
             Form::new(format!("Set the level of {name}"), level, move |level| {
                 Ok(SetFeature::new(&name, level.needed()?))
             })
@@ -155,7 +186,7 @@ fn subscriptions(cluster: Cluster) -> AnyView {
     let add = || {
         let fields = fields! {
             name: Field::line("Name"),
-            set: Field::lines("Set").hint("A key=value on each line: metrics, interval.ms and match."),
+            set: settings("Set", KIND, None).suggesting_these(&["metrics", "interval.ms", "match"]),
         };
         Form::new("Add a subscription", fields, |form| {
             let edit = |(key, value)| configs::Edit::new(KIND, form.name.text(), key, Some(value));

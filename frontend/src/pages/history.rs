@@ -87,7 +87,7 @@ pub fn page(cluster: Cluster) -> AnyView {
             .undo
             .clone()
             .map(|undo| Cell::form("Undo", entry.done.to_string(), move || Form::of(undo.clone()).settling(id)));
-        let mut cells = vec![Cell::time(id), Cell::text(&entry.title).class("strong"), outcome];
+        let mut cells = vec![Cell::time(id), Cell::text(&entry.title), outcome];
         cells.extend(cluster.is_watched().then(|| Cell::text(whose)));
         cells.push(
             undo.unwrap_or_default().unless(cluster.missing_role(Role::Operator).filter(|_| cluster.is_watched())),
@@ -96,27 +96,23 @@ pub fn page(cluster: Cluster) -> AnyView {
     };
     let is_asking = move || cluster.is_watched() && shared.data.read().is_none() && shared.failure.read().is_none();
     let rows = Signal::derive(move || (!is_asking()).then(|| entries.read().iter().map(row).collect()));
-    let picked = RwSignal::new(None::<String>);
-    let detail = move || {
-        let (entry, _) =
-            entries.get().into_iter().find(|(entry, _)| Some(entry.unix_ms.to_string()) == picked.get())?;
-        Some(view! {
-            <h2>{entry.title}</h2>
-            {entry.problem.map(|it| notice("warn", sentence(it)))}
-            {steps(&entry.steps, &[], &Default::default())}
-        })
+    let detail = move |key: String| {
+        let entry =
+            Memo::new(move |_| entries.read().iter().find(|it| it.0.unix_ms.to_string() == key).map(|it| it.0.clone()));
+        let shown =
+            |it: Entry| (it.problem.map(|it| notice("warn", sentence(it))), steps(&it.steps, &[], &Default::default()));
+        (move || entry.get().map(shown)).into_any()
     };
-    let mut columns = vec![Column::text("When", 11), Column::wide("Plan"), Column::text("Outcome", 10)];
+    let mut columns = vec![Column::text("When", 11), Column::wide("Plan").vital(), Column::text("Outcome", 9).vital()];
     columns.extend(cluster.is_watched().then(|| Column::text("Who", 12)));
-    columns.push(Column::aside("Action", 6));
+    columns.push(Column::aside("Action", 6).vital());
     let (empty, about) = if cluster.is_watched() { (NONE_BY_TEAM, ABOUT_TEAM) } else { (NONE_HERE, ABOUT_BROWSER) };
     view! {
         <Heading title="History" />
         {move || trouble().into_iter().chain(unstored()).map(|text| notice("bad", text)).collect_view()}
         {keeping::failure("The team's plans cannot be read, so these are only this browser's.", shared.failure)}
-        <Table noun="plan" columns rows empty pick=move |key| picked.set(Some(key)) picked />
+        <Table noun="plan" columns rows empty detail />
         {keeping::pager(move || Some(shared.get().filter(|page| page.has_more)?.items.last()?.id))}
-        {detail}
         {footnote(about)}
         {keeping::footnote(cluster, "share this history with the team, and lift a throttle with no page open")}
     }

@@ -14,6 +14,7 @@ mod lab;
 mod learn;
 mod overview;
 mod partitions;
+mod principals;
 mod records;
 mod timeline;
 mod topic;
@@ -43,12 +44,19 @@ pub fn inside(cluster: Cluster, page: Page) -> AnyView {
         Page::Timeline => lazy!(everyday, (cluster: Cluster) => timeline::page(cluster)),
         Page::Groups => lazy!(everyday, (cluster: Cluster) => groups::page(cluster)),
         Page::Group(id) => lazy!(everyday, (cluster: Cluster, id: String) => group::page(cluster, &id)),
-        Page::Records(_) if cluster.role < Role::Reader => view! {
+        Page::Records(_) | Page::Record(..) if cluster.role < Role::Reader => view! {
             <Heading title="Records" />
             {notice("info", "Records need the role reader.")}
         }
         .into_any(),
         Page::Records(topic) => lazy!(records, (cluster: Cluster, topic: String) => records::page(cluster, &topic)),
+        Page::Record(topic, partition, offset) => {
+            lazy!(records, (cluster: Cluster, topic: String, partition: i32, offset: i64) => {
+                records::one(cluster, &topic, partition, offset)
+            })
+        }
+        Page::Principals => lazy!(admin, (cluster: Cluster) => principals::list(cluster)),
+        Page::Principal(name) => lazy!(admin, (cluster: Cluster, name: String) => principals::page(cluster, &name)),
         Page::Brokers => lazy!(admin, (cluster: Cluster) => brokers::page(cluster)),
         Page::Broker(id) => lazy!(admin, (cluster: Cluster, id: i32) => broker::page(cluster, id)),
         Page::Partitions => lazy!(admin, (cluster: Cluster) => partitions::page(cluster)),

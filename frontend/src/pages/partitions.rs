@@ -5,7 +5,7 @@ use kwire_shared::{
         log_dirs,
         partitions::{self, CancelReassignments, ClearThrottles, Elect, Moving, Reassign, write_assignment},
     },
-    client::{Metadata, Partition, PartitionState},
+    client::{Metadata, Partition},
     units,
 };
 use leptos::prelude::*;
@@ -15,13 +15,13 @@ use crate::{
         Heading,
         cell::Cell,
         sections,
-        table::{Column, Row, Table},
+        table::{Column, Row, Rows, Table},
     },
-    features::{buttons::change_button, cells::health, reassign, trouble::problem},
+    features::{buttons::change_button, cells::health, pickers, reassign, trouble::problem},
     platform::{browser, router},
     state::{
         cluster::Cluster,
-        field::{Choice, Field},
+        field::Choice,
         form::{Form, fields},
         query::Query,
         route::Page,
@@ -47,23 +47,28 @@ pub fn page(cluster: Cluster) -> AnyView {
 
 fn all(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
     let rows = Signal::derive(move || {
-        let moving = cluster.moving.read();
-        let row = |(key, state): (Partition, &PartitionState)| {
+        let (metadata, moving) = (metadata.get()?, cluster.moving.get());
+        // Each topic with the place after its last row, so that no list of all partitions has to be made.
+        let ends = metadata.found().scan(0, |end, topic| {
+            *end += topic.partitions.len();
+            Some((topic.clone(), *end))
+        });
+        let ends = Vec::from_iter(ends);
+        Some(Rows::counted(ends.last().map_or(0, |it| it.1), move |place| {
+            let (topic, end) = &ends[ends.partition_point(|it| it.1 <= place)];
+            let state = &topic.partitions[place + topic.partitions.len() - end];
             let is_displaced = state.leader.is_some() && state.leader.as_ref() != state.replicas.first();
-            Row::new(
-                &key,
-                vec![
-                    Cell::link(&key.topic, cluster.href(Page::topic(&key.topic))),
-                    Cell::id(key.index),
-                    health(&moving, &key.topic, [state]),
-                    state.leader.map_or_else(Cell::none, Cell::id),
-                    if is_displaced { Cell::badge("Not preferred", "warn") } else { Cell::default() },
-                    Cell::ids(&state.replicas),
-                    Cell::ids(&state.isr),
-                ],
-            )
-        };
-        Some(partitions::states(&*metadata.get()?).map(row).collect())
+            let cells = vec![
+                Cell::link(&topic.name, cluster.href(Page::topic(&topic.name))),
+                Cell::id(state.index),
+                health(&moving, &topic.name, [state]),
+                state.leader.map_or_else(Cell::none, Cell::id),
+                if is_displaced { Cell::badge("Not preferred", "warn") } else { Cell::default() },
+                Cell::ids(&state.replicas),
+                Cell::ids(&state.isr),
+            ];
+            Row::new(Partition::new(topic.name.clone(), state.index), cells)
+        }))
     });
     let save = move |_| {
         let Some(metadata) = metadata.data.get_untracked() else { return };
@@ -75,9 +80,9 @@ fn all(cluster: Cluster, metadata: Query<Metadata>) -> AnyView {
         );
     };
     let columns = vec![
-        Column::wide("Topic"),
-        Column::text("Partition", 6),
-        Column::text("Health", 11),
+        Column::wide("Topic").vital(),
+        Column::text("Partition", 6).vital(),
+        Column::text("Health", 10).vital(),
         Column::text("Leader", 5),
         Column::text("Note", 9),
         Column::text("Replicas", 8),
@@ -150,7 +155,7 @@ fn elect() -> Form {
         is_unclean: Choice::one_of("Kind", [("Preferred", false), ("Unclean", true)])
             .initial(router::param("kind") == "Unclean")
             .hint("Unclean is for partitions with no leader, and can lose records."),
-        topics: Field::line("Topics").hint("With spaces between. Empty takes all."),
+        topics: pickers::topics("Topics").hint("Empty takes all."),
     };
     Form::new("Elect leaders", fields, |form| {
         let topics = form.topics.words();

@@ -141,8 +141,22 @@ pub fn zone_minutes(unix_ms: i64) -> i32 {
     -js_sys::Date::new(&(unix_ms as f64).into()).get_timezone_offset() as i32
 }
 
-/// Reads a time that the viewer typed. Where their clock is not UTC, it has to name its zone.
+/// As [`zone_minutes`], at a time on the viewer's own clock, such as `2026-01-31T12:00`.
+pub fn zone_minutes_at(own_time: &str) -> i32 {
+    -js_sys::Date::new(&own_time.into()).get_timezone_offset() as i32
+}
+
+/// The time that `2 hours ago` or `2h` is now. A number with no unit is no duration here.
+pub fn time_ago(text: &str) -> Option<i64> {
+    let span = Some(text.trim().trim_end_matches("ago").trim_end()).filter(|it| it.ends_with(char::is_alphabetic))?;
+    Some(unix_ms().saturating_sub(kwire_shared::units::parse_duration(span).ok()?).max(0))
+}
+
+/// Reads a time that the viewer typed, or how long ago. Where their clock is not UTC, a time has to name its zone.
 pub fn parse_time(text: &str) -> Result<i64, String> {
+    if let Some(unix_ms) = time_ago(text) {
+        return Ok(unix_ms);
+    }
     let around = kwire_shared::units::parse_instant(text)?;
     kwire_shared::units::parse_instant_in(text, zone_minutes(around))
 }
@@ -167,6 +181,38 @@ pub fn date_time(unix_ms: i64) -> String {
 
 pub fn unix_ms() -> i64 {
     js_sys::Date::now() as i64
+}
+
+/// Scrolls no further than it takes.
+pub fn bring_into_view(element: &web_sys::Element) {
+    let options = web_sys::ScrollIntoViewOptions::new();
+    options.set_block(web_sys::ScrollLogicalPosition::Nearest);
+    element.scroll_into_view_with_scroll_into_view_options(&options);
+}
+
+/// Cuts a long loop into tasks that are too short to be felt.
+pub struct Pace {
+    steps: usize,
+    rested_at: f64,
+}
+
+impl Pace {
+    const TASK_MS: f64 = 12.0;
+    /// Asking for the time leaves the module, and costs more than a step.
+    const STEPS_BETWEEN_LOOKS: usize = 128;
+
+    pub fn new() -> Self {
+        Self { steps: 0, rested_at: js_sys::Date::now() }
+    }
+
+    pub async fn step(&mut self) {
+        self.steps += 1;
+        if self.steps.is_multiple_of(Self::STEPS_BETWEEN_LOOKS) && js_sys::Date::now() - self.rested_at > Self::TASK_MS
+        {
+            gloo_timers::future::TimeoutFuture::new(0).await;
+            self.rested_at = js_sys::Date::now();
+        }
+    }
 }
 
 /// Waits until the page has been drawn. A hidden page never is, so it does not wait for long.

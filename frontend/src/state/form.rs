@@ -54,6 +54,21 @@ impl<F: Fields, const N: usize> Fields for [F; N] {
     }
 }
 
+impl<F: Fields> Fields for Arc<F> {
+    fn all(&self) -> Vec<Field> {
+        F::all(self)
+    }
+}
+
+/// A file to copy or to save.
+#[derive(Clone)]
+pub struct Handout {
+    /// What it is for.
+    pub label: &'static str,
+    pub name: &'static str,
+    pub text: String,
+}
+
 #[derive(Clone)]
 pub struct Form {
     pub title: String,
@@ -69,6 +84,8 @@ pub struct Form {
     pub notes: Vec<String>,
     /// Texts to show in the preview, each under its heading.
     pub exhibits: Vec<(String, String)>,
+    /// Gives the files that the person takes away, once the change is made.
+    pub handouts: Option<Arc<dyn Fn() -> Vec<Handout> + Send + Sync>>,
 }
 
 impl Form {
@@ -87,6 +104,7 @@ impl Form {
             settles: None,
             notes: Vec::new(),
             exhibits: Vec::new(),
+            handouts: None,
         }
     }
 
@@ -98,6 +116,10 @@ impl Form {
 
     /// The change, and notes on how the fields were understood. Something typed that it has no use for is refused.
     pub fn read(&self) -> Result<(Change, Vec<String>), Error> {
+        if let Some((label, problem)) = self.fields.iter().find_map(|it| Some((it.label, it.problem()?))) {
+            return Err(Error::Invalid(format!("{label}: {problem}")));
+        }
+        self.fields.iter().for_each(|field| drop(field.take_reading()));
         let change = (self.build)();
         let readings = Vec::from_iter(self.fields.iter().map(Field::take_reading));
         let change = change?;

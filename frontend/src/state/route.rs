@@ -34,10 +34,15 @@ pub enum Page {
     Topics,
     Topic(String),
     Records(String),
+    /// By its topic, partition and offset.
+    Record(String, i32, i64),
     Partitions,
     Groups,
     Group(String),
     Transactions,
+    Principals,
+    /// With its type, as in `User:alice`.
+    Principal(String),
     Acls,
     Users,
     Cluster,
@@ -51,7 +56,7 @@ pub enum Page {
 const NO_SUCH_PAGE: &str = "There is no such page.";
 
 /// A cluster's navigation.
-pub const NAVIGATION: [(&str, Page); 14] = [
+pub const NAVIGATION: [(&str, Page); 15] = [
     ("Overview", Page::Overview),
     ("Timeline", Page::Timeline),
     ("Alerts", Page::Alerts),
@@ -60,6 +65,7 @@ pub const NAVIGATION: [(&str, Page); 14] = [
     ("Partitions", Page::Partitions),
     ("Groups", Page::Groups),
     ("Transactions", Page::Transactions),
+    ("Principals", Page::Principals),
     ("ACLs", Page::Acls),
     ("Users", Page::Users),
     ("Cluster", Page::Cluster),
@@ -127,6 +133,13 @@ impl Page {
             ["topics"] => Self::Topics,
             ["topics", name] => Self::Topic(name.into()),
             ["topics", name, "records"] => Self::Records(name.into()),
+            ["topics", name, "records", partition, offset] => match (partition.parse(), offset.parse()) {
+                (Ok(partition), Ok(offset @ 0..)) => Self::Record(name.into(), partition, offset),
+                _ => Self::NotFound("A record's partition and offset are numbers."),
+            },
+            ["principals"] => Self::Principals,
+            ["principals", name] if name.contains(':') => Self::Principal(name.into()),
+            ["principals", user] => Self::user(user),
             ["partitions"] => Self::Partitions,
             ["groups"] => Self::Groups,
             ["groups", id] => Self::Group(id.into()),
@@ -147,6 +160,10 @@ impl Page {
         Self::Topic(name.into())
     }
 
+    pub fn user(name: &str) -> Self {
+        Self::Principal(format!("User:{name}"))
+    }
+
     pub fn href(&self, cluster: &str) -> String {
         let at = |path: &[&str]| router::href(&[&["c", cluster], path].concat());
         match self {
@@ -156,6 +173,11 @@ impl Page {
             Self::Topics => at(&["topics"]),
             Self::Topic(name) => at(&["topics", name]),
             Self::Records(topic) => at(&["topics", topic, "records"]),
+            Self::Record(topic, partition, offset) => {
+                at(&["topics", topic, "records", &partition.to_string(), &offset.to_string()])
+            }
+            Self::Principals => at(&["principals"]),
+            Self::Principal(name) => at(&["principals", name]),
             Self::Partitions => at(&["partitions"]),
             Self::Groups => at(&["groups"]),
             // A group's id is free text, and no path can hold these three.
@@ -179,7 +201,8 @@ impl Page {
     pub fn section(&self) -> Self {
         match self {
             Self::Broker(_) => Self::Brokers,
-            Self::Topic(_) | Self::Records(_) => Self::Topics,
+            Self::Topic(_) | Self::Records(_) | Self::Record(..) => Self::Topics,
+            Self::Principal(_) => Self::Principals,
             Self::Group(_) => Self::Groups,
             other => other.clone(),
         }

@@ -3,6 +3,7 @@
 
 mod resources;
 mod role;
+pub(crate) mod throttle;
 
 pub use self::{
     resources::{MAX_RESOURCES, Resource, Touched, touched},
@@ -69,6 +70,9 @@ pub fn judge(request: &[u8], kind: Kind) -> (Effect, Role) {
             Effect::Forbidden("the client id __admin_client lets Produce write to Kafka's own topics".into()),
             Role::Admin,
         );
+    }
+    if throttle::is_all_it_changes(request, kind) {
+        return (Effect::Change, Role::Operator);
     }
     rule(kind, &|name, holds| has_item(request, kind, name, holds))
         .unwrap_or_else(|| (Effect::Forbidden(format!("there is no rule for {}", kind.api.name)), Role::Admin))

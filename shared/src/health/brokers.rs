@@ -165,7 +165,7 @@ pub fn disk_skew(judge: &mut Judge) -> Result<(), Gap> {
             "",
             "Disks are skewed".into(),
             format!("Broker {id} holds {}, and the mean is {}.", size(most), size(mean)),
-            Remedy::Balance,
+            Remedy::BalanceBytes,
         );
     }
     Ok(())

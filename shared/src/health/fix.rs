@@ -25,6 +25,7 @@ pub(super) enum Remedy<'a> {
     CompareVersions,
     Drain { broker: i32 },
     Balance,
+    BalanceBytes,
     ElectLeaders,
     ElectUncleanLeaders,
     AddReplicas { topics: &'a [String], factor: usize },
@@ -59,6 +60,7 @@ impl From<Remedy<'_>> for Fix {
                 on_partitions("Drain it", "reassign").with("goal", "broker").with("number", broker)
             }
             Remedy::Balance => on_partitions("Balance", "reassign"),
+            Remedy::BalanceBytes => on_partitions("Balance", "reassign").with("goal", "bytes"),
             Remedy::ElectLeaders => on_partitions("Elect leaders", "elect-leaders"),
             Remedy::ElectUncleanLeaders => {
                 on_partitions("Elect unclean leaders", "elect-leaders").with("kind", "Unclean")

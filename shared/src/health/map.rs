@@ -27,7 +27,7 @@ pub struct Map {
     pub rows: usize,
     /// By broker.
     pub bands: BTreeMap<i32, Vec<Square>>,
-    /// What each shade stands for.
+    /// What each shade stands for. It is empty for a shade that no amount can have.
     pub legend: [String; 5],
 }
 
@@ -78,7 +78,7 @@ impl Map {
             Colouring::Health => {
                 ["Follower", "Leader", "Under-replicated", "Out of sync", "No leader"].map(String::from)
             }
-            _ => limits.map(|limit| format!("≤ {}", colouring.amount(limit))),
+            _ => colouring.legend(limits, bands.values().flatten().any(|it| it.amount.is_none())),
         };
         Self { square: (WIDTH / longest.div_ceil(rows) as f64).min(MAX_SQUARE), rows, bands, legend }
     }
@@ -116,6 +116,16 @@ impl Map {
 }
 
 impl Colouring {
+    fn legend(self, limits: [i64; 5], has_unknown: bool) -> [String; 5] {
+        let nothing = if self == Self::Size { "Empty" } else { "Idle" };
+        std::array::from_fn(|shade| match shade {
+            0 if has_unknown => format!("{nothing}, or not measured"),
+            0 => nothing.into(),
+            _ if limits[shade] == limits[shade - 1] => String::new(),
+            _ => format!("≤ {}", self.amount(limits[shade])),
+        })
+    }
+
     /// A square's amount, with its unit.
     pub fn amount(self, amount: i64) -> String {
         if self == Self::Size { units::size(amount) } else { format!("{}/s", units::count(amount)) }

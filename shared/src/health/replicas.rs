@@ -14,8 +14,11 @@ use crate::{
     units::{plural, some_of},
 };
 
+/// Kafka's own topics come last, since a finding names only the first few.
 fn matching(it: &Snapshot, test: impl Fn(&Partition, &PartitionState) -> bool) -> Vec<Partition> {
-    states(&it.metadata).filter(|(key, state)| test(key, state)).map(|(key, _)| key).collect()
+    let mut found = Vec::from_iter(states(&it.metadata).filter(|(key, state)| test(key, state)).map(|(key, _)| key));
+    found.sort_by_key(|key| key.topic.starts_with("__"));
+    found
 }
 
 /// A cluster of one broker cannot do better, so it is not nagged.

@@ -1,7 +1,10 @@
 //! Record batches (magic 2), the message sets before them (magic 0 and 1), and their compression.
 
+pub mod compare;
 mod compression;
+pub mod dead_letter;
 mod dissect;
+pub mod fields;
 pub mod files;
 mod import;
 mod read;

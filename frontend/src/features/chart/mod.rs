@@ -21,6 +21,7 @@ pub fn amount(metric: Metric, value: f64) -> String {
     match metric {
         Metric::Disk => units::size(value as i64),
         _ if !metric.is_counter() => units::count(value.round() as i64),
+        _ if value > 0.0 && value < 0.05 => "< 0.1/s".into(),
         _ if value < 10.0 && value.fract() != 0.0 => format!("{value:.1}/s"),
         _ => format!("{}/s", units::count(value.round() as i64)),
     }

@@ -1,5 +1,6 @@
 //! The one dialog in which any change is filled in, previewed, applied and read back.
 
+mod handouts;
 mod run;
 mod steps;
 
@@ -9,7 +10,11 @@ use kwire_shared::{
     admin::{Difference, Outcome, Plan},
     plans,
 };
-use leptos::{ev::SubmitEvent, html, prelude::*};
+use leptos::{
+    ev::{self, SubmitEvent},
+    html,
+    prelude::*,
+};
 
 use self::run::{Applied, Run, Stage};
 use crate::{
@@ -55,7 +60,14 @@ impl Dialog {
         if self.form.read_value().is_ready {
             self.preview();
         }
-        let stage = self.run.stage;
+        let Run { stage, cluster, is_applying, .. } = self.run;
+        // The page that it was opened from is gone. An outcome must still be seen.
+        let back = window_event_listener(ev::popstate, move |_| {
+            if !is_applying.get_untracked() {
+                cluster.dialog.set(None);
+            }
+        });
+        on_cleanup(move || back.remove());
         let body = move || match stage.get() {
             Stage::Editing => self.editing(),
             Stage::Preview(plan, differences) => self.previewed(plan, differences),
@@ -247,6 +259,10 @@ impl Dialog {
                 format!("This could not be kept in History: {why}. It can be undone only until this page is closed."),
             )
         });
+        // The last step may have happened even if its reply was lost, and then this is the only copy of a password.
+        let may_be_made = !matches!(outcomes.last(), Some(Outcome::Refused(_)));
+        let handouts =
+            self.form.get_value().handouts.filter(|_| may_be_made).map(|files| handouts::view(untrack(&*files)));
         let (title, left_out) = (plan.title.clone(), steps::left_out(&plan));
         view! {
             <h2 id="plan-title" tabindex="-1" node_ref=focused()>
@@ -255,6 +271,7 @@ impl Dialog {
             {move || steps(&plan.steps, &outcomes, &self.run.standing.read())}
             {left_out}
             {unstored}
+            {handouts}
             <h3>"On the wire"</h3>
             {conversation::exchanges(action.exchanges().into_iter().take(100).collect())}
             <footer>

@@ -57,8 +57,10 @@ pub fn steps(steps: &[Step], outcomes: &[Outcome], standing: &HashMap<String, St
         view! {
             <tr>
                 <th scope="row">{subject}</th>
-                <td class="muted">{before}</td>
-                <td>{after}</td>
+                <td class="muted" data-label="Before">
+                    {before}
+                </td>
+                <td data-label="After">{after}</td>
                 {outcome}
             </tr>
         }
@@ -68,7 +70,7 @@ pub fn steps(steps: &[Step], outcomes: &[Outcome], standing: &HashMap<String, St
         shown.sort_by_key(|(index, _)| outcomes.get(*index).is_some_and(Outcome::is_done));
     }
     view! {
-        <div class="steps" tabindex="0">
+        <div class="steps stacking" tabindex="0">
             <table>
                 <thead>
                     <tr>

@@ -6,10 +6,13 @@ use kwire_shared::{
 };
 use leptos::prelude::*;
 
-use super::forms::codes;
 use crate::{
     components::{footnote, input::input, notice},
-    features::{acls::Bindings, trouble::problem},
+    features::{
+        acls::{Bindings, forms::codes},
+        pickers,
+        trouble::problem,
+    },
     state::{
         field::{Choice, Field},
         form::{Fields, fields},
@@ -17,11 +20,13 @@ use crate::{
 };
 
 pub fn section(bindings: Bindings) -> AnyView {
+    let resource = Choice::one_of("Resource", codes(ResourceType::NAMES, ResourceType::TOPIC.0, ResourceType));
+    let (is_named, kind) = (resource.is(|it| it != ResourceType::CLUSTER), resource.clone());
     let form = fields! {
-        principal: Field::line("Principal").initial("User:"),
+        principal: pickers::principal("Principal").initial("User:"),
         operation: Choice::one_of("Operation", codes(Operation::NAMES, Operation::READ.0, Operation)),
-        resource: Choice::one_of("Resource", codes(ResourceType::NAMES, ResourceType::TOPIC.0, ResourceType)),
-        name: Field::line("Name"),
+        resource: resource,
+        name: pickers::resource("Name", move || kind.chosen()).when(is_named),
         host: Field::line("From host").initial("127.0.0.1"),
     };
     let fields = form.all().iter().map(input).collect_view();
@@ -33,7 +38,7 @@ pub fn section(bindings: Bindings) -> AnyView {
             return Some(notice("info", "The host is the client's IP address."));
         };
         if !principal.contains(':') {
-            return Some(notice("info", "A principal has a type and a name, as in User:alice."));
+            return None;
         }
         let question = Question { principal, host, operation: form.operation.chosen(), resource_type, resource_name };
         let vitals = bindings.state.cluster.vitals.get()?;

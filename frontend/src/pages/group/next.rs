@@ -203,7 +203,7 @@ impl Excerpt {
                     <h2>{format!("Offset {}", count(record.offset))}</h2>
                     <span class="muted">{record.timestamp.map(|ms| Cell::time(ms).view())}</span>
                 </div>
-                {record::contents(&around.records[place])}
+                {record::contents(self.subject.cluster, &around.records[place], None)}
                 {skip}
             </section>
         }

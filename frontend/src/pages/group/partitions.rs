@@ -15,7 +15,7 @@ use super::{pick, subject::Subject};
 use crate::{
     components::{
         cell::Cell,
-        table::{Column, Row, Table},
+        table::{Column, Row, Rows, Table},
     },
     platform::browser,
     state::route::Page,
@@ -59,20 +59,26 @@ pub fn table(subject: Subject) -> AnyView {
     let Subject { group, positions, .. } = subject;
     let rows = Signal::derive(move || {
         let (group, positions) = (group.get()?, positions.get()?);
-        let owners = group.members.iter().flat_map(|member| member.assignment.iter().map(move |key| (key, member)));
+        let owners = group
+            .members
+            .iter()
+            .enumerate()
+            .flat_map(|(at, it)| it.assignment.iter().map(move |key| (key.clone(), at)));
         let owners = BTreeMap::from_iter(owners);
-        let row = |it: &Position| Row::new(&it.partition, cells(subject, it, owners.get(&it.partition).copied()));
-        Some(positions.iter().map(row).collect())
+        Some(Rows::counted(positions.len(), move |place| {
+            let it = &positions[place];
+            Row::new(&it.partition, cells(subject, it, owners.get(&it.partition).map(|&at| &group.members[at])))
+        }))
     });
     let columns = vec![
-        Column::text("Status", 9).exported_last(),
-        Column::wide("Topic"),
-        Column::text("Partition", 5),
+        Column::text("Status", 9).exported_last().vital(),
+        Column::wide("Topic").vital(),
+        Column::text("Partition", 5).vital(),
         Column::wide("Member"),
         Column::text("Behind by", 9),
         Column::number("Committed", 7),
         Column::number("End", 7).minor(),
-        Column::number("Lag", 7),
+        Column::number("Lag", 6).vital(),
         Column::aside("Record", 5),
     ];
     let empty = "It has no commits or assignments on topics that you may describe.";

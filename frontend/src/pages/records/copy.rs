@@ -10,9 +10,12 @@ use kwire_shared::{
     units::plural,
 };
 
-use crate::state::{
-    field::{Choice, Field},
-    form::{Fields, Form, fields},
+use crate::{
+    features::pickers,
+    state::{
+        field::{Choice, Field},
+        form::{Fields, Form, fields},
+    },
 };
 
 /// Whether records keep their partitions, and their timestamps.
@@ -51,7 +54,7 @@ impl Fields for Kept {
 
 pub fn shown(found: Vec<Arc<Found>>) -> Form {
     let fields = fields! {
-        topic: Field::line("Topic")
+        topic: pickers::topic("Topic")
             .hint("Keys, values and headers go byte for byte. Aborted records and markers are left out."),
         kept: Kept::new(false, false, ""),
     };
@@ -69,7 +72,7 @@ pub fn shown(found: Vec<Arc<Found>>) -> Form {
 }
 
 /// It asks first where the file's partitions are not those of the topic.
-pub fn imported(topic: &Topic, records: Imported<Vec<NewRecord>>, codec: Codec) -> Form {
+pub fn imported(topic: &Topic, records: Imported<Vec<NewRecord>>) -> Form {
     let last = records.value.iter().filter_map(|record| record.partition).max();
     let fits = last.is_none_or(|last| last as i64 + 1 == topic.partitions.len() as i64);
     let hint = if fits {
@@ -78,8 +81,12 @@ pub fn imported(topic: &Topic, records: Imported<Vec<NewRecord>>, codec: Codec) 
         "The file's partitions are not this topic's. By key spreads records as a producer would."
     };
     let (name, title) = (topic.name.to_string(), format!("Import {}", plural(records.value.len(), "record")));
-    let mut form = Form::new(title, Kept::new(fits, true, hint), move |kept| {
-        Ok(Produce::new(&name, kept.of(records.value.iter().cloned()), codec))
+    let fields = fields! {
+        kept: Kept::new(fits, true, hint),
+        codec: Choice::one_of("Codec", Codec::ALL.map(|it| (it.name(), it))),
+    };
+    let mut form = Form::new(title, fields, move |form| {
+        Ok(Produce::new(&name, form.kept.of(records.value.iter().cloned()), form.codec.chosen()))
     });
     (form.is_ready, form.notes) = (fits, records.notes);
     form

@@ -1,37 +1,32 @@
 //! A topic's records: pages, searches and a live tail.
 
+mod controls;
 mod copy;
 mod detail;
 mod formats;
+mod list;
+mod one;
 mod produce;
 mod reading;
 mod status;
 mod wanted;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use kwire_shared::{
     admin::produce::Produce,
-    client::Topic,
+    client::{Error, Topic},
     records::{
-        Decoded, Found, Status, files,
-        work::{Format, SEARCHES, Setup},
+        Found, files,
+        work::{Format, Setup},
     },
-    units,
 };
-use leptos::{ev::SubmitEvent, prelude::*};
+use leptos::{prelude::*, task::spawn_local};
 
-use self::{
-    reading::Reading,
-    wanted::{STARTS, Wanted},
-};
+pub use self::one::page as one;
+use self::{reading::Reading, wanted::Wanted};
 use crate::{
-    components::{
-        Heading,
-        cell::Cell,
-        notice, select, sentence,
-        table::{Column, Row, Table},
-    },
+    components::{Heading, file_button, notice, sentence},
     features::{
         record,
         trouble::{explained, problem},
@@ -55,20 +50,24 @@ impl Place {
     }
 }
 
-/// It waits for the topic's formats, so that no record is shown in the wrong one first.
 pub fn page(cluster: Cluster, name: &str) -> AnyView {
+    with_formats(cluster, name, browsing)
+}
+
+/// It waits for the topic's formats, so that no record is shown in the wrong one first.
+fn with_formats(cluster: Cluster, name: &str, show: impl Fn(Place) -> AnyView + Send + 'static) -> AnyView {
     let (topic, found) = (StoredValue::new(name.to_owned()), RwSignal::new(None));
     let own = name.to_owned();
-    leptos::task::spawn_local(async move { _ = found.try_set(Some(record::stored_formats(cluster, &own).await)) });
+    spawn_local(async move { _ = found.try_set(Some(record::stored_formats(cluster, &own).await)) });
     let shown = move |found: Result<[Format; 2], Failure>| {
         let unread = |why| notice("warn", format!("The team's formats cannot be read, so they are detected: {why}."));
         let problem = found.as_ref().err().cloned().map(unread);
-        (problem, with_formats(Place { cluster, topic, formats: RwSignal::new(found.unwrap_or_default()) }))
+        (problem, show(Place { cluster, topic, formats: RwSignal::new(found.unwrap_or_default()) }))
     };
     (move || found.get().map(|found| untrack(|| shown(found)))).into_any()
 }
 
-fn with_formats(place: Place) -> AnyView {
+fn browsing(place: Place) -> AnyView {
     let (cluster, name) = (place.cluster, &*place.topic.get_value());
     let own = name.to_owned();
     let topic: Query<Topic> = Query::new(cluster, "Describe the topic", async move |client| {
@@ -95,12 +94,9 @@ fn with_formats(place: Place) -> AnyView {
     let obstacle =
         Memo::new(move |_| cluster.obstacle_on(Produce::needs(), topic.get().map(|it| it.rights).unwrap_or_default()));
     let (shows_formats, draft) = (RwSignal::new(false), RwSignal::new(None::<Option<Arc<Found>>>));
-    let picked = RwSignal::new(None::<Arc<Found>>);
-    // An open record was decoded under the old formats.
-    Effect::watch(move || place.formats.track(), move |(), _, _| picked.set(None), false);
-    let resend = move |found| {
-        obstacle.read_untracked().is_none().then(|| Callback::new(move |()| draft.set(Some(Some(Arc::clone(&found))))))
-    };
+    let open_draft = Callback::new(move |found| draft.set(Some(Some(found))));
+    let resend = Signal::derive(move || obstacle.read().is_none().then_some(open_draft));
+    let import_failure = RwSignal::new(None);
     view! {
         <Heading title="Records" under=(name.to_owned(), cluster.href(Page::topic(name)))>
             <button
@@ -109,6 +105,7 @@ fn with_formats(place: Place) -> AnyView {
             >
                 "Formats"
             </button>
+            {move || obstacle.read().is_none().then(|| import_button(place, import_failure))}
             <span class="change">
                 <button
                     class="primary"
@@ -121,80 +118,37 @@ fn with_formats(place: Place) -> AnyView {
             </span>
         </Heading>
         {problem(topic.state)}
+        {move || import_failure.get().map(|error| notice("bad", explained(&error)))}
         {move || shows_formats.get().then(|| untrack(|| formats::view(place)))}
         {move || {
             draft.get().map(|found| untrack(|| produce::view(place, found, Callback::new(move |()| draft.set(None)))))
         }}
         {move || {
             let shown = wanted.get();
-            untrack(|| controls(shown, reading))
+            untrack(|| controls::view(shown, reading, place.topic.get_value()))
         }}
         {status(reading)}
-        <div class="records" class:session=move || picked.read().is_some()>
-            {table(place, reading, picked)}
-        </div>
-        {move || picked.get().map(|found| untrack(|| detail::view(place, found.clone(), resend(found))))}
+        {list::view(place, reading, resend)}
     }
     .into_any()
 }
 
-fn controls(wanted: Wanted, reading: Reading) -> AnyView {
-    let [from, at, partitions, by, find] =
-        [&wanted.from, &wanted.at, &wanted.partitions, &wanted.by, &wanted.find].map(|it| RwSignal::new(it.clone()));
-    let [uncommitted, hidden, direct] = [wanted.uncommitted, wanted.hidden, wanted.direct].map(RwSignal::new);
-    let problem = RwSignal::new(None);
-    let submit = move |event: SubmitEvent| {
-        event.prevent_default();
-        let [from, at, partitions, by, find] = [from, at, partitions, by, find].map(|it| it.get_untracked());
-        let [uncommitted, hidden, direct] = [uncommitted, hidden, direct].map(|it| it.get_untracked());
-        // A link's time is UTC unless it says otherwise, but somebody who types one may mean their own.
-        problem.set(browser::parse_time(&at).err().filter(|_| from == "Time"));
-        if problem.read_untracked().is_some() {
-            return;
-        }
-        let next = Wanted { from, at, partitions, by, find, uncommitted, hidden, direct };
-        if next == wanted { reading.start(next) } else { next.to_url() }
-    };
-    let options = |names: &[&str]| Vec::from_iter(names.iter().map(|&name| name.to_owned()));
-    let is_from = move |name: &str| *from.read() == name;
-    let hint = move || match by.read().as_str() {
-        "jq" => ".value.cents > 5000",
-        "Header" => "name, or name=value",
-        "Key" => "The whole key",
-        _ => "Find in keys, values and headers",
-    };
-    view! {
-        <form class="panel bar" on:submit=submit>
-            {select("From", options(&STARTS), from.into(), move |it| from.set(it))}
-            <input
-                aria-label="Offset or time"
-                required=move || is_from("Offset") || is_from("Time")
-                hidden=move || !is_from("Offset") && !is_from("Time")
-                placeholder=move || if is_from("Time") { "2026-01-31 12:00 UTC" } else { "Offset" }
-                bind:value=at
-            />
-            <input aria-label="Partitions" size="12" placeholder="All partitions" bind:value=partitions />
-            {select("Search by", options(&SEARCHES), by.into(), move |it| by.set(it))}
-            <input aria-label="Find" class="mono grow" spellcheck="false" placeholder=hint bind:value=find />
-            <button>"Read"</button>
-            <span class="actions whole">
-                <label class="tick">
-                    <input type="checkbox" bind:checked=uncommitted />
-                    "read_uncommitted"
-                </label>
-                <label class="tick">
-                    <input type="checkbox" bind:checked=hidden />
-                    "Aborted records and markers"
-                </label>
-                <label class="tick" hidden=move || *by.read() != "Key">
-                    <input type="checkbox" bind:checked=direct />
-                    "Only the key's murmur2 partition"
-                </label>
-            </span>
-        </form>
-        {move || problem.get().map(|problem| notice("bad", sentence(problem)))}
-    }
-    .into_any()
+/// Reads a file of records, and opens the plan that produces them.
+fn import_button(place: Place, failure: RwSignal<Option<Error>>) -> AnyView {
+    file_button("Import records", move |file| {
+        let (cluster, topic) = (place.cluster, place.topic.get_value());
+        let form = async move {
+            let records = files::import_records(&browser::read_text(file).await?).map_err(Error::Invalid)?;
+            Ok(copy::imported(&*cluster.begin("Describe the topic").topic(&topic).await?, records))
+        };
+        failure.set(None);
+        spawn_local(async move {
+            match form.await {
+                Ok(form) => cluster.dialog.set(Some(form)),
+                Err(error) => drop(failure.try_set(Some(error))),
+            }
+        });
+    })
 }
 
 fn status(reading: Reading) -> AnyView {
@@ -228,120 +182,6 @@ fn status(reading: Reading) -> AnyView {
             ></progress>
             <span class="muted">{move || state.read().summary(reading.is_paused.get())}</span>
         </p>
-    }
-    .into_any()
-}
-
-fn key_of(found: &Found) -> String {
-    format!("{}@{}", found.record.partition, found.record.offset)
-}
-
-/// The text of a record's key or value, without a copy of it.
-struct Text(Arc<Found>, fn(&Found) -> &Decoded);
-
-impl AsRef<str> for Text {
-    fn as_ref(&self) -> &str {
-        &self.1(&self.0).text
-    }
-}
-
-fn table(place: Place, reading: Reading, picked: RwSignal<Option<Arc<Found>>>) -> AnyView {
-    let row = move |found: &Arc<Found>| {
-        let Found { record, value, .. } = &**found;
-        let brief = |part: fn(&Found) -> &Decoded, is_null: bool| match &part(found).problem {
-            _ if is_null && !found.is_cut() => Cell::text("null").class("muted"),
-            Some(problem) => Cell::text(sentence(problem)).class("missing"),
-            None => Cell::long(Text(found.clone(), part)),
-        };
-        let note = match record.status {
-            Status::Data if record.value.is_none() => Cell::badge("tombstone", ""),
-            Status::Data => {
-                Cell::text(if value.schema_id.is_some() { "Registry" } else { &value.format }).class("muted")
-            }
-            Status::Aborted => Cell::badge("aborted", "bad"),
-            _ => Cell::badge("marker", "warn"),
-        };
-        let time = record
-            .timestamp
-            .and_then(|time| Some(Cell::mono(units::instant(time)?).order(time)))
-            .unwrap_or_else(Cell::none);
-        let (key, value) = (brief(|it| &it.key, record.key.is_none()), brief(|it| &it.value, record.value.is_none()));
-        Row::new(key_of(found), vec![time, Cell::id(record.partition), Cell::id(record.offset), key, value, note])
-    };
-    let rows = Signal::derive(move || Some(reading.found.read().as_ref()?.iter().map(row).collect()));
-    let columns = vec![
-        Column::text("Time", 13),
-        Column::number("Partition", 6),
-        Column::number("Offset", 7),
-        Column::text("Key", 12),
-        Column::wide("Value"),
-        Column::text("Kind", 8),
-    ];
-    let pick = move |key: String| {
-        picked.set(reading.found.read_untracked().iter().flatten().find(|it| key_of(it) == key).cloned())
-    };
-    let filtered = RwSignal::new(BTreeSet::new());
-    let chosen = move || {
-        let (found, filtered) = (reading.found.read(), filtered.read());
-        Vec::from_iter(found.iter().flatten().filter(|found| filtered.contains(&key_of(found))).cloned())
-    };
-    // In each partition's own order, so that producing them again keeps it.
-    let in_order = move || {
-        let mut all = untrack(chosen);
-        all.sort_by_key(|found| (found.record.partition, found.record.offset));
-        all
-    };
-    let save =
-        move |ending: &str, text: String| browser::download(&format!("{}.{ending}", place.topic.get_value()), &text);
-    let has_cut = Memo::new(move |_| chosen().iter().any(|found| found.is_cut()));
-    let is_blocked = move || has_cut.get() || filtered.read().is_empty();
-    let empty = Signal::derive(move || reading.state.read().why_empty().to_owned());
-    view! {
-        <Table
-            noun="record"
-            columns
-            rows
-            empty
-            filtered
-            pick=pick
-            picked=Signal::derive(move || picked.read().as_deref().map(key_of))
-        >
-            <button
-                class="small"
-                disabled=is_blocked
-                on:click=move |_| save(
-                    "jsonl",
-                    files::json_lines(&place.topic.read_value(), in_order().iter().map(|it| &**it)),
-                )
-            >
-                "Export JSON Lines"
-            </button>
-            <button
-                class="small"
-                disabled=is_blocked
-                on:click=move |_| save("csv", files::csv(in_order().iter().map(|it| &**it)))
-            >
-                "Export CSV"
-            </button>
-            <button
-                class="small"
-                disabled=move || is_blocked() || place.cluster.obstacle(Produce::needs()).is_some()
-                on:click=move |_| place.cluster.dialog.set(Some(copy::shown(in_order())))
-            >
-                "Copy to a topic"
-            </button>
-            {move || {
-                has_cut
-                    .get()
-                    .then(|| {
-                        view! {
-                            <small>
-                                "Records that are too large cannot be exported or copied here. Filter them out."
-                            </small>
-                        }
-                    })
-            }}
-        </Table>
     }
     .into_any()
 }

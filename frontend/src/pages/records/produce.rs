@@ -13,13 +13,15 @@ use kwire_shared::{
 };
 use leptos::{ev::SubmitEvent, prelude::*, task::spawn_local};
 
-use super::{Place, copy};
-use crate::features::record::laid_out;
+use super::Place;
 use crate::{
-    components::{file_button, notice, select},
-    features::trouble::explained,
+    components::{input::input, notice, select},
+    features::{pickers, record::laid_out, trouble::explained},
     platform::{browser, worker::Worker},
-    state::form::Form,
+    state::{
+        field::{Choice, Field},
+        form::Form,
+    },
 };
 
 /// The key or the value.
@@ -178,15 +180,6 @@ pub fn view(place: Place, resent: Option<Arc<Found>>, close: Callback<()>) -> An
 
     let codec_chosen =
         move || Codec::ALL.into_iter().find(|it| *codec.read_untracked() == it.name()).unwrap_or(Codec::None);
-    let preview = move |form: futures::future::LocalBoxFuture<'static, Result<Form, Error>>| {
-        failure.set(None);
-        spawn_local(async move {
-            match form.await {
-                Ok(form) => place.cluster.dialog.set(Some(form)),
-                Err(error) => drop(failure.try_set(Some(error))),
-            }
-        });
-    };
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let setup = place.setup();
@@ -195,16 +188,23 @@ pub fn view(place: Place, resent: Option<Arc<Found>>, close: Callback<()>) -> An
             value.encoding(setup.value.clone(), format!("{}-value", setup.topic)),
         ];
         let [headers, partition, time] = [headers, partition, time].map(|it| it.get_untracked());
-        preview(Box::pin(one_record(setup, parts, Rest { headers, partition, time, codec: codec_chosen() })));
+        let form = one_record(setup, parts, Rest { headers, partition, time, codec: codec_chosen() });
+        failure.set(None);
+        spawn_local(async move {
+            match form.await {
+                Ok(form) => place.cluster.dialog.set(Some(form)),
+                Err(error) => drop(failure.try_set(Some(error))),
+            }
+        });
     };
-    let import = move |file| {
-        let (topic, codec) = (place.topic.get_value(), codec_chosen());
-        preview(Box::pin(async move {
-            let text = browser::read_text(file).await?;
-            let records = files::import_records(&text).map_err(Error::Invalid)?;
-            Ok(copy::imported(&*place.cluster.begin("Describe the topic").topic(&topic).await?, records, codec))
-        }));
-    };
+    let topic = place.topic.get_value();
+    let partition_field =
+        pickers::partitions_of(Field::whole_number("Partition", 0..=i32::MAX.into()), move || topic.clone());
+    let options = [
+        partition_field.bound_to(partition).existing("partition").hint("Empty goes by the key."),
+        Field::time("Timestamp").bound_to(time).hint("Empty is now."),
+        Choice::one_of("Codec", Codec::ALL.map(|it| (it.name(), ()))).field.bound_to(codec),
+    ];
     view! {
         <form class="panel padded" aria-label="Produce" on:submit=submit>
             <div class="sides">
@@ -220,21 +220,10 @@ pub fn view(place: Place, resent: Option<Arc<Found>>, close: Callback<()>) -> An
                     bind:value=headers
                 ></textarea>
             </div>
+            <div class="question">{options.iter().map(input).collect_view()}</div>
             {move || failure.get().map(|error| notice("bad", explained(&error)))}
             <div class="actions">
-                <input aria-label="Partition" size="15" placeholder="Partition: by key" bind:value=partition />
-                <input aria-label="Timestamp" placeholder="Timestamp: now" bind:value=time />
-                <label class="tick">
-                    "Codec"
-                    {select(
-                        "Codec",
-                        Codec::ALL.map(|it| it.name().to_owned()).to_vec(),
-                        codec.into(),
-                        move |it| codec.set(it),
-                    )}
-                </label>
                 <button class="primary">"Preview"</button>
-                {file_button("Or a JSON Lines file", import)}
                 <button type="button" on:click=move |_| close.run(())>
                     "Close the form"
                 </button>

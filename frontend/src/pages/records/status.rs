@@ -66,7 +66,13 @@ impl State {
             }
             (false, None) if self.is_running => "Reading…".into(),
             (false, None) => self.ending.into(),
-            _ if self.is_running => read,
+            (_, Some(total)) if self.is_running => {
+                format!(
+                    "Searched {} of up to {}, {rate} a second.",
+                    units::count(seen as i64),
+                    units::plural(total, "record")
+                )
+            }
             _ if self.is_full && self.ending == FINISHED => {
                 format!("{read} Stopped at the limit of 10,000 matches or 64 MiB. Narrow the search to see the rest.")
             }

@@ -2,7 +2,7 @@
 
 use kwire_shared::{admin::browse::Start, client::Error, records::work::SEARCHES, units};
 
-use crate::platform::router;
+use crate::platform::{browser, router};
 
 pub const STARTS: [&str; 5] = ["Newest", "Oldest", "Offset", "Time", "Live"];
 
@@ -57,7 +57,12 @@ impl Wanted {
             "Offset" => Start::Offset(
                 self.at.trim().parse().map_err(|_| Error::Invalid(format!("{:?} is not an offset", self.at)))?,
             ),
-            "Time" => Start::Time(units::parse_instant(&self.at).map_err(Error::Invalid)?),
+            // A link's time is UTC unless it says otherwise.
+            "Time" => Start::Time(
+                browser::time_ago(&self.at)
+                    .map_or_else(|| units::parse_instant(&self.at), Ok)
+                    .map_err(Error::Invalid)?,
+            ),
             "Live" | "Newest" => Start::Newest,
             _ => Start::Oldest,
         })

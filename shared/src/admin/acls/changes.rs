@@ -136,7 +136,7 @@ impl Operation for DeleteAcls {
         let found = list(client, self.filter.as_ref().unwrap_or(&Filter::ALL)).await?;
         self.bindings = if self.filter.is_some() { found } else { &self.bindings & &found };
         if self.bindings.is_empty() {
-            return Err(Error::Invalid("no ACL matches".into()));
+            return Ok(Draft::nothing("no ACL matches"));
         }
         let count = plural(self.bindings.len(), "ACL");
         Ok(Draft {

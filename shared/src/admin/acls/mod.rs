@@ -5,6 +5,7 @@ mod changes;
 mod file;
 mod presets;
 mod slips;
+mod words;
 
 use std::{collections::BTreeSet, fmt};
 
@@ -14,6 +15,7 @@ pub use file::{import_bindings, read_bindings, write_bindings};
 use kafka_protocol::messages::{DescribeAclsRequest, DescribeAclsResponse};
 pub use presets::Preset;
 use serde::{Deserialize, Serialize};
+pub use words::{Ability, EVERYBODY, abilities, writers};
 
 use crate::{
     client::{Answers, Call, Client, Error, Route, text},

@@ -56,7 +56,7 @@ pub async fn around(
     Ok(Neighbourhood { odd: oddity::first(&records, commit), records, notes })
 }
 
-async fn next_chunk(sweep: &mut Sweep) -> Option<(crate::records::Chunk, bytes::Bytes)> {
+pub(super) async fn next_chunk(sweep: &mut Sweep) -> Option<(crate::records::Chunk, bytes::Bytes)> {
     loop {
         if let Some(chunk) = sweep.next().await?.pop() {
             return Some(chunk);

@@ -2,6 +2,7 @@
 
 mod around;
 mod oddity;
+mod one;
 mod page;
 mod search;
 mod stock;
@@ -10,6 +11,7 @@ mod window;
 pub use around::{Neighbourhood, around};
 use bytes::Bytes;
 pub use oddity::Oddity;
+pub use one::one;
 
 use super::{fetch::Ranges, offsets};
 use crate::{

@@ -1,16 +1,20 @@
 //! The cluster as a whole: its controller, its features and its brokers.
 
 mod features;
+mod listeners;
 mod quorum;
 mod registered;
+mod voters;
 
 use std::collections::BTreeSet;
 
 pub use features::{Feature, SetFeature, features};
 use futures::future::join_all;
 use kafka_protocol::messages::{DescribeClusterRequest, DescribeClusterResponse};
+pub use listeners::{Listener, listeners};
 pub use quorum::{Quorum, Replica, quorum};
 pub use registered::{UnregisterBroker, fenced};
+pub use voters::{AddVoter, RemoveVoter};
 
 use crate::{
     client::{Answers, Client, Error, Metadata, Negotiated, Route, Speaks, Target, Use},
@@ -20,7 +24,14 @@ use crate::{
 const DESCRIBE: Use<DescribeClusterRequest> = Use::new("Describe on the cluster");
 
 pub(super) fn spoken() -> Vec<Speaks> {
-    vec![DESCRIBE.speaks(), quorum::DESCRIBE.speaks(), features::UPDATE.speaks(), registered::UNREGISTER.speaks()]
+    vec![
+        DESCRIBE.speaks(),
+        quorum::DESCRIBE.speaks(),
+        features::UPDATE.speaks(),
+        registered::UNREGISTER.speaks(),
+        voters::ADD.speaks(),
+        voters::REMOVE.speaks(),
+    ]
 }
 
 fn checked(reply: DescribeClusterResponse) -> Result<DescribeClusterResponse, Error> {

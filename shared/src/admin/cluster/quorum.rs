@@ -34,16 +34,21 @@ pub struct Replica {
 
 /// Fails as unsupported on a cluster that runs on ZooKeeper.
 pub async fn quorum(client: &Client) -> Result<Quorum, Error> {
+    summary(&describe(client).await?)
+}
+
+pub(super) async fn describe(client: &Client) -> Result<DescribeQuorumResponse, Error> {
     let topic = TopicData::default()
         .with_topic_name(text("__cluster_metadata"))
         .with_partitions(vec![PartitionData::default()]);
-    let read = |reply: DescribeQuorumResponse| {
-        Error::check(reply.error_code, reply.error_message.as_deref())?;
-        let log = reply.topics.into_iter().flat_map(|topic| topic.partitions).next().ok_or(Error::Missing)?;
-        Error::check(log.error_code, log.error_message.as_deref()).and(Ok(log))
-    };
     let request = |_| DescribeQuorumRequest::default().with_topics(vec![topic.clone()]);
-    let log = client.one(DESCRIBE, Route::Any, request, read).await?;
+    client.one(DESCRIBE, Route::Any, request, |reply| summary(&reply).and(Ok(reply))).await
+}
+
+pub(super) fn summary(reply: &DescribeQuorumResponse) -> Result<Quorum, Error> {
+    Error::check(reply.error_code, reply.error_message.as_deref())?;
+    let log = reply.topics.iter().flat_map(|topic| &topic.partitions).next().ok_or(Error::Missing)?;
+    Error::check(log.error_code, log.error_message.as_deref())?;
     let leader = log.current_voters.iter().find(|it| it.replica_id == log.leader_id);
     let replica = |state: &ReplicaState, is_voter| {
         let gap = |figure: fn(&ReplicaState) -> i64| Some((known(figure(leader?))? - known(figure(state))?).max(0));

@@ -25,6 +25,9 @@ use crate::{
     wire::is_secret_config,
 };
 
+/// A title counts the keys where there are more.
+const NAMED_KEYS: usize = 3;
+
 /// Sets and removes overrides, and leaves all others as they are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SetConfigs {
@@ -137,6 +140,9 @@ impl SetConfigs {
         }
         for edit in &mut self.edits {
             edit.value = edit.value.as_ref().map(|value| values::plain(&edit.key, value)).transpose()?;
+            if let (ConfigResource::BROKER_LOGGER, Some(level)) = (edit.kind, &mut edit.value) {
+                level.make_ascii_uppercase();
+            }
         }
         for kind in BTreeSet::from_iter(self.edits.iter().map(|edit| edit.kind)) {
             super::check_offered(client, kind).await?;
@@ -176,7 +182,9 @@ impl SetConfigs {
         let first = &self.edits[0];
         let resources = runs(&self.edits).count();
         if resources == 1 {
-            return (format!("Change {} of {}", plural(self.edits.len(), "config"), first.place()), first.place());
+            let keys = Vec::from_iter(self.edits.iter().map(|edit| edit.key.as_str()));
+            let what = if keys.len() <= NAMED_KEYS { keys.join(", ") } else { plural(keys.len(), "config") };
+            return (format!("Change {what} of {}", first.place()), first.place());
         }
         let is_one_kind = self.edits.iter().all(|edit| edit.kind == first.kind);
         let place =

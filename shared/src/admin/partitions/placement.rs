@@ -4,6 +4,10 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::client::Broker;
 
+/// Brokers that differ by less than this part of the mean count as even.
+const EVEN_WITHIN: i64 = 20;
+const BYTE_PASSES: usize = 3;
+
 pub struct Placed {
     pub replicas: Vec<i32>,
     pub isr: Vec<i32>,
@@ -79,6 +83,40 @@ impl<'a> Placer<'a> {
             let place = ids.iter().position(|&id| id == to).filter(|_| ids[0] == from);
             place.map(|place| ids.swap(0, place)).is_some()
         });
+    }
+
+    /// Evens out the bytes that these partitions put on each broker, largest first. No move makes the receiver fuller
+    /// than the giver, so nothing is copied for a difference that a smaller partition would settle.
+    pub fn balance_bytes(&self, partitions: &mut [&mut Placed]) {
+        let mut held = BTreeMap::from_iter(self.brokers.iter().map(|broker| (broker.id, 0i64)));
+        for partition in partitions.iter() {
+            for &id in &partition.replicas {
+                held.entry(id).and_modify(|bytes| *bytes = bytes.saturating_add(partition.bytes));
+            }
+        }
+        let mean = held.values().fold(0i64, |sum, bytes| sum.saturating_add(*bytes)) / held.len().max(1) as i64;
+        partitions.sort_by_key(|partition| Reverse(partition.bytes));
+        // A move can make room for a partition that was passed over.
+        for _ in 0..BYTE_PASSES {
+            for partition in partitions.iter_mut().filter(|partition| partition.bytes > 0) {
+                self.lighten(partition, &mut held, mean / EVEN_WITHIN);
+            }
+        }
+    }
+
+    fn lighten(&self, Placed { replicas, bytes, .. }: &mut Placed, held: &mut BTreeMap<i32, i64>, slack: i64) {
+        for place in 0..replicas.len() {
+            let (from, others) = (replicas[place], super::without(replicas, &replicas[place..=place]));
+            let Some(&giver) = held.get(&from) else { continue };
+            let is_emptier = |taker: i64| giver - taker > slack && (giver - taker) / 2 >= *bytes;
+            let keeps_spread = |id: i32| self.rack_mates(&others, id) <= self.rack_mates(&others, from);
+            let takers =
+                held.iter().filter(|&(id, &taker)| is_emptier(taker) && !replicas.contains(id) && keeps_spread(*id));
+            if let Some((&to, &taker)) = takers.min_by_key(|(_, taker)| **taker) {
+                held.extend([(from, giver - *bytes), (to, taker + *bytes)]);
+                replicas[place] = to;
+            }
+        }
     }
 
     fn take(&mut self, others: &[i32], barred: Option<i32>) -> Option<i32> {

@@ -26,7 +26,7 @@ use crate::{
     },
     client::{Answers, Client, Error, Metadata, Partition, Route, Sending, Use, text},
     schema::{ApiKey, ErrorCode, Operation as Acl, ResourceType},
-    units::{plural, size},
+    units::{duration, plural, size},
 };
 
 pub(super) const ALTER: Use<AlterPartitionReassignmentsRequest> = Use::new("Alter on the cluster").writing(1);
@@ -50,6 +50,9 @@ pub struct Reassign {
     bytes_per_second: Option<i64>,
     moves: Assignment,
     throttle: Option<SetConfigs>,
+    /// Whether [`Goal::Balance`] is of bytes, and not of the number of replicas.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    weighs_bytes: bool,
 }
 
 /// Stops reassignments, which puts their replicas back as they were.
@@ -66,7 +69,12 @@ impl Reassign {
 
     /// With no topics, the goal holds for all.
     pub fn new(goal: Goal, topics: Vec<String>, bytes_per_second: Option<i64>) -> Self {
-        Self { goal, topics, bytes_per_second, moves: Vec::new(), throttle: None }
+        Self { goal, topics, bytes_per_second, moves: Vec::new(), throttle: None, weighs_bytes: false }
+    }
+
+    /// Evens out the bytes that these topics, or all, put on each broker.
+    pub fn balancing_bytes(topics: Vec<String>, bytes_per_second: Option<i64>) -> Self {
+        Self { weighs_bytes: true, ..Self::new(Goal::Balance, topics, bytes_per_second) }
     }
 
     fn targets(&self, metadata: &Metadata, disks: &Disks) -> Result<Assignment, Error> {
@@ -104,6 +112,12 @@ impl Reassign {
                     };
                     placer.drain(partition, broker).ok_or_else(stuck)?;
                 }
+            }
+            Goal::Balance if self.weighs_bytes => {
+                if let Some(error) = disks.of_cluster().error {
+                    return invalid(format!("the sizes of the replicas could not be read: {error}"));
+                }
+                placer.balance_bytes(&mut Vec::from_iter(placed.iter_mut().map(|(_, it)| it)));
             }
             Goal::Balance => {
                 let held = Vec::from_iter(placed.iter().flat_map(|(_, it)| it.replicas.clone()));
@@ -156,6 +170,19 @@ fn checked(assignment: &Assignment, metadata: &Metadata) -> Result<Assignment, E
         }
     }
     Ok(BTreeMap::from_iter(assignment.clone()).into_iter().collect())
+}
+
+/// The broker that has the most bytes to send, or to receive. The throttle holds for each direction on its own.
+fn busiest(moves: &Assignment, metadata: &Metadata, disks: &Disks) -> Option<(i32, i64)> {
+    let (mut sent, mut received) = (BTreeMap::<i32, i64>::new(), BTreeMap::<i32, i64>::new());
+    for (key, target) in moves {
+        let (now, bytes) = (state(metadata, key)?, disks.largest(key).unwrap_or(0));
+        for id in without(target, &now.replicas) {
+            let totals = [Some(received.entry(id).or_default()), now.leader.map(|id| sent.entry(id).or_default())];
+            totals.into_iter().flatten().for_each(|total| *total = total.saturating_add(bytes));
+        }
+    }
+    sent.into_iter().chain(received).filter(|(_, bytes)| *bytes > 0).max_by_key(|(_, bytes)| *bytes)
 }
 
 fn command(verb: &str, file: &str) -> Command {
@@ -244,6 +271,10 @@ impl Operation for Reassign {
                     "Each broker copies at most {}/s. A partition that is written faster than that never catches up.",
                     size(rate)
                 ));
+                draft.warnings.extend(busiest(&self.moves, &metadata, &disks).map(|(broker, bytes)| {
+                    let time = duration((bytes.saturating_mul(1000) / rate).max(1000));
+                    format!("At that rate it takes about {time}, since broker {broker} has {} to copy.", size(bytes))
+                }));
                 command = command.option("throttle", rate);
             }
             None if copied > 1 << 30 => {

@@ -12,12 +12,13 @@ use crate::{
         plan::{Draft, Item, Operation, why_nothing},
     },
     client::{Client, Error, Partition},
+    effect::{Role, throttle},
     schema::{ConfigResource, ErrorCode},
     units::size,
 };
 
 /// The broker configs of a throttle.
-pub const RATES: [&str; 2] = ["leader.replication.throttled.rate", "follower.replication.throttled.rate"];
+pub const RATES: [&str; 2] = throttle::RATES;
 /// The topic configs of a throttle.
 pub const THROTTLED_REPLICAS: [&str; 2] =
     ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
@@ -36,7 +37,7 @@ pub struct ClearThrottles {
 impl ClearThrottles {
     /// What it takes to make this change.
     pub fn needs() -> Needs {
-        SetConfigs::needs(ConfigResource::BROKER)
+        SetConfigs::needs(ConfigResource::BROKER).with_role(Role::Operator)
     }
 
     /// On every broker and topic.

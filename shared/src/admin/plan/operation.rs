@@ -193,4 +193,6 @@ changes!(
     cluster::UnregisterBroker,
     follow_up::FollowUp,
     groups::SkipRecords,
+    cluster::AddVoter,
+    cluster::RemoveVoter,
 );

@@ -46,7 +46,7 @@ impl Operation for DeleteTopic {
         // A partition without a leader must not hold up the preview.
         let glance = client.retrying_for(std::time::Duration::from_secs(2));
         let (extents, readers) =
-            futures::join!(offsets::extents(&glance, topic.keys()), super::readers(&glance, &self.name));
+            futures::join!(offsets::extents(&glance, topic.keys()), super::Readers::read(&glance, &self.name));
         let records = match offsets::records_in(&topic, &extents) {
             offsets::Total { sum: Some(sum), error: None } => format!("up to {}", plural(sum, "record")),
             _ => "an unknown number of records".into(),
@@ -56,7 +56,8 @@ impl Operation for DeleteTopic {
             Fact::drifting(format!("the content of {}", self.name), &records),
             readers.fact(&self.name),
         ];
-        let mut warnings = vec!["Its records are deleted for good.".into(), readers.sentence];
+        let written = super::writes::sentence(&glance, &topic, &extents).await;
+        let mut warnings = vec!["Its records are deleted for good.".into(), written, readers.sentence()];
         let bindings = acls::covering(&glance, ResourceType::TOPIC, &self.name).await.unwrap_or_default();
         if !bindings.is_empty() {
             warnings

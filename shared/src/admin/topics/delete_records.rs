@@ -86,7 +86,10 @@ impl Operation for DeleteRecords {
             self.starts.iter().map(|(index, start)| json!({"topic": self.topic, "partition": index, "offset": start}));
         let file = json!({"version": 1, "partitions": Vec::from_iter(offsets)}).to_string();
         let command = Command::new("kafka-delete-records").option("offset-json-file", "delete-records.json");
-        let readers = super::readers(client, &self.topic).await;
+        let glance = client.retrying_for(std::time::Duration::from_secs(2));
+        let (readers, extents) =
+            futures::join!(super::Readers::read(client, &self.topic), offsets::extents(&glance, topic.keys()));
+        let written = super::writes::sentence(&glance, &topic, &extents).await;
         // Records that came since the preview are spared, unless the person is shown them and agrees.
         let ends = self.partitions().zip(self.starts.values());
         let facts = ends.map(|(key, start)| Fact::drifting(key, format!("deleted before offset {}", count(*start))));
@@ -94,7 +97,7 @@ impl Operation for DeleteRecords {
             title: format!("Delete up to {} from {}", plural(doomed, "record"), self.topic),
             steps,
             facts: Some(facts.chain([readers.fact(&self.topic)]).collect()),
-            warnings: vec!["The records are deleted for good.".into(), readers.sentence],
+            warnings: vec!["The records are deleted for good.".into(), written, readers.sentence()],
             confirmation: Some(self.topic.clone()),
             command: command.reading("delete-records.json", &file).to_string(),
             ..Draft::default()

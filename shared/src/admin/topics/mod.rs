@@ -4,6 +4,8 @@ mod add_partitions;
 mod create;
 mod delete;
 mod delete_records;
+mod readers;
+mod writes;
 
 use std::ops::RangeInclusive;
 
@@ -11,12 +13,13 @@ pub use add_partitions::AddPartitions;
 pub use create::CreateTopic;
 pub use delete::DeleteTopic;
 pub use delete_records::DeleteRecords;
+pub use readers::{Reader, Readers};
+pub use writes::{LastWrite, Writes};
 
-use super::{cluster, groups, lag, partitions::Moving, plan::Fact};
+use super::partitions::Moving;
 use crate::{
     client::{Client, Error, PartitionState, Target, Topic},
-    schema::{ApiKey, Operation},
-    units::{count, some_of},
+    schema::ApiKey,
 };
 
 /// How many of some partitions are offline or under-replicated.
@@ -69,60 +72,4 @@ pub fn check_name(name: &str) -> Result<(), Error> {
 pub(super) async fn can_validate(client: &Client) -> Result<bool, Error> {
     let broker = client.negotiated(Target::Any).await?.supported;
     Ok(!broker.range(ApiKey::AlterReplicaLogDirs as i16).is_empty())
-}
-
-/// Who reads a topic.
-struct Readers {
-    ids: Vec<String>,
-    /// It claims no more than could be seen.
-    sentence: String,
-}
-
-impl Readers {
-    /// Without their lags, which move with traffic.
-    fn fact(&self, topic: &str) -> Fact {
-        let ids = if self.ids.is_empty() { "none".into() } else { self.ids.join(", ") };
-        Fact::new(format!("the list of groups seen to read {topic}"), ids)
-    }
-}
-
-async fn readers(client: &Client, topic: &str) -> Readers {
-    let listing = match groups::list(client).await {
-        Ok(listing) => listing,
-        Err(error) => {
-            let sentence = format!("Groups may be reading it: they could not be listed ({error}).");
-            return Readers { ids: Vec::new(), sentence };
-        }
-    };
-    let (commits, described, rights) = futures::join!(
-        lag::commits_listed(client, &listing),
-        groups::describe_listed(client, &listing),
-        cluster::rights(client)
-    );
-    let reads = |id: &&String| {
-        let committed = commits.get(*id).into_iter().flatten().flat_map(|commits| commits.keys());
-        let members = described.get(*id).into_iter().flatten().flat_map(|group| &group.members);
-        committed.chain(members.flat_map(|member| &member.assignment)).any(|partition| &*partition.topic == topic)
-    };
-    let lags = lag::by_topic(client, &commits, Some(topic)).await.remove(topic).unwrap_or_default();
-    let with_lag = |id: &String| {
-        lags.get(id).and_then(|lag| lag.sum).map_or(id.clone(), |lag| format!("{id} (lag {})", count(lag)))
-    };
-    let ids: Vec<_> = listing.groups.keys().filter(reads).cloned().collect();
-    let readers: Vec<_> = ids.iter().map(with_lag).collect();
-    let failure = listing.failed.values().chain(commits.values().filter_map(|it| it.as_ref().err())).next();
-    let blind_spot = match (failure, rights.allow(Operation::DESCRIBE)) {
-        (Some(error), _) => Some(format!("some could not be checked ({error})")),
-        (_, Some(false)) => Some("without the ACL Describe on the cluster, some may be hidden".into()),
-        (_, None) => Some("this broker does not say whether ACLs hide any".into()),
-
-        _ => None,
-    };
-    let sentence = match (readers.as_slice(), blind_spot) {
-        ([], None) => "No group has commits or assignments on it.".into(),
-        ([], Some(why)) => format!("Groups may be reading it: none was seen, but {why}."),
-        (_, None) => format!("It is read by {}.", some_of(readers)),
-        (_, Some(why)) => format!("It is read by {}, and maybe by other groups: {why}.", some_of(readers)),
-    };
-    Readers { ids, sentence }
 }

@@ -35,6 +35,18 @@ pub const QUOTA_KEYS: [&str; 5] = [
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Entity(pub BTreeMap<String, Option<String>>);
 
+impl Entity {
+    /// One user, whatever its client id.
+    pub fn user(name: &str) -> Self {
+        Self([("user".into(), Some(name.into()))].into())
+    }
+
+    /// The user that it names, if any.
+    pub fn user_name(&self) -> Option<&str> {
+        self.0.get("user")?.as_deref()
+    }
+}
+
 impl fmt::Display for Entity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let part = |(kind, name): (&String, &Option<String>)| {

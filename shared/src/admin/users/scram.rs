@@ -101,6 +101,8 @@ pub struct SetPassword {
     /// The salt and the salted password, in hex.
     #[serde(skip)]
     salted: Option<(String, Secret)>,
+    #[serde(skip)]
+    is_first: bool,
 }
 
 /// The change that deletes a SCRAM credential.
@@ -117,7 +119,18 @@ impl SetPassword {
 
     /// Any mechanism but SCRAM-SHA-256 is taken for SCRAM-SHA-512.
     pub fn new(user: impl Into<String>, mechanism: Mechanism, iterations: u32, password: Secret) -> Self {
-        Self { slot: DeletePassword::new(user, mechanism).slot, iterations, password: Some(password), salted: None }
+        Self {
+            slot: DeletePassword::new(user, mechanism).slot,
+            iterations,
+            password: Some(password),
+            salted: None,
+            is_first: false,
+        }
+    }
+
+    /// Refuses to replace a password, which would lock out whoever has it.
+    pub(super) fn first(self) -> Self {
+        Self { is_first: true, ..self }
     }
 }
 
@@ -143,6 +156,12 @@ impl Operation for SetPassword {
             return invalid("brokers take from 4096 to 16384 iterations");
         }
         let exists = self.slot.iterations(client).await?.is_some();
+        if exists && self.is_first {
+            let user = &self.slot.user;
+            return invalid(format!(
+                "{user} has a password already. Choose another name, or let it keep its own sign-in"
+            ));
+        }
         let (mut salt, mut salted) = ([0; 32], vec![0; if self.slot.is_512 { 64 } else { 32 }]);
         getrandom::fill(&mut salt).or_else(|error| invalid(format!("there is no secure random source: {error}")))?;
         let derive =

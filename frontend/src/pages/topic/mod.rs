@@ -1,20 +1,23 @@
 //! One topic.
 
+mod partitions;
+mod usage;
+
 use std::sync::Arc;
 
 use kwire_shared::{
     admin::{
         acls,
         configs::SetConfigs,
-        groups, lag,
-        log_dirs::{self, Disks, Tiered},
-        offsets::{self, Extent, Total},
+        log_dirs::{self, Tiered},
+        offsets,
         partitions::Reassign,
-        topics::{AddPartitions, DeleteRecords, DeleteTopic},
+        topics::{AddPartitions, DeleteRecords, DeleteTopic, Readers},
         transactions,
     },
     bridge::Role,
-    client::{Answers, Partition, PartitionState, Topic},
+    client::Topic,
+    health::Metric,
     schema::{ConfigResource, ResourceType},
     watch::Subject,
     wire::uuid_text,
@@ -22,28 +25,24 @@ use kwire_shared::{
 use leptos::prelude::*;
 
 use crate::{
-    components::{
-        Heading,
-        cell::Cell,
-        facts, sections,
-        table::{Column, Row, Table},
-    },
+    components::{Heading, cell::Cell, facts, menu, sections},
     features::{
         acls::acl_table,
         brokers::missing_sizes,
         buttons::{change_button, subject_button},
         cells::{health, replicas},
-        chart::charts,
+        chart::{amount, charts},
         configs::config_table,
-        listing::listing,
+        pickers,
         producers::producer_table,
         reassign,
         timeline::timeline,
         trouble::problem,
+        writes::{self, last_write},
     },
     state::{
         cluster::Cluster,
-        field::Field,
+        field::{Choice, Field},
         form::{Form, fields},
         query::Query,
         route::Page,
@@ -65,13 +64,20 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     let tiered = topic.then("Check for tiered storage", async |client, topic| {
         Ok(Tiered::read(&client, &client.metadata(Some(std::slice::from_ref(&topic.name))).await?).await)
     });
+    let writes = writes::follow(extents);
+    let readers = topic.then("Find its readers", async |client, topic| Ok(Readers::read(&client, &topic.name).await));
+    let bindings =
+        topic.then("List ACLs", async |client, it| acls::covering(&client, ResourceType::TOPIC, &it.name).await);
     let name = StoredValue::new(name);
     let name = move || name.read_value().to_string();
     let rights = Signal::derive(move || topic.get().map(|topic| topic.rights));
     let figures = move || {
         let topic = topic.get()?;
+        let rate = writes.get().and_then(|writes| writes.topic_rate(&topic));
         Some(facts(vec![
             ("Health", health(&cluster.moving.read(), &topic.name, &topic.partitions)),
+            ("Last write", last_write(writes.get().map(|writes| writes.last(&topic)))),
+            ("Records in", rate.map_or_else(Cell::loading, |rate| Cell::text(amount(Metric::Written, rate)))),
             ("Partitions", Cell::count(topic.partitions.len())),
             ("Replicas", replicas(&topic)),
             (
@@ -88,23 +94,28 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
                     Cell::size,
                 ),
             ),
-            ("Topic id", topic.id.map_or_else(Cell::none, |id| Cell::mono(uuid_text(&id)))),
         ]))
     };
     let count = move || topic.data.get_untracked().map_or(0, |topic| topic.partitions.len());
 
     let show = move |tab| match tab {
         "Partitions" => view! {
+            {usage::panel(readers, bindings)}
             {charts(cluster, Subject::Topic(name()))}
             {missing_sizes(disks)}
-            {partitions(topic, extents, disks, tiered)}
+            {partitions::view(partitions::Queries {
+                topic,
+                extents,
+                disks,
+                tiered,
+                writes,
+            })}
+            <p class="footnote">{move || Some(format!("Topic id {}", uuid_text(&topic.get()?.id?)))}</p>
         }
         .into_any(),
         "Configs" => config_table(cluster, ConfigResource::TOPIC, name(), rights),
-        "Groups" => groups(cluster, topic),
-        "ACLs" => acl_table(
-            topic.then("List ACLs", async |client, it| acls::covering(&client, ResourceType::TOPIC, &it.name).await),
-        ),
+        "Groups" => usage::groups(readers),
+        "ACLs" => acl_table(bindings, |_| true),
         "Timeline" => timeline(cluster, Subject::Topic(name())),
         _ => producers(topic),
     };
@@ -140,7 +151,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
                         .into_any()
                 }
             }}
-            {buttons}
+            {menu("More", "", buttons.into_any())}
         </Heading>
         {problem(topic.state)}
         {figures}
@@ -151,109 +162,42 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     .into_any()
 }
 
-fn partitions(
-    topic: Query<Topic>,
-    extents: Query<Answers<Partition, Extent>>,
-    disks: Query<Disks>,
-    tiered: Query<Tiered>,
-) -> AnyView {
-    let rows = Signal::derive(move || {
-        let moving = topic.state.cluster.moving.read();
-        let (topic, extents, disks) = (topic.get()?, extents.get(), disks.get().zip(tiered.get()));
-        let row = |(key, state): (Partition, &PartitionState)| {
-            let extent = extents.as_ref().and_then(|extents| extents.get(&key));
-            let part = |of: fn(Extent) -> i64| {
-                extent.map_or_else(Cell::loading, |extent| {
-                    extent.as_ref().map_or_else(Cell::failed, |&it| Cell::count(of(it)))
-                })
-            };
-            Row::new(
-                key.index,
-                vec![
-                    Cell::id(key.index),
-                    health(&moving, &topic.name, [state]),
-                    state.leader.map_or_else(Cell::none, Cell::id),
-                    Cell::ids(&state.replicas),
-                    Cell::ids(&state.isr),
-                    part(|extent| extent.start),
-                    part(|extent| extent.end),
-                    part(Extent::records),
-                    Cell::total(
-                        disks.as_ref().map(|(disks, tiered)| tiered.bound(&topic.name, disks.of_leader(&topic, state))),
-                        Cell::size,
-                    ),
-                ],
-            )
-        };
-        Some(topic.keys().zip(&topic.partitions).map(row).collect())
-    });
-    let columns = vec![
-        Column::text("Partition", 6),
-        Column::wide("Health"),
-        Column::text("Leader", 5),
-        Column::text("Replicas", 7),
-        Column::text("In sync", 7),
-        Column::number("Start", 8),
-        Column::number("End", 8),
-        Column::number("Records", 8),
-        Column::number("Size", 7),
-    ];
-    view! {
-        <Table
-            noun="partition"
-            columns
-            rows
-            empty="It has no partitions yet."
-            from=vec![topic.state, extents.state, disks.state]
-        />
-    }
-    .into_any()
-}
-
-fn groups(cluster: Cluster, topic: Query<Topic>) -> AnyView {
-    let lags = topic.then("Read lag", async |client, topic| {
-        let commits = lag::commits_listed(&client, &groups::list(&client).await?).await;
-        Ok(lag::by_topic(&client, &commits, Some(&topic.name)).await.remove(&topic.name).unwrap_or_default())
-    });
-    let row = move |(id, lag): (&String, &Total)| {
-        Row::new(
-            id,
-            vec![Cell::link(id, cluster.href(Page::Group(id.clone()))), Cell::total(Some(lag.clone()), Cell::count)],
-        )
-    };
-    let columns = vec![Column::wide("Group"), Column::number("Lag", 10)];
-    listing(lags, "group", "No group that you may see has commits on it.", columns, move |lags| {
-        lags.iter().map(row).collect()
-    })
-}
-
 fn producers(topic: Query<Topic>) -> AnyView {
     let all = topic.then("Describe producers", async |client, topic| {
         let mut all = Vec::new();
         for (key, producers) in transactions::producers(&client, topic.keys().collect()).await {
             all.extend(producers?.into_iter().map(|producer| (key.clone(), producer)));
         }
+        all.sort_by_key(|(_, producer)| producer.id);
         Ok(all)
     });
     producer_table(all, "No idempotent or transactional producer has written to it lately.")
 }
 
 fn copy_settings(topic: String) -> Form {
-    let from = Field::line("From topic").hint("Its overrides replace those of this topic.");
+    let from = pickers::topic("From topic").hint("Its overrides replace those of this topic.");
     Form::new("Copy settings", from, move |from| Ok(SetConfigs::copy(from.text(), &topic)))
 }
 
 fn add_partitions(topic: String, now: usize) -> Form {
-    let total = Field::line("Partitions afterwards").initial(now + 1).hint("The new total.");
+    let total = Field::whole_number("Partitions afterwards", now as i64 + 1..=i32::MAX.into())
+        .initial(now + 1)
+        .hint("The new total.");
     Form::new("Add partitions", total, move |total| Ok(AddPartitions::new(&topic, total.needed()?)))
 }
 
 fn delete_records(topic: String) -> Form {
+    let own = topic.clone();
+    let is_all = Choice::one_of("Delete", [("All that are there now", true), ("Those before an offset", false)]);
     let fields = fields! {
-        partition: Field::line("Partition").hint("Empty takes every partition."),
-        before: Field::line("Before offset").hint("Empty takes all the records that are there now."),
+        is_all: is_all.clone(),
+        before: Field::whole_number("Before offset", 0..=i64::MAX).when(is_all.is(|it| !it)),
+        partition: pickers::partitions_of(Field::whole_number("Partition", 0..=i32::MAX.into()), move || own.clone())
+            .existing("partition")
+            .hint("Empty takes every partition."),
     };
     Form::new("Delete records", fields, move |form| {
-        Ok(DeleteRecords::new(&topic, form.partition.number()?, form.before.number()?))
+        let before = (!form.is_all.chosen()).then(|| form.before.needed()).transpose()?;
+        Ok(DeleteRecords::new(&topic, form.partition.number()?, before))
     })
 }

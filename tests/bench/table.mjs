@@ -1,0 +1,42 @@
+// How long the page's tasks are while a table of 100,000 rows is refreshed, filtered, sorted and scrolled.
+import { setTimeout as sleep } from "node:timers/promises";
+import { serve } from "../support/processes.mjs";
+import { painted, report, withPage } from "./measure.mjs";
+import { synthetic } from "./synthetic.mjs";
+
+const WATCHED_MS = 40_000;
+
+/** The longest task of the page's own thread while `work` runs, by Chromium's trace. */
+async function longestTask(page, work) {
+  await page.tracing.start({ categories: ["disabled-by-default-devtools.timeline"] });
+  await work();
+  const { traceEvents } = JSON.parse(Buffer.from(await page.tracing.stop()));
+  const threads = traceEvents.filter((it) => it.args?.name === "CrRendererMain").map((it) => `${it.pid} ${it.tid}`);
+  const tasks = traceEvents.filter((it) => it.name === "RunTask" && it.dur && threads.includes(`${it.pid} ${it.tid}`));
+  return tasks.reduce((longest, it) => Math.max(longest, it.dur / 1000), 0);
+}
+
+async function handle(page) {
+  const settled = () => sleep(3000);
+  for (const text of ["t", "9", "zz", ""]) {
+    await page.$eval("main input[type=search]", (input, text) => ((input.value = text), input.dispatchEvent(new Event("input", { bubbles: true }))), text);
+    await settled();
+  }
+  for (const place of [0, 0, 1]) {
+    await page.$$eval("main th button", (buttons, place) => buttons[place].click(), place);
+    await settled();
+  }
+  for (const top of [400, 100_000, 3_000_000]) await page.$eval("main .scroller", (scroller, top) => (scroller.scrollTop = top), top);
+  await settled();
+}
+
+export async function table() {
+  const { url } = await serve(["--bootstrap", await synthetic(20_000)]);
+  await withPage(async (page) => {
+    await page.goto(`${url}/c/default/partitions`);
+    await painted(page, "main .count", /100,000 partitions/);
+    await sleep(10_000);
+    report("100,000 rows, longest task over 40 s of refreshes", await longestTask(page, () => sleep(WATCHED_MS)), "ms");
+    report("The same, while filtering, sorting and scrolling", await longestTask(page, () => handle(page)), "ms");
+  });
+}
