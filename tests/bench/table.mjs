@@ -1,4 +1,5 @@
 // How long the page's tasks are while a table of 100,000 rows is refreshed, filtered, sorted and scrolled.
+import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { serve } from "../support/processes.mjs";
 import { painted, report, withPage } from "./measure.mjs";
@@ -30,13 +31,25 @@ async function handle(page) {
   await settled();
 }
 
+/** The part of the page that samples the whole cluster for its health then never comes. */
+function withoutSampler() {
+  const fetchAny = globalThis.fetch;
+  globalThis.fetch = (resource, ...rest) => (/tools/.test(resource.url ?? resource) ? new Promise(() => {}) : fetchAny(resource, ...rest));
+}
+
 export async function table() {
-  const { url } = await serve(["--bootstrap", await synthetic(20_000)]);
-  await withPage(async (page) => {
-    await page.goto(`${url}/c/default/partitions`);
-    await painted(page, "main .count", /100,000 partitions/);
-    await sleep(10_000);
-    report("100,000 rows, longest task over 40 s of refreshes", await longestTask(page, () => sleep(WATCHED_MS)), "ms");
-    report("The same, while filtering, sorting and scrolling", await longestTask(page, () => handle(page)), "ms");
-  });
+  const broker = await synthetic(20_000);
+  const { url } = await serve(["--bootstrap", broker]);
+  for (const hasSampler of [false, true]) {
+    await withPage(async (page) => {
+      if (!hasSampler) await page.evaluateOnNewDocument(withoutSampler);
+      await page.goto(`${url}/c/default/partitions`);
+      await painted(page, "main .count", /100,000 partitions/);
+      await sleep(10_000);
+      assert.equal(await page.$eval("nav", (nav) => /Not checked yet/.test(nav.textContent)), !hasSampler);
+      const what = hasSampler ? "100,000 rows and the health sampler" : "100,000 rows";
+      report(`${what}, longest task in 40 s of refreshes`, await longestTask(page, () => sleep(WATCHED_MS)), "ms");
+      if (!hasSampler) report(`${what}, longest task while filtering, sorting and scrolling`, await longestTask(page, () => handle(page)), "ms");
+    });
+  }
 }

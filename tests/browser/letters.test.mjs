@@ -41,7 +41,7 @@ test("a record opens in place, a field becomes a column and a filter, and two re
     assert(y >= 0 && y < 500, `the bytes are at ${y} px`);
   });
   await shot(page, "bytes in place");
-  await press(page, "Copy link");
+  await press(page, "Copy its link");
   await sees(record(page), /Copied/);
   await page.goto(await page.evaluate(() => navigator.clipboard.readText()));
   assert.equal(page.url(), `${url}/c/default/topics/parcels/records/0/0`);

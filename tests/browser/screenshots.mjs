@@ -1,7 +1,7 @@
 // Run by scripts/screenshots.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { choose, click, field, fill, follow, main, open, sees } from "../support/browser.mjs";
+import { choose, click, field, fill, follow, main, open, rows, sees } from "../support/browser.mjs";
 import { address, eventually, file, java, kafka, root, serve, tool } from "../support/processes.mjs";
 
 test("the README's pictures", async (t) => {
@@ -15,6 +15,14 @@ test("the README's pictures", async (t) => {
   await save("dashboard");
 
   await page.setViewportSize({ width: 1440, height: 820 });
+  await page.goto(`${url}/c/default/topics/orders${range}`);
+  await sees(main(page), /order-fulfilment 2 members.*of the traffic/s);
+  await save("topic");
+  await follow(page, "Records");
+  await rows(page).nth(2).click();
+  await page.getByRole("button", { name: /as a column$/ }).nth(2).click();
+  await save("records");
+
   await follow(page, "Groups");
   await follow(page, "nightly-report");
   await click(page, "Reset offsets");

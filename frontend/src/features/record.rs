@@ -99,7 +99,7 @@ fn dead_letter(cluster: Cluster, DeadLetter { by, topic, place, cause, .. }: Dea
                 "By its headers, " {by} " gave up on the record in "
                 <a href=cluster.href(page)>{beginning(&words, 400)}</a> "."
             </p>
-            <p class="mono lines">{cause.map(|cause| beginning(&cause, 1000))}</p>
+            <p class="mono cause">{cause.map(|cause| beginning(&cause, 1000))}</p>
         </div>
     }
     .into_any()

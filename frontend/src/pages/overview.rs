@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use kwire_shared::{
     admin::cluster::Controller,
-    health::{Metric, Snapshot},
+    health::{Metric, Snapshot, Status},
     units,
     watch::Subject,
 };
@@ -83,6 +83,9 @@ fn groups_in_trouble(watch: &Watch, snapshot: &Snapshot) -> Cell {
     match &snapshot.hidden_groups {
         _ if watch.verdicts.is_empty() && !snapshot.groups.is_empty() => Cell::none(),
         Some(why) => cell.or_more().title(why),
+        None if watch.verdicts.values().any(|verdict| verdict.main.status == Status::Unknown) => {
+            cell.or_more().title("Some groups have no verdict yet")
+        }
         None => cell,
     }
 }

@@ -1,6 +1,6 @@
 //! Brokers, topics and partitions, as Metadata tells of them.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{cell::Cell, fmt, sync::Arc};
 
 use kafka_protocol::messages::{
     BrokerId, MetadataRequest, MetadataResponse, metadata_request::MetadataRequestTopic,
@@ -8,8 +8,11 @@ use kafka_protocol::messages::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Answers, Call, Client, Error, Route, text};
+use super::{Answers, Client, Error, Route, Sending, Use, metadata_memo::Remembering, text};
 use crate::schema::{ErrorCode, Rights};
+
+const NEEDS: &str = "Describe on the topic";
+const DESCRIBE: Use<Remembering> = Use::new(NEEDS);
 
 /// A cluster's brokers, and some or all of its topics.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -139,7 +142,7 @@ impl Metadata {
             let name = Arc::<str>::from(topic.name.as_ref()?.as_str());
             let found = Error::check_code(topic.error_code).map_err(|error| match error {
                 Error::Kafka { code, message, .. } if error.is_denied() => {
-                    Error::Kafka { code, message, needs: Some(Describe::NEEDS) }
+                    Error::Kafka { code, message, needs: Some(NEEDS) }
                 }
                 error => error,
             });
@@ -172,7 +175,13 @@ impl Client {
     }
 
     async fn describe(&self, call: Describe<'_>) -> Result<Metadata, Error> {
-        let mut metadata = self.run_one(&call, ()).await?;
+        let version = Cell::new(0);
+        let request = |sending: Sending| {
+            version.set(sending.version);
+            Remembering(call.request(sending.version))
+        };
+        let mut metadata =
+            self.one(DESCRIBE, Route::Any, request, |read| Ok(call.narrowed(read?, version.get()))).await?;
         self.shared.routes.borrow_mut().learn(&mut metadata, call.topics.is_none());
         Ok(metadata)
     }
@@ -183,17 +192,8 @@ struct Describe<'a> {
     with_rights: bool,
 }
 
-impl Call for Describe<'_> {
-    type Key = ();
-    type Output = Metadata;
-    type Request = MetadataRequest;
-    const NEEDS: &'static str = "Describe on the topic";
-
-    fn route(&self, (): &()) -> Route {
-        Route::Any
-    }
-
-    fn request(&self, _: &[()], version: i16, _: &Client) -> MetadataRequest {
+impl Describe<'_> {
+    fn request(&self, version: i16) -> MetadataRequest {
         let named = |name: &Arc<str>| MetadataRequestTopic::default().with_name(Some(text(name)));
         let topics = match self.topics {
             // Before v4 a broker may create any topic that is named, so ask for all. In v0, that is the empty list.
@@ -208,13 +208,12 @@ impl Call for Describe<'_> {
             .with_include_topic_authorized_operations(self.with_rights && version >= 8)
     }
 
-    fn read(&self, _: &[()], reply: MetadataResponse, version: i16) -> Result<Answers<(), Metadata>, Error> {
-        let mut metadata = Metadata::read(reply, version)?;
+    fn narrowed(&self, mut metadata: Metadata, version: i16) -> Metadata {
         if let (Some(names), ..4) = (self.topics, version) {
             let unknown = Err(Error::kafka(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION));
             let asked = names.iter().map(|name| (name.clone(), metadata.topics.get(name).unwrap_or(&unknown).clone()));
             metadata.topics = asked.collect();
         }
-        Ok(BTreeMap::from([((), Ok(metadata))]))
+        metadata
     }
 }

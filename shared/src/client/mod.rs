@@ -8,6 +8,7 @@ pub mod handshake;
 mod log;
 mod message;
 mod metadata;
+mod metadata_memo;
 mod pool;
 mod pursue;
 mod routing;

@@ -8,7 +8,7 @@ use std::{
 use futures::{FutureExt, future::LocalBoxFuture};
 use kafka_protocol::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
 
-use super::{Answers, Call, Client, Error, Metadata, Partition, Target, Topic, text};
+use super::{Answers, Call, Client, Error, Metadata, Partition, PartitionState, Target, Topic, text};
 use crate::schema::ErrorCode;
 
 #[derive(Default)]
@@ -24,25 +24,31 @@ impl Routes {
     /// Takes in a reply, and corrects it where it comes from a broker that is behind us (KIP-320).
     pub(super) fn learn(&mut self, metadata: &mut Metadata, is_complete: bool) {
         self.controller = metadata.controller;
-        if is_complete {
-            self.topics.retain(|name, _| metadata.topics.contains_key(name));
-        }
         for (name, found) in &mut metadata.topics {
             self.doubted.remove(name);
             let Ok(topic) = found else {
                 self.topics.remove(name);
                 continue;
             };
+            let held = self.topics.get(name);
+            if held.is_some_and(|held| Arc::ptr_eq(held, topic)) {
+                continue;
+            }
             // Epochs start again when a topic is made again, which only its id can tell.
-            if let Some(held) = self.topics.get(name).filter(|held| held.id.is_some() && held.id == topic.id) {
-                for state in &mut Arc::make_mut(topic).partitions {
-                    let newer = held.partition(state.index).filter(|held| held.leader_epoch > state.leader_epoch);
-                    if let (Some(newer), Some(_)) = (newer, state.leader_epoch) {
-                        state.clone_from(newer);
+            if let Some(held) = held.filter(|held| held.id.is_some() && held.id == topic.id) {
+                for place in 0..topic.partitions.len() {
+                    let PartitionState { index, leader_epoch, .. } = topic.partitions[place];
+                    if let Some(newer) =
+                        held.partition(index).filter(|it| leader_epoch.is_some() && it.leader_epoch > leader_epoch)
+                    {
+                        Arc::make_mut(topic).partitions[place].clone_from(newer);
                     }
                 }
             }
             self.topics.insert(name.clone(), topic.clone());
+        }
+        if is_complete && self.topics.len() > metadata.found().count() {
+            self.topics.retain(|name, _| metadata.topics.contains_key(name));
         }
     }
 

@@ -131,7 +131,7 @@ impl Body {
             let content = detail.filter(|_| is_picked.get()).map(|detail| untrack(|| detail.run(key.get_value())))?;
             Some(view! {
                 <tr class="unfolded">
-                    <td colspan=move || classes.read().len() + usize::from(ticked.is_some())>
+                    <td>
                         <div>{content}</div>
                     </td>
                 </tr>

@@ -54,12 +54,12 @@ pub fn acl_table(bindings: Bindings, keep: impl Fn(&Binding) -> bool + Send + Sy
     };
     let columns = vec![
         Column::wide("Principal"),
-        Column::text("Permission", 7),
-        Column::text("Operation", 8),
-        Column::text("Resource", 8),
+        Column::text("Permission", 6),
+        Column::text("Operation", 9),
+        Column::text("Resource", 7),
         Column::wide("Name"),
         Column::text("Pattern", 6),
-        Column::text("Host", 6),
+        Column::text("Host", 5),
         Column::aside("Action", 6),
     ];
     let rows = Signal::derive(move || Some(Rows::of(bindings.get()?.iter().filter(|it| keep(it)).cloned(), row)));

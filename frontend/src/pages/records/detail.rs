@@ -58,8 +58,8 @@ pub fn view(place: Place, found: Arc<Found>, Offers { resend, pinned, tools }: O
                     <a href=href>{name(&found)}</a>
                 </h2>
                 <span class="actions">
-                    {copy_button("Copy link", move || Ok(link.clone()))} {pinned.map(|pinned| pin_button(own, pinned))}
-                    {resend}
+                    {copy_button("Copy its link", move || Ok(link.clone()))}
+                    {pinned.map(|pinned| pin_button(own, pinned))} {resend}
                     <button
                         class="small quiet"
                         aria-expanded=move || shows_bytes.get().to_string()
