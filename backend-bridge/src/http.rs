@@ -8,22 +8,26 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kwire_shared::client::sasl::Secret;
-use reqwest::{Certificate, Client, RequestBuilder, StatusCode, redirect::Policy};
+use reqwest::{Certificate, Client, ClientBuilder, RequestBuilder, StatusCode, redirect::Policy};
 use rustls::pki_types::CertificateDer;
 use serde_json::Value;
 
 const MAX_BODY_BYTES: usize = 10 << 20;
+pub const PATIENCE: Duration = Duration::from_secs(6);
 
 /// Why there is no reply. It never has the URL, which may hold a secret.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unreachable(String);
+#[error("{why}")]
+pub struct Unreachable {
+    why: String,
+    pub is_late: bool,
+}
 
 impl From<reqwest::Error> for Unreachable {
     fn from(error: reqwest::Error) -> Self {
         let error = error.without_url();
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        Self(causes.last().map(ToString::to_string).unwrap_or_default())
+        Self { why: causes.last().map(ToString::to_string).unwrap_or_default(), is_late: error.is_timeout() }
     }
 }
 
@@ -40,8 +44,7 @@ pub fn client(authorities: &[CertificateDer<'static>]) -> Result<Client, Unreach
     if let Some(client) = clients.get(authorities) {
         return Ok(client.clone());
     }
-    // A redirect would take the secret to a host that nobody configured.
-    let mut builder = Client::builder().redirect(Policy::none()).timeout(Duration::from_secs(6));
+    let mut builder = builder();
     for root in rustls_native_certs::load_native_certs().certs.iter().chain(authorities) {
         // Systems keep old roots that cannot be parsed, and one of those must not spoil the rest.
         if rustls::RootCertStore::empty().add(root.clone()).is_ok() {
@@ -49,6 +52,15 @@ pub fn client(authorities: &[CertificateDer<'static>]) -> Result<Client, Unreach
         }
     }
     Ok(clients.entry(authorities.into()).or_insert(builder.build()?).clone())
+}
+
+pub fn client_with(tls: &rustls::ClientConfig) -> Result<Client, Unreachable> {
+    Ok(builder().use_preconfigured_tls(tls.clone()).build()?)
+}
+
+fn builder() -> ClientBuilder {
+    // A redirect would take the secret to a host that nobody configured.
+    Client::builder().redirect(Policy::none()).timeout(PATIENCE)
 }
 
 pub async fn send(request: RequestBuilder) -> Result<Reply, Unreachable> {

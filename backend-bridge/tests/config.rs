@@ -119,3 +119,41 @@ fn a_mistake_in_a_config_file_names_the_line_and_the_key() {
     }
     assert!(toml("version = 2\nnovel = 1").unwrap_err().starts_with("f:1: version: this kwire reads version 1"));
 }
+
+#[test]
+fn a_client_files_registry_is_read_and_one_that_was_never_filled_in_stops_nothing() {
+    let registry = |lines: &str| properties(format!("bootstrap.servers=a:1\n{lines}")).unwrap().registry;
+    for prefix in ["", "schema.registry."] {
+        let found =
+            registry(&format!("schema.registry.url=https://r:8081/, https://s\n{prefix}basic.auth.user.info=a:b:c\n"))
+                .unwrap();
+        assert_eq!((found.url.as_str(), found.authorization), ("https://r:8081", Some(Secret::new("Basic YTpiOmM="))));
+    }
+    assert!(
+        registry("schema.registry.url=https://r\nbasic.auth.user.info={{ SR_API_KEY }}:{{ SR_API_SECRET }}\n")
+            .is_none()
+    );
+    assert!(registry("schema.registry.url=mock://x\n").is_none());
+}
+
+#[test]
+fn a_mistake_in_a_format_or_a_registry_is_named_with_its_line() {
+    let format = |value: &str| format!("[[formats]]\ntopics = [\"a\"]\nvalue = {value}\n");
+    let registry =
+        |more: &str| format!("[clusters.a]\nbootstrap = \"a:1\"\nregistry = {{ url = \"http://r\", {more} }}\n");
+    for (text, cause) in [
+        (format(r#"{ avro = "absent.avsc" }"#), "cannot read absent.avsc"),
+        (format(r#"{ avro = "secret" }"#), "Avro"),
+        (format(r#"{ proto = "secret" }"#), "the .proto"),
+        (format(r#"{ descriptor_set = "secret", message = "A" }"#), "it is not a descriptor set"),
+        (format(r#"{ avro = "secret", message = "A" }"#), "give avro (and references), or proto"),
+        (
+            registry(r#"token = "t", oauth = { token_url = "http://t", client_id = "i", client_secret = "s" }"#),
+            "or a token, or oauth",
+        ),
+        (registry(r#"cert_file = "secret""#), "it is not PEM"),
+    ] {
+        let error = toml(&text).unwrap_err();
+        assert!(error.starts_with("f:3: ") && error.contains(cause), "{error}");
+    }
+}

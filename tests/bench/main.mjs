@@ -8,6 +8,7 @@ import { address, eventually, file, listening, needed, output, port, root, serve
 import { request, socket } from "../support/sockets.mjs";
 import { bridge } from "./bridge.mjs";
 import { afterClick, closeBrowser, fullJava, inTurn, median, pageMemory, painted, report, timed, withPage } from "./measure.mjs";
+import { subjects } from "./subjects.mjs";
 import { synthetic } from "./synthetic.mjs";
 import { table } from "./table.mjs";
 import { history, watcher } from "./watch.mjs";
@@ -145,7 +146,7 @@ async function soak() {
   });
 }
 
-const parts = { pages, lag, search, decode, bridge, watcher, scale, table, judge, history, soak };
+const parts = { pages, lag, search, decode, bridge, watcher, scale, table, subjects, judge, history, soak };
 for (const name of process.argv.slice(2)) await (parts[name] ?? assert.fail(`there is no part ${name}`))();
 await closeBrowser();
 stopAll();

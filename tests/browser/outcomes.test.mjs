@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { BRIDGE_DOWN, apply, change, choose, click, fill, follow, main, open, preview, row, sees, shot, signIn } from "../support/browser.mjs";
+import { BRIDGE_DOWN, apply, change, click, fill, follow, main, open, preview, row, sees, shot, signIn } from "../support/browser.mjs";
 import { address, createTopic, eventually, java, kafka, kcat, overrides, port, root, serve, teamConfig, tool, topics } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
 

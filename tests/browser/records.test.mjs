@@ -6,16 +6,17 @@ import { apply, click, field, fill, follow, main, open, rows, sees, shot } from 
 import { address, createTopic, eventually, file, kafka, kcat, lines, listening, output, port, serve, tlsFolder, tool, topics } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
 
-// A stand-in that follows the documented API of Confluent's registry.
+// A registry behind TLS and a password, which lacks a schema that a record names.
 const tls = await tlsFolder();
 const asked = [];
 const record = (name, fields) => JSON.stringify({ type: "record", name, fields });
 const order = { id: 7, schema: record("Order", [{ name: "price", type: "Money" }]), references: [{ name: "Money", subject: "money", version: 1 }] };
-const entries = { "/schemas/ids/7": order, "/subjects/typed-value/versions/latest": order, "/subjects/money/versions/1": { schema: record("Money", [{ name: "cents", type: "int" }]) } };
+const entries = { "/subjects": ["typed-value"], "/schemas/ids/7": order, "/subjects/typed-value/versions/latest": order, "/subjects/money/versions/1": { schema: record("Money", [{ name: "cents", type: "int" }]) } };
 const registry = createServer({ key: readFileSync(`${tls}/broker.key`), cert: readFileSync(`${tls}/broker.pem`) }, (request, response) => {
   asked.push(`${request.method} ${request.url}`);
-  const status = request.headers.authorization !== `Basic ${btoa("reader:registry-secret")}` ? 401 : entries[request.url] ? 200 : 404;
-  response.writeHead(status).end(JSON.stringify(entries[request.url] ?? { error_code: 40403 }));
+  const entry = entries[request.url.split("?")[0]];
+  const status = request.headers.authorization !== `Basic ${btoa("reader:registry-secret")}` ? 401 : entry ? 200 : 404;
+  response.writeHead(status).end(JSON.stringify(entry ?? { error_code: 40403 }));
 });
 const { url } = await serve(["--config", file("kwire.toml", `[clusters.default]
 bootstrap = "${[1, 2, 3].map((node) => address("plain", node))}"
@@ -124,9 +125,9 @@ test("a record is produced through the registry, edited and resent, and a file i
   await sees(rows(page).first(), /6b\s+null\s+tombstone/);
 
   const direct = (path, options) => fetch(`${url}/api/clusters/default/registry/${path}`, options).then((it) => it.status);
-  const refused = [direct("config"), direct("subjects/..%2Fconfig/versions/1"), direct("subjects/money/versions/1", { method: "DELETE" })];
-  assert.deepEqual(await Promise.all(refused), [404, 400, 405]);
-  assert(asked.every((line) => /^GET \/(schemas\/ids\/\d+|subjects\/[\w-]+\/versions\/\w+)$/.test(line)));
+  const refused = [direct("exporters"), direct("subjects/..%2Fconfig/versions/1"), direct("subjects/money/versions/1", { method: "PUT" })];
+  assert.deepEqual(await Promise.all(refused), [400, 400, 400]);
+  assert(asked.every((line) => /^GET \/(schemas\/ids\/\d+|subjects(\/[\w-]+\/versions(\/\w+)?)?)(\?|$)/.test(line)));
 });
 
 test("a bad CRC and a batch that inflates too far are reported, and the page lives", async (t) => {

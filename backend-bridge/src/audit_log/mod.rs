@@ -123,12 +123,25 @@ impl AuditWriter {
                 None => touched.topic_ids.push(id),
             }
         }
-        let id = auth::random().map_err(io::Error::other)?[..22].to_owned();
-        let mut details = details(&touched, kind);
-        details["id"] = id.as_str().into();
-        let (audit, request) = (self.clone(), request.clone());
-        let write = move || {
+        let request = request.clone();
+        let entry = move || {
+            let mut details = details(&touched, kind);
             details["change"] = change::describe(request, kind);
+            details
+        };
+        self.intent_of(entry).await
+    }
+
+    /// For any change. `details` may take a while, and so is called beside the write.
+    pub async fn intent_of(&self, details: impl FnOnce() -> Value + Send + 'static) -> Result<Option<Intent>, Denial> {
+        if self.log.is_off() {
+            return Ok(None);
+        }
+        let id = auth::random().map_err(io::Error::other)?[..22].to_owned();
+        let (audit, own_id) = (self.clone(), id.clone());
+        let write = move || {
+            let mut details = details();
+            details["id"] = own_id.into();
             audit.append("intent", details, true)
         };
         tokio::task::spawn_blocking(write).await.map_err(io::Error::from)??;
@@ -168,7 +181,7 @@ pub fn open(path: &std::path::Path) -> io::Result<std::fs::File> {
 
 impl Intent {
     /// In the file before it returns, so that whoever has the reply finds its outcome.
-    pub async fn settle(mut self, reply: &[u8], request: Kind) {
+    pub async fn settle(self, reply: &[u8], request: Kind) {
         let mut codes = BTreeSet::new();
         let walked = wire::visit(reply, request.answered_by(reply), |item| {
             if item.name() == "errorCode" && item.number != 0 {
@@ -183,7 +196,11 @@ impl Intent {
         } else {
             "failed"
         };
-        let errors = Vec::from_iter(codes.into_iter().map(|code| ErrorCode(code).to_string()));
+        self.end(outcome, codes.into_iter().map(|code| ErrorCode(code).to_string()).collect()).await;
+    }
+
+    /// `outcome` is `done`, `failed` or `unknown`.
+    pub async fn end(mut self, outcome: &str, errors: Vec<String>) {
         let _ = self.audit.note("outcome", json!({"outcome": outcome, "errors": errors, "id": self.id.take()})).await;
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Stop;
-use crate::config::{Address, ClusterConfig, ConfigFile, Mapping, Sasl, Watching};
+use crate::config::{Address, ClusterConfig, ConfigFile, Mapping, RegistryAccess, Sasl, Schemas, Watching};
 
 /// The flags of everything that reaches a cluster.
 #[derive(Args)]
@@ -32,15 +32,16 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn all(&self) -> Result<(ConfigFile, Watching), Stop> {
-        let read = self.config.as_deref().map(ConfigFile::read_with_watching).transpose();
-        let (mut file, watching) = read.map_err(Stop::Usage)?.unwrap_or_default();
-        if let Some(default) = self.default_cluster()? {
+    pub fn all(&self) -> Result<(ConfigFile, Watching, Schemas), Stop> {
+        let read = self.config.as_deref().map(ConfigFile::read_whole).transpose();
+        let (mut file, watching, mut schemas) = read.map_err(Stop::Usage)?.unwrap_or_default();
+        if let Some((default, access)) = self.default_cluster()? {
             if file.clusters.iter().any(|cluster| cluster.name == default.name) {
                 return Err(Stop::Usage(
                     "the flags and the config file both describe a cluster called \"default\"".into(),
                 ));
             }
+            schemas.access.insert(default.name.clone(), access);
             file.clusters.insert(0, default);
         }
         if let Some(name) = &self.cluster {
@@ -57,21 +58,29 @@ impl Connection {
             };
             file.clusters.first_mut().filter(|_| is_meant).ok_or_else(unclear)?.map.splice(..0, self.map.clone());
         }
-        Ok((file, watching))
+        Ok((file, watching, schemas))
     }
 
     pub fn one(&self) -> Result<ClusterConfig, Stop> {
-        match <[_; 1]>::try_from(self.all()?.0.clusters) {
-            Ok([only]) => Ok(only),
+        self.one_with_schemas().map(|(cluster, _)| cluster)
+    }
+
+    pub fn one_with_schemas(&self) -> Result<(ClusterConfig, Schemas), Stop> {
+        let (file, _, schemas) = self.all()?;
+        match <[_; 1]>::try_from(file.clusters) {
+            Ok([only]) => Ok((only, schemas)),
             Err(none) if none.is_empty() => Err(Stop::Usage("give --bootstrap HOST:PORT, or --config FILE".into())),
             Err(many) => Err(Stop::Usage(format!("choose one with --cluster: {}", names(&many)))),
         }
     }
 
-    fn default_cluster(&self) -> Result<Option<ClusterConfig>, Stop> {
-        let mut cluster = match (&self.command_config, &self.bootstrap) {
-            (Some(path), _) => ClusterConfig::from_properties(path, self.personal).map_err(Stop::Usage)?,
-            (None, Some(_)) => ClusterConfig { sasl: self.personal.then_some(Sasl::Personal(None)), ..<_>::default() },
+    fn default_cluster(&self) -> Result<Option<(ClusterConfig, RegistryAccess)>, Stop> {
+        let (mut cluster, access) = match (&self.command_config, &self.bootstrap) {
+            (Some(path), _) => ClusterConfig::from_properties_with_access(path, self.personal).map_err(Stop::Usage)?,
+            (None, Some(_)) => {
+                let sasl = self.personal.then_some(Sasl::Personal(None));
+                (ClusterConfig { sasl, ..ClusterConfig::default() }, RegistryAccess::default())
+            }
             (None, None) if self.personal => {
                 return Err(Stop::Usage("--personal needs --bootstrap. In a file, use mode = \"personal\"".into()));
             }
@@ -85,7 +94,7 @@ impl Connection {
             let advice = "give --bootstrap HOST:PORT, since the --command-config file has no bootstrap.servers";
             return Err(Stop::Usage(advice.into()));
         }
-        Ok(Some(ClusterConfig { name: "default".into(), ..cluster }))
+        Ok(Some((ClusterConfig { name: "default".into(), ..cluster }, access)))
     }
 }
 

@@ -18,15 +18,15 @@ use toml::{
 };
 
 use super::{
-    Address, ClusterConfig, Hosting, Mapping, OAuth, Registry, Sasl, Tls,
+    Address, ClusterConfig, FileFormats, Hosting, Mapping, OAuth, RegistryAccess, Sasl, Schemas, Tls,
     error::ValueError,
+    formats::FormatsTable,
     hosting::{self, RolesTable},
     read_store, read_text,
+    registry::RegistryTable,
     stores::Store,
     watching::{self, Watching},
 };
-
-use crate::http::basic;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -42,10 +42,10 @@ pub struct ConfigFile {
 impl ConfigFile {
     /// An error names the line and the key, and never quotes the line, which may hold a secret.
     pub fn read(path: &Path) -> Result<Self, String> {
-        Self::read_with_watching(path).map(|(file, _)| file)
+        Self::read_whole(path).map(|(file, ..)| file)
     }
 
-    pub(crate) fn read_with_watching(path: &Path) -> Result<(Self, Watching), String> {
+    pub(crate) fn read_whole(path: &Path) -> Result<(Self, Watching, Schemas), String> {
         let text = read_text(path).map_err(|error| error.to_string())?;
         parse(&text, &path.with_file_name("")).map_err(|Mistake(span, problem)| {
             let key = key_at(&text, span.start).map_or(String::new(), |key| format!(" {key}:"));
@@ -77,6 +77,8 @@ struct Document {
     watch: watching::WatchTable,
     #[serde(default)]
     alerts: Vec<watching::AlertTable>,
+    #[serde(default)]
+    formats: Vec<FormatsTable>,
 }
 
 #[derive(Deserialize)]
@@ -96,16 +98,6 @@ struct Cluster {
     #[serde(default)]
     metrics: bool,
     roles: Option<RolesTable>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with a url")]
-struct RegistryTable {
-    url: Spanned<String>,
-    username: Option<Spanned<Value>>,
-    password: Option<Spanned<Value>>,
-    token: Option<Spanned<Value>>,
-    ca_file: Option<Spanned<PathBuf>>,
 }
 
 #[derive(Deserialize)]
@@ -150,7 +142,7 @@ pub(super) fn at<T, E: ToString>(place: &Spanned<T>) -> impl Fn(E) -> Mistake {
     |problem| Mistake(place.span(), problem.to_string())
 }
 
-fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching), Mistake> {
+fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching, Schemas), Mistake> {
     // The version comes first, since a later format's keys would be unknown ones.
     let table = DeTable::parse(text).ok();
     if let Some(version) = table.as_ref().and_then(|table| table.get_ref().get("version"))
@@ -163,7 +155,9 @@ fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching), Mistake> {
     let mut clusters = Vec::from_iter(document.clusters);
     clusters.sort_by_key(|(name, _)| name.span().start);
     let clusters = clusters.into_iter().map(|(name, cluster)| cluster.resolve(&name, folder));
-    let clusters: Vec<_> = clusters.collect::<Result<_, _>>()?;
+    let (clusters, access): (Vec<_>, Vec<_>) = clusters.collect::<Result<_, _>>()?;
+    let access = clusters.iter().map(|cluster| cluster.name.clone()).zip(access).collect();
+    let schemas = Schemas { access, formats: FileFormats::resolve(document.formats, folder)? };
     let hosting = Hosting {
         public_url: document.public_url.map(|url| url.get_ref().parse().map_err(at(&url))).transpose()?,
         trusted_proxies: document.trusted_proxies.iter().map(hosting::network).collect::<Result<_, _>>()?,
@@ -175,19 +169,21 @@ fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching), Mistake> {
         limits: document.limits.resolve()?,
     };
     let watching = watching::resolve(document.store, document.watch, document.alerts, folder)?;
-    Ok((ConfigFile { listen: document.listen, clusters, hosting }, watching))
+    Ok((ConfigFile { listen: document.listen, clusters, hosting }, watching, schemas))
 }
 
 impl Cluster {
-    fn resolve(self, name: &Spanned<String>, folder: &Path) -> Result<ClusterConfig, Mistake> {
+    fn resolve(self, name: &Spanned<String>, folder: &Path) -> Result<(ClusterConfig, RegistryAccess), Mistake> {
         let is_fit = |text: &str| text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
         if !is_fit(name.get_ref()) || !name.get_ref().starts_with(|it: char| it.is_ascii_alphanumeric()) {
             return Err(at(name)("a name goes into URLs: use letters, digits, '-', '_' and '.'"));
         }
         let personal = self.sasl.as_ref().is_some_and(|sasl| sasl.mode == Mode::Personal);
-        let mut config = match &self.command_config {
-            Some(file) => ClusterConfig::from_properties(&folder.join(file.get_ref()), personal).map_err(at(file))?,
-            None => ClusterConfig::default(),
+        let (mut config, mut access) = match &self.command_config {
+            Some(file) => {
+                ClusterConfig::from_properties_with_access(&folder.join(file.get_ref()), personal).map_err(at(file))?
+            }
+            None => Default::default(),
         };
         if let Some(bootstrap) = &self.bootstrap {
             let list = match bootstrap.get_ref() {
@@ -211,16 +207,19 @@ impl Cluster {
         if let Some(sasl) = self.sasl {
             config.sasl = Some(sasl.resolve(name, folder)?);
         }
-        config.registry = self.registry.map(|registry| registry.resolve(folder)).transpose()?;
+        if let Some((registry, own_access)) = self.registry.map(|table| table.resolve(folder)).transpose()? {
+            (config.registry, access) = (Some(registry), own_access);
+        }
         let colour = self.colour.map(|it| colour(it.get_ref()).map_err(at(&it))).transpose()?;
-        Ok(ClusterConfig {
+        let config = ClusterConfig {
             name: name.get_ref().clone(),
             read_only: self.read_only,
             colour,
             metrics: self.metrics,
             roles: self.roles.map(hosting::roles).transpose()?,
             ..config
-        })
+        };
+        Ok((config, access))
     }
 }
 
@@ -234,23 +233,6 @@ impl TlsTable {
         let own = own.into_iter().flatten().reduce(Store::with);
         let tls = Tls::new(store(self.ca_file, &self.ca_password)?, own, rustls::DEFAULT_VERSIONS);
         tls.map_err(|problem| at(cluster)(format!("in tls, {problem}")))
-    }
-}
-
-impl RegistryTable {
-    fn resolve(self, folder: &Path) -> Result<Registry, Mistake> {
-        super::check_url(self.url.get_ref()).map_err(at(&self.url))?;
-        let authorization = match (&self.username, &self.password, &self.token) {
-            (None, None, None) => None,
-            (None, None, Some(token)) => Some(Secret::new(format!("Bearer {}", text(token, folder)?))),
-            (Some(user), Some(password), None) => {
-                Some(basic(&text(user, folder)?, &Secret::new(text(password, folder)?)))
-            }
-            _ => return Err(at(&self.url)("give the registry a username and a password, or a token")),
-        };
-        let read = |file: &Spanned<PathBuf>| read_store(&folder.join(file.get_ref()), None).map_err(at(file));
-        let authorities = self.ca_file.as_ref().map(read).transpose()?.unwrap_or_default().certificates;
-        Ok(Registry { url: self.url.get_ref().trim_end_matches('/').into(), authorization, authorities })
     }
 }
 

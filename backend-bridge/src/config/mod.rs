@@ -3,9 +3,11 @@
 mod address;
 mod error;
 mod file;
+mod formats;
 mod hosting;
 mod jaas;
 mod properties;
+mod registry;
 mod stores;
 mod watching;
 
@@ -13,11 +15,13 @@ use std::{collections::BTreeMap, fs, io::Read, path::Path};
 
 pub use address::{Address, Mapping};
 pub use file::ConfigFile;
+pub(crate) use formats::FileFormats;
 pub use hosting::{Hosting, Limits, LocalUser, Method, Oidc, Proxy, PublicUrl, Roles, SignIn};
 use kwire_shared::{
     bridge::{Auth, ClusterInfo},
     client::sasl::{Credentials, Mechanism, Secret},
 };
+pub(crate) use registry::RegistryAccess;
 pub use stores::Tls;
 pub(crate) use watching::{Alert, AlertFormat, Globs, StorePlace, Watching};
 
@@ -38,6 +42,14 @@ pub struct ClusterConfig {
     pub metrics: bool,
     /// In place of the bridge's own.
     pub roles: Option<Roles>,
+}
+
+/// What else is set about schemas.
+#[derive(Debug, Default)]
+pub(crate) struct Schemas {
+    /// By cluster.
+    pub access: BTreeMap<String, RegistryAccess>,
+    pub formats: FileFormats,
 }
 
 /// A schema registry with Confluent's API.
@@ -71,6 +83,10 @@ pub struct OAuth {
 impl ClusterConfig {
     /// Reads a Java `client.properties` or a librdkafka file. With `personal`, its credentials are left unread.
     pub fn from_properties(path: &Path, personal: bool) -> Result<Self, String> {
+        Self::from_properties_with_access(path, personal).map(|(config, _)| config)
+    }
+
+    pub(crate) fn from_properties_with_access(path: &Path, personal: bool) -> Result<(Self, RegistryAccess), String> {
         let text = kwire_shared::text::decode(&read_bytes(path).map_err(|error| error.to_string())?);
         properties::read(&text, path, personal).map_err(|problem| format!("{}{problem}", path.display()))
     }

@@ -88,7 +88,7 @@ impl Globs {
         self.0.is_empty() || self.0.iter().any(|glob| glob.matches(text))
     }
 
-    fn read(list: Option<Spanned<Vec<String>>>) -> Result<Self, Mistake> {
+    pub(super) fn read(list: Option<Spanned<Vec<String>>>) -> Result<Self, Mistake> {
         match list {
             Some(list) if list.get_ref().is_empty() => Err(at(&list)("an empty list matches nothing: leave it out")),
             list => Ok(Self(list.iter().flat_map(Spanned::get_ref).map(|glob| WildMatch::new(glob)).collect())),

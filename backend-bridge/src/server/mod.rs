@@ -16,7 +16,7 @@ use axum::{
     extract::{DefaultBodyLimit, Path, State},
     http::StatusCode,
     middleware::from_fn_with_state,
-    routing::{get, post},
+    routing::{any, get, post},
 };
 pub use guard::{Guard, Origin};
 use kwire_shared::{
@@ -31,10 +31,10 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     audit_log::{AuditLog, AuditWriter},
     auth::Caller,
-    config::{Hosting, Method, Roles},
+    config::{FileFormats, Hosting, Method, Roles, Schemas},
     doctor,
     tap::Tap,
-    upstream::Cluster,
+    upstream::{Cluster, RegistryLink},
     watch::Watch,
 };
 
@@ -43,6 +43,9 @@ type Refusal = (StatusCode, String);
 
 struct Bridge {
     clusters: Vec<Arc<Cluster>>,
+    /// By cluster.
+    registries: BTreeMap<String, RegistryLink>,
+    file_formats: FileFormats,
     hosting: Hosting,
     guard: Guard,
     tap: Option<Arc<Tap>>,
@@ -61,6 +64,7 @@ struct Bridge {
 pub async fn serve(
     listener: TcpListener,
     clusters: Vec<Arc<Cluster>>,
+    schemas: Schemas,
     hosting: Hosting,
     guard: Guard,
     tap: Option<Arc<Tap>>,
@@ -77,6 +81,8 @@ pub async fn serve(
             .filter(|it| it.config.metrics)
             .map(|it| metrics::Collector::start(it.config.clone()))
             .collect::<Result<_, _>>()?,
+        registries: registry::links(&clusters, schemas.access).map_err(std::io::Error::other)?,
+        file_formats: schemas.formats,
         stopping: CancellationToken::new(),
         tasks,
         clusters,
@@ -96,8 +102,11 @@ pub async fn serve(
         .route("/api/clusters", get(welcome))
         .route("/api/tap", get(sockets::tap))
         .route("/api/clusters/{cluster}/diagnosis", get(diagnosis))
-        .route("/api/clusters/{cluster}/registry/schemas/ids/{id}", get(registry::schema))
-        .route("/api/clusters/{cluster}/registry/subjects/{subject}/versions/{version}", get(registry::version))
+        .route(
+            "/api/clusters/{cluster}/registry/{*path}",
+            any(registry::pass_on).layer(DefaultBodyLimit::max(registry::MAX_BODY_BYTES)),
+        )
+        .route("/api/clusters/{cluster}/file-formats/{topic}", get(registry::file_formats))
         .nest("/api/clusters/{cluster}", stored::routes())
         .route("/ws/{cluster}/{node}", get(sockets::broker))
         .fallback(get(site::index))

@@ -1,55 +1,174 @@
-//! The two look-ups that are passed on to a cluster's schema registry. No path from a browser is passed on as it came.
+//! The requests that are passed on to a cluster's schema registry. No path from a browser is passed on as it came.
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
     Extension, Json,
+    body::Bytes,
     extract::{Path, State},
-    http::StatusCode,
+    http::{self, StatusCode, Uri},
+    response::{IntoResponse, Response},
 };
-use kwire_shared::bridge::Role;
-use serde_json::Value;
+use kwire_shared::{
+    bridge::Role,
+    client::{ERROR_CODE_HEADER, NOT_IN_REGISTRY},
+    effect::registry::{Endpoint, Method},
+    records::work::Format,
+};
+use serde_json::{Map, Value, json};
 
 use super::{Refusal, Shared};
-use crate::{auth::Caller, http, upstream::Cluster};
+use crate::{
+    auth::Caller,
+    config::RegistryAccess,
+    http::{Reply, Unreachable},
+    policy::Denial,
+    upstream::{Cluster, RegistryLink},
+};
 
-pub async fn schema(
-    State(bridge): Shared,
-    Extension(caller): Extension<Caller>,
-    Path((name, id)): Path<(String, u32)>,
-) -> Result<Json<Value>, Refusal> {
-    look_up(&bridge.find(&name, &caller, Role::Reader)?.0, format!("schemas/ids/{id}")).await
+/// Registries take schemas of up to about 1 MiB, which grow when they are quoted.
+pub const MAX_BODY_BYTES: usize = 4 << 20;
+
+/// Both are by cluster.
+pub fn links(
+    clusters: &[Arc<Cluster>],
+    mut access: BTreeMap<String, RegistryAccess>,
+) -> Result<BTreeMap<String, RegistryLink>, Unreachable> {
+    let mut links = BTreeMap::new();
+    for config in clusters.iter().map(|cluster| &cluster.config) {
+        if let Some(registry) = config.registry.clone() {
+            links.insert(
+                config.name.clone(),
+                RegistryLink::new(registry, access.remove(&config.name).unwrap_or_default())?,
+            );
+        }
+    }
+    Ok(links)
 }
 
-pub async fn version(
+pub async fn file_formats(
     State(bridge): Shared,
     Extension(caller): Extension<Caller>,
-    Path((name, subject, version)): Path<(String, String, String)>,
-) -> Result<Json<Value>, Refusal> {
-    // Some servers decode a path before they resolve its dots.
-    if subject.split(['/', '\\']).any(|part| part == "." || part == "..")
-        || (version != "latest" && version.parse::<i32>().is_err())
-    {
-        return Err((StatusCode::BAD_REQUEST, "expected a subject, and a version or \"latest\"\n".into()));
-    }
-    look_up(
-        &bridge.find(&name, &caller, Role::Reader)?.0,
-        format!("subjects/{}/versions/{version}", kwire_shared::text::path_segment(&subject)),
-    )
-    .await
+    Path((name, topic)): Path<(String, String)>,
+) -> Result<Json<[Format; 2]>, Refusal> {
+    bridge.find(&name, &caller, Role::Reader)?;
+    Ok(Json(bridge.file_formats.of(&name, &topic)))
 }
 
-async fn look_up(cluster: &Cluster, path: String) -> Result<Json<Value>, Refusal> {
-    let registry = cluster.config.registry.as_ref();
-    let registry = registry.ok_or((StatusCode::NOT_FOUND, "this cluster has no schema registry\n".to_owned()))?;
-    let failed = |why: String| (StatusCode::BAD_GATEWAY, format!("the schema registry {why}\n"));
-    let unreachable = |error| failed(format!("cannot be reached: {error}"));
-    let mut request = http::client(&registry.authorities).map_err(unreachable)?.get(format!("{}/{path}", registry.url));
-    if let Some(authorization) = &registry.authorization {
-        request = request.header("authorization", authorization.reveal());
+pub async fn pass_on(
+    State(bridge): Shared,
+    Extension(caller): Extension<Caller>,
+    Path((name, _)): Path<(String, String)>,
+    method: http::Method,
+    uri: Uri,
+    body: Bytes,
+) -> Result<Response, Refusal> {
+    let (cluster, role) = bridge.find(&name, &caller, Role::Reader)?;
+    let (method, endpoint) =
+        endpoint(&method, &uri).ok_or_else(|| bad("kwire passes no such request on to a schema registry"))?;
+    let link = bridge
+        .registries
+        .get(&name)
+        .ok_or((StatusCode::NOT_FOUND, "this cluster has no schema registry\n".to_owned()))?;
+    let body = checked_body(&endpoint, method, &body)?;
+    let audit = bridge.audit(&caller, Some(&name));
+    let mut entry = json!({"api": endpoint.name, "resources": Vec::from_iter(endpoint.subject.iter().map(|it| format!("subject:{it}")))});
+    let denial = match endpoint.writes {
+        true if cluster.config.read_only => Some(Denial::Changes(endpoint.name)),
+        true if link.access.read_only => Some(Denial::Forbidden("this schema registry is read-only here".into())),
+        _ => (role < endpoint.role).then_some(Denial::Role { api: endpoint.name, needed: endpoint.role, held: role }),
+    };
+    if let Some(denial) = denial {
+        entry["reason"] = denial.to_string().into();
+        let _ = audit.note("refused", entry).await;
+        return Err(forbidden(denial));
     }
-    let reply = http::send(request).await.map_err(unreachable)?;
-    match reply.status {
-        StatusCode::OK => reply.json.map(Json).ok_or_else(|| failed("did not answer with JSON".into())),
-        StatusCode::NOT_FOUND => Err((StatusCode::NOT_FOUND, "the schema registry does not have it\n".into())),
-        other => Err(failed(format!("answered {other}"))),
+    entry["change"] = json!({"method": method.name(), "path": endpoint.path, "body": body.as_ref().map(for_audit)});
+    let intent = if endpoint.writes { audit.intent_of(move || entry).await.map_err(forbidden)? } else { None };
+    let reply = link.send(method, &endpoint.path, body.as_ref()).await;
+    if let Some(intent) = intent {
+        let (outcome, errors) = outcome(&reply);
+        intent.end(outcome, errors).await;
     }
+    Ok(answer(method, reply.map_err(failed)?))
+}
+
+/// From the path as it was sent, since a subject may have a slash in it.
+fn endpoint(method: &http::Method, uri: &Uri) -> Option<(Method, Endpoint)> {
+    let name = if method == http::Method::HEAD { "GET" } else { method.as_str() };
+    let method = Method::ALL.into_iter().find(|it| it.name() == name)?;
+    let (_, path) = uri.path_and_query()?.as_str().strip_prefix("/api/clusters/")?.split_once("/registry/")?;
+    Some((method, Endpoint::of(method, path)?))
+}
+
+fn checked_body(endpoint: &Endpoint, method: Method, body: &[u8]) -> Result<Option<Value>, Refusal> {
+    if matches!(method, Method::Get | Method::Delete) {
+        return Ok(None);
+    }
+    let members: Map<String, Value> = serde_json::from_slice(body).map_err(|_| bad("expected a JSON object"))?;
+    match members.keys().all(|key| endpoint.body_keys.contains(&key.as_str())) {
+        true => Ok(Some(members.into())),
+        false => Err(bad(&format!("it may have only {}", endpoint.body_keys.join(", ")))),
+    }
+}
+
+/// The registry keeps the whole of a schema.
+fn for_audit(body: &Value) -> Value {
+    const MAX_CHARS: usize = 2000;
+    let cut = |(key, value): (&String, &Value)| {
+        let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+        (
+            key.clone(),
+            if text.chars().count() > MAX_CHARS { format!("{text:.MAX_CHARS$}…").into() } else { value.clone() },
+        )
+    };
+    Value::Object(body.as_object().into_iter().flatten().map(cut).collect())
+}
+
+fn outcome(reply: &Result<Reply, String>) -> (&'static str, Vec<String>) {
+    match reply {
+        Ok(Reply { status, json }) if status.is_success() && (json.is_some() || *status == StatusCode::NO_CONTENT) => {
+            ("done", Vec::new())
+        }
+        Ok(Reply { status, .. }) => {
+            (if status.is_client_error() { "failed" } else { "unknown" }, vec![status.to_string()])
+        }
+        Err(why) => ("unknown", vec![format!("the schema registry {why}")]),
+    }
+}
+
+/// The registry's JSON, or else a sentence. No page of its own is ever passed on.
+fn answer(method: Method, Reply { status, json }: Reply) -> Response {
+    let code = json.as_ref().and_then(|it| it["error_code"].as_i64());
+    let said = json.as_ref().and_then(|it| it["message"].as_str()).map_or(String::new(), |it| format!(": {it:.2000}"));
+    let refusal = match (status, json) {
+        (StatusCode::NO_CONTENT, _) => return Json(Value::Null).into_response(),
+        (StatusCode::OK, Some(json)) => return Json(json).into_response(),
+        (StatusCode::OK, None) => failed("did not answer with JSON of at most 10 MiB. Check its URL".into()),
+        (StatusCode::NOT_FOUND, Some(_)) => (status, format!("{NOT_IN_REGISTRY}\n")),
+        (StatusCode::NOT_FOUND, None) => {
+            (status, format!("the schema registry answered {status}, and not in JSON. Check its URL\n"))
+        }
+        (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
+            let (own, text) = failed(format!("answered {status}. Check the bridge's credentials for it"));
+            (if method == Method::Get { own } else { StatusCode::FORBIDDEN }, text)
+        }
+        _ if status.is_client_error() && method != Method::Get => {
+            (status, format!("the schema registry answered {status}{said}\n"))
+        }
+        _ => failed(format!("answered {status}{said}")),
+    };
+    (code.map(|code| [(ERROR_CODE_HEADER, code.to_string())]), refusal).into_response()
+}
+
+fn bad(why: &str) -> Refusal {
+    (StatusCode::BAD_REQUEST, format!("{why}\n"))
+}
+
+fn forbidden(denial: Denial) -> Refusal {
+    (StatusCode::FORBIDDEN, format!("{denial}\n"))
+}
+
+fn failed(why: String) -> Refusal {
+    (StatusCode::BAD_GATEWAY, format!("the schema registry {why}\n"))
 }

@@ -3,6 +3,7 @@
 mod dial;
 mod failure;
 mod oauth;
+mod registry;
 mod socket;
 
 use std::{
@@ -19,6 +20,7 @@ use kwire_shared::{
     bridge::Auth,
     client::{Cause, Metadata, Target, handshake},
 };
+pub(crate) use registry::RegistryLink;
 pub use socket::{Conversation, Socket, hang_up, read_frame, write_frame};
 use tokio::time::{Instant, timeout};
 

@@ -1,4 +1,4 @@
-//! Tokens for OAUTHBEARER, by the client credentials grant (RFC 6749, section 4.4).
+//! Tokens for OAUTHBEARER and for a schema registry, by the client credentials grant (RFC 6749, section 4.4).
 
 use std::time::Duration;
 
@@ -6,6 +6,7 @@ use kwire_shared::client::{
     Cause,
     sasl::{Credentials, Mechanism, Secret},
 };
+use rustls::pki_types::CertificateDer;
 use tokio::{sync::Mutex, time::Instant};
 
 use super::{Failure, Step};
@@ -20,16 +21,20 @@ pub struct Tokens(Mutex<Option<(Secret, Instant)>>);
 
 impl Tokens {
     pub async fn credentials(&self, oauth: &OAuth, tls: Option<&Tls>) -> Result<Credentials, Failure> {
+        let token = self.token(oauth, tls.map_or(&[], |tls| &tls.authorities)).await?;
+        Ok(Credentials::new(Mechanism::OAuthBearer, &oauth.client_id, token).with_extensions(oauth.extensions.clone()))
+    }
+
+    pub async fn token(&self, oauth: &OAuth, authorities: &[CertificateDer<'static>]) -> Result<Secret, Failure> {
         let mut held = self.0.lock().await;
-        let token = match &*held {
+        Ok(match &*held {
             Some((token, renewal)) if Instant::now() < *renewal => token.clone(),
             _ => {
-                let (token, lifetime) = fetch(oauth, tls).await?;
+                let (token, lifetime) = fetch(oauth, authorities).await?;
                 *held = Some((token.clone(), Instant::now() + lifetime / 2));
                 token
             }
-        };
-        Ok(Credentials::new(Mechanism::OAuthBearer, &oauth.client_id, token).with_extensions(oauth.extensions.clone()))
+        })
     }
 
     pub async fn forget(&self) {
@@ -37,14 +42,14 @@ impl Tokens {
     }
 }
 
-async fn fetch(oauth: &OAuth, tls: Option<&Tls>) -> Result<(Secret, Duration), Failure> {
+async fn fetch(oauth: &OAuth, authorities: &[CertificateDer<'static>]) -> Result<(Secret, Duration), Failure> {
     let unreachable = |error| {
         Failure::new(Step::Sasl, Cause::Network, format!("the token endpoint cannot be reached: {error}"))
             .fix("Check its URL.")
     };
     let mut form = vec![("grant_type", "client_credentials")];
     form.extend(oauth.scope.as_deref().map(|scope| ("scope", scope)));
-    let request = http::client(tls.map_or(&[], |tls| &tls.authorities))
+    let request = http::client(authorities)
         .map_err(unreachable)?
         .post(&oauth.token_url)
         .header("authorization", http::basic(&oauth.client_id, &oauth.client_secret).reveal())

@@ -23,11 +23,14 @@ struct Node {
     span: Range<usize>,
     path: Path,
     tools: Tools,
+    /// The whole text as it is stored, where that differs.
+    stored: Option<Arc<str>>,
 }
 
-pub fn tree(json: &str, tools: Tools) -> AnyView {
+/// A value that `stored` has in another form tells that to a pointer.
+pub fn tree(json: &str, stored: Option<Arc<str>>, tools: Tools) -> AnyView {
     let whole = Arc::<str>::from(json.trim());
-    let root = Node { span: 0..whole.len(), whole, path: Path::default(), tools };
+    let root = Node { span: 0..whole.len(), whole, path: Path::default(), tools, stored };
     view! {
         <div class="json" tabindex="0">
             {root.view(None, "", true)}
@@ -59,7 +62,8 @@ impl Node {
         let members = self.members();
         if members.is_empty() {
             let tools = self.tools.map(|tools| tools.run((self.path.clone(), self.text().to_owned())));
-            return view! { <div class="leaf">{name}{scalar(self.text())}{comma}{tools}</div> }.into_any();
+            let stored = self.stored.as_ref().and_then(|whole| self.path.find(whole)).filter(|it| *it != self.text());
+            return view! { <div class="leaf">{name}{scalar(self.text(), stored)}{comma}{tools}</div> }.into_any();
         }
         let (opening, closing) = if self.text().starts_with('{') { ("{", "}") } else { ("[", "]") };
         let (count, is_open, is_small) = (members.len(), RwSignal::new(is_open), self.span.len() <= 10 * OPEN_BYTES);
@@ -100,7 +104,7 @@ fn inside(members: StoredValue<Vec<(Step, Node)>>, is_small: bool) -> impl IntoV
 }
 
 /// A string is shown as it reads, with its line breaks.
-fn scalar(json: &str) -> impl IntoView + use<> {
+fn scalar(json: &str, stored: Option<&str>) -> impl IntoView + use<> {
     let (class, text) = match json.as_bytes().first() {
         Some(b'"') => ("string", format!("\"{}\"", plain(json))),
         Some(b'-' | b'0'..=b'9') => ("figure", json.to_owned()),
@@ -108,5 +112,9 @@ fn scalar(json: &str) -> impl IntoView + use<> {
     };
     let cut =
         text.char_indices().nth(MAX_STRING_CHARS).map(|(end, _)| format!("{}… (cut: Copy takes all)", &text[..end]));
-    view! { <span class=class>{cut.unwrap_or(text)}</span> }
+    view! {
+        <span class=class title=stored.map(|json| format!("Stored as {json:.500}"))>
+            {cut.unwrap_or(text)}
+        </span>
+    }
 }

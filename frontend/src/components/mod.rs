@@ -1,6 +1,7 @@
 //! The pieces that any page is made of. They know nothing of Kafka.
 
 pub mod cell;
+pub mod diff;
 pub mod input;
 pub mod json;
 pub mod lazy;

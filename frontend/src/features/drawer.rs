@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kwire_shared::{
-    client::Exchange,
+    client::{Action, Exchange, HttpExchange},
     lab::{Entry, Session},
     units,
 };
@@ -16,7 +16,7 @@ use crate::{
         table::{Column, Table},
         tabs,
     },
-    features::conversation,
+    features::{calls::calls, conversation},
     platform::browser,
     state::cluster::Cluster,
 };
@@ -42,7 +42,9 @@ pub fn Drawer(cluster: Cluster) -> impl IntoView {
     let summary = move || {
         let exchanges = exchanges.read();
         let bytes = exchanges.iter().map(|(_, it)| it.size() as i64).sum();
-        format!("{}, {}", units::plural(exchanges.len(), "exchange"), units::size(bytes))
+        let others = Some(registry_calls(cluster).len()).filter(|&count| count > 0);
+        let others = others.map_or(String::new(), |count| format!(", and {count} with the registry"));
+        format!("{}, {}{others}", units::plural(exchanges.len(), "exchange"), units::size(bytes))
     };
     let content = move || {
         lazy!(tools, (cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>, is_listing: RwSignal<bool>) => {
@@ -67,10 +69,19 @@ pub fn Drawer(cluster: Cluster) -> impl IntoView {
     }
 }
 
+/// The latest changes, and the reads behind this page.
+fn actions(cluster: Cluster) -> impl Iterator<Item = Arc<Action>> {
+    let sources = Vec::from_iter(cluster.sources.get().iter().rev().filter_map(|source| source.get()));
+    cluster.changes.get().into_iter().chain(sources)
+}
+
+fn registry_calls(cluster: Cluster) -> Vec<Arc<HttpExchange>> {
+    actions(cluster).flat_map(|action| action.calls()).collect()
+}
+
 fn exchanges(cluster: Cluster, only_this_page: bool) -> Vec<(String, Arc<Exchange>)> {
     // Read in any case, since the log itself does not say when it grows.
-    let sources = Vec::from_iter(cluster.sources.get().iter().rev().filter_map(|source| source.get()));
-    let actions = cluster.changes.get().into_iter().chain(sources);
+    let actions = actions(cluster);
     if !only_this_page {
         return cluster.client().log().into_iter().rev().map(|it| (it.id.to_string(), it)).collect();
     }
@@ -92,6 +103,7 @@ fn list(cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>) -> AnyVi
         browser::download("kwire-session.jsonl", &Session { entries, notes: Vec::new() }.write());
     };
     view! {
+        {calls(Signal::derive(move || registry_calls(cluster)))}
         <Table noun="exchange" prefix="wire-" columns rows empty="Nothing has been sent yet." pick=pick>
             {tabs(vec!["This page".into(), "Everything".into()], scope.into(), move |index| scope.set(index))}
             <button class="small" on:click=save>

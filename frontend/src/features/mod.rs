@@ -3,6 +3,7 @@
 pub mod acls;
 pub mod brokers;
 pub mod buttons;
+pub mod calls;
 pub mod cells;
 pub mod chart;
 pub mod configs;

@@ -16,12 +16,13 @@ use crate::{
 const SHOWN: usize = 12;
 
 /// The buttons that are about no one topic or group, each with its page and tab.
-const ACTIONS: [(&str, Page, &str); 20] = [
+const ACTIONS: [(&str, Page, &str); 21] = [
     ("Create topic", Page::Topics, ""),
     ("Reassign", Page::Partitions, ""),
     ("Drain a broker", Page::Brokers, ""),
     ("Balance the brokers", Page::Brokers, ""),
     ("Onboard a service", Page::Principals, ""),
+    ("Register a schema", Page::Schemas, ""),
     ("Add a voter", Page::Cluster, ""),
     ("Import reassignment", Page::Partitions, ""),
     ("Elect leaders", Page::Partitions, ""),

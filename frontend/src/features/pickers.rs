@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use kwire_shared::{
     admin::{
         acls::{self, Filter},
-        cluster, groups, users,
+        cluster, groups, schemas, users,
     },
     client::{Client, Error},
+    records::schema::split_context,
     schema::ResourceType,
     units::plural,
 };
@@ -86,6 +87,44 @@ pub fn user(label: &'static str) -> Field {
         let principals = all_principals();
         let user = |it: &Suggestion| Some(Suggestion::new(it.value.strip_prefix("User:").filter(|it| *it != "*")?, ""));
         Signal::derive(move || Some(principals.read().as_ref()?.iter().filter_map(user).collect()))
+    })
+}
+
+/// It may be one that does not exist yet.
+pub fn subject(label: &'static str) -> Field {
+    subject_for(label, String::new())
+}
+
+/// The subjects that are called after this topic come first.
+pub fn subject_for(label: &'static str, topic: String) -> Field {
+    let note = move |subject: &str| match split_context(subject).1.rsplit_once('-').filter(|(own, _)| *own == topic) {
+        Some((_, "key" | "value")) => "by the topic's name",
+        Some(_) => "by the topic's and a record's name",
+        None => "",
+    };
+    Field::line(label).suggesting(move || {
+        let note = note.clone();
+        asked("List subjects", async move |client| {
+            let live = schemas::subjects(&client).await?.into_iter().filter(|it| !it.is_soft_deleted);
+            let mut all = Vec::from_iter(live.map(|it| Suggestion::new(&it.name, note(&it.name))));
+            all.sort_by_key(|it| it.note.is_empty());
+            Ok(all)
+        })
+    })
+}
+
+/// The versions of the subject that is typed, newest first.
+pub fn version_of(label: &'static str, subject: Signal<String>) -> Field {
+    Field::whole_number(label, 1..=i32::MAX.into()).suggesting(move || {
+        let read = async move |client: Client| {
+            let subject = subject.try_get_untracked().unwrap_or_default();
+            Ok((schemas::versions(&client, subject.trim()).await?, subject))
+        };
+        let query = Query::new(expect_context::<Cluster>(), "List versions", read);
+        Signal::derive(move || {
+            let found = query.get().filter(|it| it.1 == *subject.read())?;
+            Some(found.0.iter().rev().filter(|it| !it.is_soft_deleted).map(|it| Suggestion::new(it.name, "")).collect())
+        })
     })
 }
 

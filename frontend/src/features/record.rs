@@ -1,17 +1,20 @@
 //! How a topic's records are decoded, and what one of them holds.
 
+use std::sync::Arc;
+
 use kwire_shared::{
     bridge::Role,
     records::{
         Data, Decoded, Found, Header,
         dead_letter::{self, DeadLetter},
         files,
-        work::{Format, Setup},
+        schema::{Question, Reply},
+        work::{AUTO, Format, REGISTRY, Setup},
     },
     text::path_segment,
     units,
 };
-use leptos::prelude::*;
+use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
     components::{
@@ -19,7 +22,11 @@ use crate::{
         json::{self, Tools},
         notice, sentence,
     },
-    platform::{browser::Failure, router},
+    platform::{
+        browser::{self, Failure},
+        router,
+        worker::Worker,
+    },
     state::{cluster::Cluster, route::Page, storage::Slot, stored},
 };
 
@@ -36,11 +43,36 @@ fn formats_url(cluster: Cluster, topic: &str) -> String {
     stored::url(cluster, &format!("formats/{}", path_segment(topic)), &[])
 }
 
-/// Of the key, and of the value. What this browser was told comes before the team's choice.
-pub async fn stored_formats(cluster: Cluster, topic: &str) -> Result<[Format; 2], Failure> {
-    match formats_slot(cluster, topic).read().and_then(|json| serde_json::from_str(&json).ok()) {
-        None if cluster.is_watched() => stored::briefly(stored::get(formats_url(cluster, topic))).await,
-        own => Ok(own.unwrap_or_default()),
+/// A topic's formats, each of the key and of the value.
+#[derive(Clone, Default)]
+pub struct Formats {
+    /// In this browser, or else by the team.
+    pub chosen: [Format; 2],
+    /// By `kwire.toml`.
+    pub configured: [Format; 2],
+}
+
+impl Formats {
+    /// With why a part of them could not be read, if so.
+    pub async fn read(cluster: Cluster, topic: &str) -> (Self, Option<Failure>) {
+        let chosen = async {
+            match formats_slot(cluster, topic).read().and_then(|json| serde_json::from_str(&json).ok()) {
+                None if cluster.is_watched() => stored::briefly(stored::get(formats_url(cluster, topic))).await,
+                own => Ok(own.unwrap_or_default()),
+            }
+        };
+        let url = router::bridge(&format!("api/clusters/{}/file-formats/{}", cluster.name(), path_segment(topic)));
+        let (chosen, configured) = futures::join!(chosen, browser::fetch_json::<[Format; 2]>(&url));
+        let failure = chosen.as_ref().err().or(configured.as_ref().err()).cloned();
+        (Self { chosen: chosen.unwrap_or_default(), configured: configured.unwrap_or_default() }, failure)
+    }
+
+    /// A choice other than detection comes before the file.
+    pub fn in_force(&self) -> [Format; 2] {
+        let is_detected = |format: &Format| ["", AUTO].contains(&format.name.as_str());
+        [0, 1].map(|side| {
+            if is_detected(&self.chosen[side]) { &self.configured[side] } else { &self.chosen[side] }.clone()
+        })
     }
 }
 
@@ -75,12 +107,32 @@ pub fn laid_out(decoded: &Decoded) -> String {
     if decoded.is_json { files::indented(&text) } else { text }
 }
 
+/// The key and the value with no logical type applied. They come a moment after a record is opened.
+pub type AsStored = Signal<Option<[String; 2]>>;
+
+pub fn as_stored(setup: Setup, Found { record, key, value }: &Found) -> AsStored {
+    let has_schema = |it: &Decoded| {
+        it.is_json && it.text.len() <= MAX_SHOWN_CHARS && ["Avro", "Protobuf", REGISTRY].contains(&it.format.as_str())
+    };
+    let found = RwSignal::new(None);
+    if has_schema(key) || has_schema(value) {
+        let question = Question::Stored(record.clone());
+        spawn_local(async move {
+            if let Ok(Reply::Stored(both)) = async { Worker::start(setup).await?.question(&question).await }.await {
+                found.try_set(Some(both));
+            }
+        });
+    }
+    found.into()
+}
+
 /// The key, the value and the headers. `tools` are for the fields of the value.
-pub fn contents(cluster: Cluster, Found { record, key, value }: &Found, tools: Tools) -> AnyView {
+pub fn contents(cluster: Cluster, Found { record, key, value }: &Found, stored: AsStored, tools: Tools) -> AnyView {
+    let stored = |side: usize| Signal::derive(move || stored.read().as_ref().map(|both| both[side].clone()));
     view! {
         {DeadLetter::of(&record.headers).map(|letter| dead_letter(cluster, letter))}
-        {part("Key", record.key.as_ref(), key, None)}
-        {part("Value", record.value.as_ref(), value, tools)}
+        {part("Key", record.key.as_ref(), key, stored(0), None)}
+        {part("Value", record.value.as_ref(), value, stored(1), tools)}
         {(!record.headers.is_empty()).then(|| headers(&record.headers))}
     }
     .into_any()
@@ -134,17 +186,41 @@ fn headers(headers: &[Header]) -> AnyView {
     .into_any()
 }
 
-fn part(title: &'static str, data: Option<&Data>, decoded: &Decoded, tools: Tools) -> AnyView {
+fn part(
+    title: &'static str,
+    data: Option<&Data>,
+    decoded: &Decoded,
+    stored: Signal<Option<String>>,
+    tools: Tools,
+) -> AnyView {
     let Decoded { format, evidence, text, problem, is_json, .. } = decoded.clone();
     let Some(data) = data else { return view! { <h3>{title} " is null"</h3> }.into_any() };
+    let (meant, shows_stored) = (StoredValue::new(text.clone()), RwSignal::new(false));
+    // An answer that is no object where this is one tells of a failure, and not of another form.
+    let is_other_form = move |it: &String| {
+        is_json && *it != *meant.read_value() && it.starts_with('{') >= meant.read_value().starts_with('{')
+    };
+    let stored = Memo::new(move |_| stored.get().filter(is_other_form).map(Arc::<str>::from));
+    let tree = move || match (stored.get(), shows_stored.get()) {
+        (Some(stored), true) => untrack(|| json::tree(&stored, None, None)),
+        (stored, _) => untrack(|| json::tree(&meant.read_value(), stored, tools)),
+    };
     let shown = match is_json {
-        true => json::tree(&text, tools),
+        true => tree.into_any(),
         false => view! { <pre tabindex="0">{laid_out(decoded)}</pre> }.into_any(),
     };
     view! {
         <h3>
             {title} <span class="badge">{format}</span> {format!("{}. {evidence}.", units::size(data.0.len() as i64))}
             {copy_button("Copy", move || Ok(text.clone()))}
+            <button
+                class="small quiet"
+                hidden=move || stored.read().is_none()
+                aria-pressed=move || shows_stored.get().to_string()
+                on:click=move |_| shows_stored.update(|it| *it = !*it)
+            >
+                "As stored"
+            </button>
         </h3>
         {problem.map(|problem| notice("warn", sentence(problem)))}
         {shown}

@@ -16,6 +16,7 @@ mod overview;
 mod partitions;
 mod principals;
 mod records;
+mod schemas;
 mod timeline;
 mod topic;
 mod topics;
@@ -54,6 +55,10 @@ pub fn inside(cluster: Cluster, page: Page) -> AnyView {
             lazy!(records, (cluster: Cluster, topic: String, partition: i32, offset: i64) => {
                 records::one(cluster, &topic, partition, offset)
             })
+        }
+        Page::Schemas | Page::Subject(_) => {
+            let subject = if let Page::Subject(name) = page { Some(name) } else { None };
+            lazy!(records, (cluster: Cluster, subject: Option<String>) => schemas::page(cluster, subject))
         }
         Page::Principals => lazy!(admin, (cluster: Cluster) => principals::list(cluster)),
         Page::Principal(name) => lazy!(admin, (cluster: Cluster, name: String) => principals::page(cluster, &name)),

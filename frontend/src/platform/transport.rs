@@ -8,10 +8,13 @@ use futures::{
     future::{LocalBoxFuture, ready},
     sink,
 };
-use gloo_net::websocket::{Message, WebSocketError, futures::WebSocket};
+use gloo_net::{
+    http::RequestBuilder,
+    websocket::{Message, WebSocketError, futures::WebSocket},
+};
 use kwire_shared::{
     bridge::{Auth, Control},
-    client::{Cause, Error, Event, Link, Target, Transport},
+    client::{Cause, ERROR_CODE_HEADER, Error, Event, HttpReply, HttpRequest, Link, Target, Transport},
 };
 
 use crate::platform::{browser, router};
@@ -52,6 +55,18 @@ impl Transport for Bridge {
                 })),
                 events: socket.filter_map(|message| ready(event(message))).boxed_local(),
             })
+        })
+    }
+
+    fn call(&self, request: HttpRequest) -> LocalBoxFuture<'static, Result<HttpReply, Error>> {
+        let url = router::bridge(&format!("api/clusters/{}/registry/{}", self.cluster, request.path));
+        let builder = RequestBuilder::new(&url).method(request.method.name().parse().unwrap_or_default());
+        Box::pin(async move {
+            let lost = |_| Error::Lost("the connection to the bridge was lost".into());
+            let sent = if let Some(json) = &request.body { builder.json(json) } else { builder.build() };
+            let reply = sent.map_err(lost)?.send().await.map_err(lost)?;
+            let code = reply.headers().get(ERROR_CODE_HEADER).and_then(|code| code.parse().ok());
+            Ok(HttpReply::new(reply.status(), code, reply.text().await.map_err(lost)?))
         })
     }
 

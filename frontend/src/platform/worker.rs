@@ -8,9 +8,11 @@ use kwire_shared::{
     client::Error,
     records::{
         Chunk, Scanned,
+        schema::{Question, Reply},
         work::{Answer, Setup, Task},
     },
 };
+use serde::{Serialize, de::DeserializeOwned};
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{Event, MessageEvent, WorkerOptions, WorkerType};
 
@@ -48,6 +50,17 @@ impl Worker {
     }
 
     pub async fn ask(&self, task: &Task, records: &[u8]) -> Result<Answer, Error> {
+        match self.exchange(task, records).await? {
+            Answer::Failed(why) => Err(Error::Invalid(why)),
+            answer => Ok(answer),
+        }
+    }
+
+    pub async fn question(&self, question: &Question) -> Result<Reply, Error> {
+        self.exchange::<Result<Reply, String>>(question, &[]).await?.map_err(Error::Invalid)
+    }
+
+    async fn exchange<T: DeserializeOwned>(&self, task: &impl Serialize, records: &[u8]) -> Result<T, Error> {
         let mut answers = self.answers.lock().await;
         let length = records.len() as u32;
         let buffer =
@@ -58,10 +71,7 @@ impl Worker {
         self.worker.post_message_with_transfer(&message, &Array::of1(&buffer)).map_err(|_| failed())?;
         let answer = answers.next().await.flatten().ok_or_else(failed)?;
         self.buffer.set(answer.get(1).dyn_into().ok());
-        match answer.get(0).as_string().and_then(|json| serde_json::from_str(&json).ok()) {
-            Some(Answer::Failed(why)) => Err(Error::Invalid(why)),
-            answer => answer.ok_or_else(failed),
-        }
+        answer.get(0).as_string().and_then(|json| serde_json::from_str(&json).ok()).ok_or_else(failed)
     }
 }
 

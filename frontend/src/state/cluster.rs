@@ -234,14 +234,17 @@ impl Cluster {
         self.obstacle_on(needs, Rights::default())
     }
 
+    /// As [`Self::obstacle`], for a change of which the brokers know nothing.
+    pub fn role_obstacle(self, needed: Role) -> Option<String> {
+        let is_read_only = self.info.with_value(|info| info.read_only);
+        is_read_only.then(|| "This cluster is read-only here".into()).or_else(|| self.missing_role(needed))
+    }
+
     /// As [`Self::obstacle`], for a topic or a group on which the principal has these rights.
     pub fn obstacle_on(self, needs: Needs, rights: Rights) -> Option<String> {
-        if self.info.with_value(|info| info.read_only) {
-            return Some("This cluster is read-only here".into());
-        }
         let vitals = self.vitals.get();
         let broker = vitals.as_ref().and_then(|vitals| vitals.handshakes.values().flatten().next());
-        self.missing_role(needs.role())
+        self.role_obstacle(needs.role())
             .or_else(|| needs.missing_api(&broker?.supported))
             .or_else(|| needs.missing_acl(self.rights(), rights))
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kwire_shared::{admin::Change, client::Error};
+use leptos::prelude::AnyView;
 
 use crate::state::field::{Choice, Field};
 
@@ -84,6 +85,8 @@ pub struct Form {
     pub notes: Vec<String>,
     /// Texts to show in the preview, each under its heading.
     pub exhibits: Vec<(String, String)>,
+    /// For the preview: what takes longer to find out than the plan does.
+    pub study: Option<Arc<dyn Fn() -> AnyView + Send + Sync>>,
     /// Gives the files that the person takes away, once the change is made.
     pub handouts: Option<Arc<dyn Fn() -> Vec<Handout> + Send + Sync>>,
 }
@@ -104,6 +107,7 @@ impl Form {
             settles: None,
             notes: Vec::new(),
             exhibits: Vec::new(),
+            study: None,
             handouts: None,
         }
     }

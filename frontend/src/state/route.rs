@@ -40,6 +40,8 @@ pub enum Page {
     Groups,
     Group(String),
     Transactions,
+    Schemas,
+    Subject(String),
     Principals,
     /// With its type, as in `User:alice`.
     Principal(String),
@@ -56,7 +58,7 @@ pub enum Page {
 const NO_SUCH_PAGE: &str = "There is no such page.";
 
 /// A cluster's navigation.
-pub const NAVIGATION: [(&str, Page); 15] = [
+pub const NAVIGATION: [(&str, Page); 16] = [
     ("Overview", Page::Overview),
     ("Timeline", Page::Timeline),
     ("Alerts", Page::Alerts),
@@ -65,6 +67,7 @@ pub const NAVIGATION: [(&str, Page); 15] = [
     ("Partitions", Page::Partitions),
     ("Groups", Page::Groups),
     ("Transactions", Page::Transactions),
+    ("Schemas", Page::Schemas),
     ("Principals", Page::Principals),
     ("ACLs", Page::Acls),
     ("Users", Page::Users),
@@ -137,6 +140,8 @@ impl Page {
                 (Ok(partition), Ok(offset @ 0..)) => Self::Record(name.into(), partition, offset),
                 _ => Self::NotFound("A record's partition and offset are numbers."),
             },
+            ["schemas"] => Self::Schemas,
+            ["schemas", subject] => Self::Subject(subject.into()),
             ["principals"] => Self::Principals,
             ["principals", name] if name.contains(':') => Self::Principal(name.into()),
             ["principals", user] => Self::user(user),
@@ -176,6 +181,8 @@ impl Page {
             Self::Record(topic, partition, offset) => {
                 at(&["topics", topic, "records", &partition.to_string(), &offset.to_string()])
             }
+            Self::Schemas => at(&["schemas"]),
+            Self::Subject(name) => at(&["schemas", name]),
             Self::Principals => at(&["principals"]),
             Self::Principal(name) => at(&["principals", name]),
             Self::Partitions => at(&["partitions"]),
@@ -202,6 +209,7 @@ impl Page {
         match self {
             Self::Broker(_) => Self::Brokers,
             Self::Topic(_) | Self::Records(_) | Self::Record(..) => Self::Topics,
+            Self::Subject(_) => Self::Schemas,
             Self::Principal(_) => Self::Principals,
             Self::Group(_) => Self::Groups,
             other => other.clone(),

@@ -18,7 +18,8 @@ pub enum Filter {
     Key(String),
     /// A name, and maybe the exact value.
     Header(String, Option<String>),
-    Jq(jaq_core::Filter<JustLut<Val>>),
+    /// With whether it may look at `.stored`, which takes decoding each record twice.
+    Jq(jaq_core::Filter<JustLut<Val>>, bool),
 }
 
 impl Filter {
@@ -30,7 +31,7 @@ impl Filter {
             "Header" => text
                 .split_once('=')
                 .map_or(Self::Header(text.into(), None), |(name, value)| Self::Header(name.into(), Some(value.into()))),
-            "jq" => Self::Jq(compile(text)?),
+            "jq" => Self::Jq(compile(text)?, text.contains("stored")),
             other => return Err(Error::Search(format!("there is no search by {other:?}"))),
         })
     }
@@ -45,12 +46,12 @@ impl Filter {
             Self::Header(name, value) => raw.headers.iter().any(|header| {
                 header.0 == name.as_bytes() && value.as_ref().is_none_or(|it| header.1 == Some(it.as_bytes()))
             }),
-            Self::Jq(_) => true,
+            Self::Jq(..) => true,
         }
     }
 
     /// Fails where a jq expression does, on a value of another type say.
-    pub fn matches(&self, raw: &Raw, found: &Found) -> Result<bool, Error> {
+    pub fn matches(&self, raw: &Raw, found: &Found, stored: impl Fn() -> [String; 2]) -> Result<bool, Error> {
         Ok(match self {
             Self::Text(_) | Self::Regex(_) => {
                 let shown = [raw.key.map(|_| &found.key), raw.value.map(|_| &found.value).filter(|_| !found.is_cut())];
@@ -66,8 +67,9 @@ impl Filter {
                     || serde_json::from_str::<String>(text).is_ok_and(|it| it == *key)
             }),
             Self::Header(..) => true,
-            Self::Jq(filter) => {
-                let input = jaq_json::read::parse_single(document(found).as_bytes()).map_err(Error::search)?;
+            Self::Jq(filter, wants_stored) => {
+                let input = jaq_json::read::parse_single(document(found, wants_stored.then(stored)).as_bytes())
+                    .map_err(Error::search)?;
                 for output in filter.id.run((Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([])), input)) {
                     let output =
                         output.map_err(|it| it.get_err().map_or(Error::search("it was halted"), Error::search))?;
@@ -127,7 +129,8 @@ fn compile(code: &str) -> Result<jaq_core::Filter<JustLut<Val>>, Error> {
 }
 
 /// What jq is given. JSON is put in as it was written, so that no number passes through a double.
-fn document(Found { record, key, value }: &Found) -> String {
+fn document(Found { record, key, value }: &Found, stored: Option<[String; 2]>) -> String {
+    let stored = stored.map_or(String::new(), |[key, value]| format!(r#","stored":{{"key":{key},"value":{value}}}"#));
     let part = |decoded: &Decoded| if decoded.is_json { decoded.text.clone() } else { json!(decoded.text).to_string() };
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let headers = serde_json::Map::from_iter(
@@ -136,7 +139,7 @@ fn document(Found { record, key, value }: &Found) -> String {
     let (partition, offset, timestamp, headers) =
         (record.partition, record.offset, json!(record.timestamp), json!(headers));
     format!(
-        r#"{{"key":{},"value":{},"headers":{headers},"partition":{partition},"offset":{offset},"timestamp":{timestamp}}}"#,
+        r#"{{"key":{},"value":{},"headers":{headers},"partition":{partition},"offset":{offset},"timestamp":{timestamp}{stored}}}"#,
         part(key),
         part(value)
     )

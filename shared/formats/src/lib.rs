@@ -1,8 +1,10 @@
 //! Decodes, filters and encodes records, for any host. It has no sockets: the host fetches schemas for it.
 
 mod error;
+pub mod files;
 mod filter;
 mod formats;
+mod questions;
 mod reader;
 mod registry;
 
@@ -10,10 +12,18 @@ use std::ops::ControlFlow;
 
 use kwire_shared::records::{
     self, Chunk, Data, Decoded, Found, MAX_RECORD_BYTES, Raw, Scanned, Status,
+    framing::{SchemaId, Side},
+    schema::{Choice, Reply},
     work::{Answer, Setup, Task},
 };
 
-use self::{error::Error, filter::Filter, reader::Reader, registry::Registry};
+use self::{
+    error::Error,
+    filter::Filter,
+    formats::Shown,
+    reader::{Context, Reader},
+    registry::Registry,
+};
 
 /// A scan hands over what it has once that weighs this much.
 const MAX_ANSWER_BYTES: usize = 8 << 20;
@@ -28,6 +38,8 @@ pub struct Engine {
     value: Reader,
     filter: Option<Filter>,
     registry: Registry,
+    /// Of the key, and of the value.
+    subjects: [String; 2],
 }
 
 impl Engine {
@@ -41,24 +53,45 @@ impl Engine {
     ) -> Answer {
         let answer = match task {
             Task::Configure(setup) => self.configure(*setup).map(|()| Answer::Ready),
-            Task::Scan { chunk, limit } => loop {
-                let scanned = self.scan(records, &chunk, limit);
-                if !self.registry.fetch_missing(get).await {
-                    break Ok(Answer::Scanned(scanned));
-                }
-            },
-            Task::Encode { format, text, subject, schema_id } => {
-                let original = Some(records).filter(|bytes| !bytes.is_empty());
-                let bytes = match format.name.as_str() {
-                    records::work::REGISTRY => {
-                        self.registry.encode(&text, &subject, schema_id, &format.message, original, get).await
-                    }
-                    _ => Reader::new(&format).and_then(|reader| reader.encode(&text, original)),
-                };
+            Task::Scan { chunk, limit } => {
+                Ok(Answer::Scanned(self.with_schemas(|it| it.scan(records, &chunk, limit), get).await))
+            }
+            Task::Encode { format, text, subject, schema_id } if format.name == records::work::REGISTRY => {
+                self.encode_framed(subject, &text, format.message, schema_id, records, get).await.map(Answer::Encoded)
+            }
+            Task::Encode { format, text, .. } => {
+                let bytes =
+                    Reader::new(&format).and_then(|it| it.encode(&text, Some(records).filter(|it| !it.is_empty())));
                 bytes.map(|bytes| Answer::Encoded(Data(bytes.into())))
             }
         };
         answer.unwrap_or_else(|error| Answer::Failed(error.to_string()))
+    }
+
+    /// With the schema of `id`, or else the one that `original` names, or else the subject's latest.
+    async fn encode_framed(
+        &mut self,
+        subject: String,
+        text: &str,
+        message: String,
+        id: Option<u32>,
+        original: &[u8],
+        get: &impl AsyncFn(String) -> Result<String, String>,
+    ) -> Result<Data, Error> {
+        let own = SchemaId::split(original).filter(|(own, _)| id.is_none_or(|id| *own == SchemaId::Number(id)));
+        if let Some(framed) = own.map(|_| original.to_vec()).or(id.map(|id| SchemaId::Number(id).bytes())) {
+            return self.encode_again(&subject, text, &message, &framed, get).await;
+        }
+        match self.encode_new(Choice::Registered { subject, version: None, message }, text, false, get).await? {
+            Reply::Encoded { bytes, .. } => Ok(bytes),
+            _ => Err(Error::unwritable("it was not encoded")),
+        }
+    }
+
+    fn part(&self, side: Side, bytes: Option<&[u8]>, header: Option<&[u8]>, shown: Shown) -> Decoded {
+        let (reader, subject) =
+            if side == Side::Key { (&self.key, &self.subjects[0]) } else { (&self.value, &self.subjects[1]) };
+        reader.decode(bytes, Context { registry: &self.registry, subject, header, shown })
     }
 
     fn configure(&mut self, setup: Setup) -> Result<(), Error> {
@@ -66,6 +99,7 @@ impl Engine {
         self.value = Reader::new(&setup.value).map_err(|why| why.within("the value's format"))?;
         self.filter = setup.search.as_ref().map(|(by, text)| Filter::new(by, text)).transpose()?;
         self.registry = Registry::new(setup.registry_url.clone());
+        self.subjects = Side::BOTH.map(|side| side.subject(&setup.topic));
         self.setup = setup;
         Ok(())
     }
@@ -81,12 +115,17 @@ impl Engine {
             scanned.seen += u64::from(matches!(raw.status, Status::Data | Status::Aborted));
             let is_plain = [(&self.key, raw.key), (&self.value, raw.value)]
                 .iter()
-                .all(|(reader, bytes)| reader.shows_as_is(*bytes));
+                .all(|(reader, bytes)| reader.shows_as_is(*bytes))
+                && Side::BOTH.iter().all(|side| side.in_headers(raw.headers.iter().copied()).is_none());
             let may_match = self.filter.as_ref().is_none_or(|filter| filter.may_match(raw, is_plain));
             if may_match && (raw.status == Status::Data || self.setup.shows_hidden) {
                 let found = self.decode(raw, chunk.partition);
                 tried += 1;
-                match self.filter.as_ref().map_or(Ok(true), |filter| filter.matches(raw, &found)) {
+                match self
+                    .filter
+                    .as_ref()
+                    .map_or(Ok(true), |filter| filter.matches(raw, &found, || self.stored(&found.record)))
+                {
                     Ok(true) => {
                         weight += found.weight();
                         scanned.found.push(found);
@@ -115,15 +154,15 @@ impl Engine {
             let [key, value] = [raw.key, raw.value].map(|part| part.map(|it| &it[..it.len().min(BEGINNING_BYTES)]));
             return Found {
                 record: Raw { key, value, headers: Vec::new(), ..*raw }.to_record(partition),
-                key: self.key.decode(key, &self.registry),
+                key: self.part(Side::Key, key, None, Shown::Meant),
                 value: Decoded::cut(value.unwrap_or_default(), length),
             };
         }
         let own =
             formats::internal::decode(&self.setup.topic, raw).filter(|_| self.key.detects() && self.value.detects());
-        let (key, value) = own.unwrap_or_else(|| {
-            (self.key.decode(raw.key, &self.registry), self.value.decode(raw.value, &self.registry))
-        });
+        let part =
+            |side: Side, bytes| self.part(side, bytes, side.in_headers(raw.headers.iter().copied()), Shown::Meant);
+        let (key, value) = own.unwrap_or_else(|| (part(Side::Key, raw.key), part(Side::Value, raw.value)));
         Found { record: raw.to_record(partition), key, value }
     }
 }

@@ -3,6 +3,8 @@
 use kwire_shared::{
     records::{
         Decoded,
+        framing::SchemaId,
+        schema::DESCRIPTOR_SET,
         work::{AUTO, FORMATS, Format, REGISTRY},
     },
     units::plural,
@@ -14,13 +16,28 @@ use uuid::Uuid;
 use crate::{
     error::Error,
     formats::{
+        Shown,
         avro::Avro,
         check_json, edited_json, msgpack,
         protobuf::{self, Proto},
         text, undecoded, unknown_note,
     },
-    registry::{FRAMING_BYTES, Registry, schema_id},
+    registry::Registry,
 };
+
+/// The zero and the id.
+const FRAMING_BYTES: usize = 5;
+
+/// What a key or a value is read with, besides its bytes.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub registry: &'a Registry,
+    /// The topic's own, which tells the registry in which context an id is meant.
+    pub subject: &'a str,
+    /// The header that names its schema.
+    pub header: Option<&'a [u8]>,
+    pub shown: Shown,
+}
 
 #[derive(Default)]
 pub struct Reader {
@@ -38,7 +55,7 @@ impl Reader {
             name,
             avro: (name == Some("Avro")).then(|| Avro::new(schema, [""; 0])).transpose()?,
             message: (name == Some("Protobuf") && has_schema)
-                .then(|| Proto::new(schema, <_>::default()).and_then(|proto| Ok((proto.named(message)?, proto))))
+                .then(|| given_proto(schema, message).and_then(|proto| Ok((proto.named(message)?, proto))))
                 .map(|found| found.map(|(message, proto)| (proto, message)))
                 .transpose()?,
         })
@@ -54,7 +71,7 @@ impl Reader {
             && bytes.unwrap_or_default().iter().take(16).all(|byte| (b' '..=b'~').contains(byte))
     }
 
-    pub fn decode(&self, bytes: Option<&[u8]>, registry: &Registry) -> Decoded {
+    pub fn decode(&self, bytes: Option<&[u8]>, context: Context) -> Decoded {
         let Some(bytes) = bytes else {
             return Decoded {
                 format: "Text".into(),
@@ -64,15 +81,17 @@ impl Reader {
                 ..<_>::default()
             };
         };
-        let attempt = |name, evidence: &str| self.read(name, bytes, evidence, registry);
+        let attempt = |name, evidence: &str| self.read(name, bytes, evidence, context);
         let decoded = match self.name {
             Some(name) => attempt(name, "Chosen for this topic"),
-            None => detect(bytes, attempt),
+            // With no registry to ask, it may still be JSON or Protobuf that can be read as it is.
+            None if context.header.is_some() && context.registry.is_configured() => attempt(REGISTRY, ""),
+            None => detect(bytes, context.registry.is_configured(), attempt),
         };
         decoded.unwrap_or_else(|problem| undecoded(bytes, problem.to_string()))
     }
 
-    fn read(&self, name: &str, bytes: &[u8], evidence: &str, registry: &Registry) -> Result<Decoded, Error> {
+    fn read(&self, name: &str, bytes: &[u8], evidence: &str, context: Context) -> Result<Decoded, Error> {
         let mut decoded = Decoded { format: name.into(), evidence: evidence.into(), is_json: true, ..<_>::default() };
         let size = |due: usize| Error::Unreadable(format!("{name} takes {due} bytes, and this has {}", bytes.len()));
         decoded.is_json = !["Text", "UUID", "Hex"].contains(&name);
@@ -91,27 +110,37 @@ impl Reader {
             (_, Some(avro), _) => {
                 let framing = avro_framing(avro, bytes);
                 decoded.evidence.extend(framing_note(&bytes[..framing]));
-                avro.decode(&bytes[framing..])?
+                avro.decode(&bytes[framing..], context.shown)?
             }
             (_, _, Some((proto, message))) => {
                 let (message, payload) = protobuf_framing(proto, message, bytes)?;
                 decoded.evidence.extend(framing_note(&bytes[..bytes.len() - payload.len()]));
                 decoded.evidence.extend(unknown_note(&message, payload));
-                proto.decode(&message, payload)?
+                proto.decode(&message, payload, context.shown)?
             }
             ("Protobuf", ..) => protobuf::without_schema(bytes, 0)?.to_string(),
             (REGISTRY, ..) => {
-                let (json, about) = registry.decode(bytes)?;
-                decoded.schema_id = schema_id(bytes);
-                decoded.evidence = format!(
-                    "It begins with a zero byte and the id {}, which is {about}",
-                    decoded.schema_id.unwrap_or(0)
-                );
+                let framed = [context.header.unwrap_or_default(), bytes].concat();
+                let (json, about) = context.registry.decode(context.subject, &framed, context.shown)?;
+                let id = SchemaId::split(&framed).map(|(id, _)| id.to_string()).unwrap_or_default();
+                decoded.schema_id = SchemaId::in_front(&framed);
+                decoded.evidence = match context.header {
+                    Some(_) => format!("A header names the schema {id}, which is {about}"),
+                    None => format!("It begins with a zero byte and the id {id}, which is {about}"),
+                };
                 json
             }
             _ => hex::encode(bytes),
         };
         Ok(decoded)
+    }
+
+    pub fn example(&self) -> Result<String, Error> {
+        match (&self.avro, &self.message) {
+            (Some(avro), _) => avro.example(),
+            (_, Some((proto, message))) => proto.example(message),
+            _ => Err(Error::Schema("an example needs a schema: give one under Formats".into())),
+        }
     }
 
     /// `original` is what `text` was edited from, if anything. What the edit did not touch keeps its bytes.
@@ -142,9 +171,16 @@ impl Reader {
     }
 }
 
+fn given_proto(schema: &str, message: &str) -> Result<Proto, Error> {
+    match schema.strip_prefix(DESCRIPTOR_SET) {
+        Some(set) => Proto::of_set(set, message),
+        None => Proto::new(schema, <_>::default()),
+    }
+}
+
 /// How many bytes of a registry's framing come before the record. A schema that was given by hand reads both kinds.
 fn avro_framing(avro: &Avro, bytes: &[u8]) -> usize {
-    if schema_id(bytes).is_some() && avro.decode(bytes).is_err() { FRAMING_BYTES } else { 0 }
+    if SchemaId::in_front(bytes).is_some() && avro.decode(bytes, Shown::Stored).is_err() { FRAMING_BYTES } else { 0 }
 }
 
 /// The message and its bytes. No message begins with a zero, so that is a registry's framing, which names its own.
@@ -153,15 +189,23 @@ fn protobuf_framing<'a>(
     chosen: &MessageDescriptor,
     bytes: &'a [u8],
 ) -> Result<(MessageDescriptor, &'a [u8]), Error> {
-    if schema_id(bytes).is_some() { proto.indexed(&bytes[FRAMING_BYTES..]) } else { Ok((chosen.clone(), bytes)) }
+    if SchemaId::in_front(bytes).is_some() {
+        proto.indexed(&bytes[FRAMING_BYTES..])
+    } else {
+        Ok((chosen.clone(), bytes))
+    }
 }
 
 fn framing_note(framing: &[u8]) -> Option<String> {
-    schema_id(framing).map(|id| format!(". It is framed for a schema registry, with the id {id}"))
+    SchemaId::in_front(framing).map(|id| format!(". It is framed for a schema registry, with the id {id}"))
 }
 
 /// From the formats that are hard to fit by chance to those that are easy.
-fn detect(bytes: &[u8], attempt: impl Fn(&'static str, &str) -> Result<Decoded, Error>) -> Result<Decoded, Error> {
+fn detect(
+    bytes: &[u8],
+    has_registry: bool,
+    attempt: impl Fn(&'static str, &str) -> Result<Decoded, Error>,
+) -> Result<Decoded, Error> {
     let is_control = |it: char| it.is_control() && !"\t\r\n".contains(it);
     // A few bytes of another encoding leave it text. Binary data has far more, or a control character.
     let odd = text::odd_bytes(bytes);
@@ -182,9 +226,16 @@ fn detect(bytes: &[u8], attempt: impl Fn(&'static str, &str) -> Result<Decoded, 
             }
         };
     }
-    let framed = schema_id(bytes).map(|_| attempt(REGISTRY, ""));
-    if let Some(framed) = framed.filter(|framed| framed.is_ok() || ![8, 16].contains(&bytes.len())) {
-        return framed;
+    // Eight or sixteen bytes can be a number or a UUID that only looks framed. Which it is, only the schema can tell.
+    match (SchemaId::in_front(bytes).map(|_| attempt(REGISTRY, "")), bytes.try_into()) {
+        (Some(Err(Error::Registry(why))), Ok(eight)) if has_registry => {
+            let number = i64::from_be_bytes(eight);
+            return Err(Error::Registry(format!("{why}. If it is the Int64 {number}, choose that under Formats")));
+        }
+        (Some(Err(Error::Registry(why))), _) if has_registry => return Err(Error::Registry(why)),
+        (Some(Err(_)), _) if [8, 16].contains(&bytes.len()) => {}
+        (Some(framed), _) => return framed,
+        (None, _) => {}
     }
     let guesses = [
         (bytes.len() == 4 && matches!(bytes[0], 0 | 0xff), "Int32", "It is 4 bytes, and not text"),

@@ -21,7 +21,7 @@ const PROTO: &str =
 
 async fn registry(url: String) -> Result<String, String> {
     let reference = |name: &str, subject: &str| json!([{"name": name, "subject": subject, "version": 1}]);
-    let entry = match url.as_str() {
+    let entry = match url.split('?').next().unwrap() {
         "r/schemas/ids/1" | "r/subjects/avro/versions/latest" => {
             json!({"id": 1, "schema": ORDER, "references": reference("Money", "money")})
         }
@@ -87,7 +87,7 @@ fn each_format_is_detected_and_written_back_to_the_same_bytes() {
         ("JSON", "", hex::encode(exact), exact),
         ("Text", "", hex::encode("zoë"), "zoë"),
         ("Int32", "", "0000012c".into(), "300"),
-        ("Int64", "", "0000019b76daa800".into(), "1767225600000"),
+        ("Int64", "", "ffffffffffffff38".into(), "-200"),
         ("UUID", "", "f81d4fae7dec11d0a76500a0c91e6bf6".into(), "f81d4fae-7dec-11d0-a765-00a0c91e6bf6"),
         ("MessagePack", "", "81a16192c3cfffffffffffffffff".into(), r#"{"a":[true,18446744073709551615]}"#),
         ("Hex", "", "ff00ff".into(), "ff00ff"),
@@ -145,6 +145,23 @@ fn a_record_that_cannot_be_decoded_shows_its_bytes_and_why_and_the_rest_go_on() 
     );
     let list = r#"{"type":"record","name":"L","fields":[{"name":"next","type":["null","L"]}]}"#;
     assert!(decoded(format("Avro", list, ""), &[2; 100_000]).problem.is_some());
+}
+
+#[test]
+fn eight_bytes_that_may_name_a_schema_are_a_number_only_where_there_is_no_registry() {
+    let bytes = parse_hex("0000019b76daa800").unwrap();
+    let problem = decoded(Format::default(), &bytes).problem.unwrap();
+    assert!(
+        problem.ends_with("does not have it. If it is the Int64 1767225600000, choose that under Formats"),
+        "{problem}"
+    );
+    assert_eq!(decoded(format("Int64", "", ""), &bytes).text, "1767225600000");
+
+    let task = Task::Scan { chunk: Chunk { partition: 0, offsets: 0..1, aborted: Vec::new() }, limit: 1 };
+    let Answer::Scanned(scanned) = block_on(Engine::default().answer(task, &batch(&[&bytes]), &registry)) else {
+        panic!()
+    };
+    assert_eq!(scanned.found[0].value.text, "1767225600000");
 }
 
 #[test]

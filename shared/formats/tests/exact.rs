@@ -16,7 +16,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 const MESSAGES: &str = r#"syntax = "proto3"; message First { int32 a = 1; } message Second { int32 id = 1; }
-    message Outer { map<string, string> tags = 1; message Inner { int32 id = 1; } }"#;
+    message Outer { map<string, string> tags = 1; message Inner { int32 id = 1; } message Last { string say = 1; } }"#;
 
 fn ask(setup: Setup, task: Task, bytes: &[u8]) -> Answer {
     let registry = async |_| Ok(json!({"id": 5, "schemaType": "PROTOBUF", "schema": MESSAGES}).to_string());
@@ -158,6 +158,9 @@ fn one_odd_value_does_not_hide_a_record() {
 fn protobuf_keeps_its_index_and_the_fields_that_the_schema_lacks() {
     assert_eq!(edited(&format(REGISTRY, ""), "0000000005 0202 0807", "7", "8"), "000000000502020808");
     assert_eq!(edited(&format(REGISTRY, ""), "0000000005 040400 0807", "7", "8"), "00000000050404000808");
+    // The index 1 is Last to Java, and Inner to Python.
+    assert_eq!(shown(&format(REGISTRY, ""), "0000000005 040402 0a0178"), r#"{"say":"x"}"#);
+    assert_eq!(edited(&format(REGISTRY, ""), "0000000005 040402 0807", "7", "8"), "00000000050404020808");
     let given = format("Protobuf", MESSAGES);
     assert_eq!(edited(&given, "0000000005 0202 0807", "7", "8"), "000000000502020808");
     assert_eq!(edited(&given, "4a0178 0807 5001", "7", "8"), "4a017808085001");
@@ -249,7 +252,70 @@ fn protobuf_body() -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec(field, 0..10).prop_map(|fields| fields.concat())
 }
 
+#[test]
+fn a_time_is_never_rounded_or_moved_and_a_filter_can_have_it_as_stored() {
+    let time = |name: &str| avro(json!({"at": {"type": "long", "logicalType": name}}));
+    let (instant, local) = (time("timestamp-millis"), time("local-timestamp-millis"));
+    assert_eq!(written(&instant, r#"{"at":"1970-01-01T01:00:00.001+01:00"}"#, ""), "02");
+    assert_eq!(written(&instant, r#"{"at":1}"#, ""), "02");
+    for (schema, typed, why) in [
+        (&instant, "1970-01-01T00:00:00.0001Z", "is more exact than"),
+        (&instant, "1970-01-01T00:00:00", "is not written like"),
+        (&local, "1970-01-01T00:00:00-05:00", "is not written like"),
+        (&local, "1970-01-01T00:00:00Z", "is not written like"),
+    ] {
+        let refusal = written(schema, &json!({"at": typed}).to_string(), "");
+        assert!(refusal.contains(why), "{refusal}");
+    }
+    for filter in [r#".value.at == "1970-01-01T00:00:00.001Z""#, ".stored.value.at == 1"] {
+        let setup = Setup { value: instant.clone(), search: Some(("jq".into(), filter.into())), ..Setup::default() };
+        assert_eq!(scan(setup, b"", &[2]).found.len(), 1, "{filter}");
+    }
+}
+
+/// A logical type, and any bytes that are of its base type.
+fn logical_value() -> impl Strategy<Value = (serde_json::Value, Vec<u8>)> {
+    let counted = |base: &'static str| {
+        move |(name, number): (&str, i64)| (json!({"type": base, "logicalType": name}), long(number))
+    };
+    let of_long = vec![
+        "time-micros",
+        "timestamp-millis",
+        "timestamp-micros",
+        "timestamp-nanos",
+        "local-timestamp-millis",
+        "local-timestamp-nanos",
+    ];
+    let fixed = |name: &'static str| {
+        move |bytes: Vec<u8>| {
+            (
+                json!({"type": "fixed", "name": "F", "size": bytes.len(), "logicalType": name, "precision": 20, "scale": 3}),
+                bytes,
+            )
+        }
+    };
+    // Shifted, so that every magnitude comes up.
+    let any_long = || (any::<i64>(), 0..64u32).prop_map(|(number, shift)| number >> shift);
+    let duration =
+        prop::collection::vec(any_long().prop_map(|it| (it as u32).to_le_bytes()), 3).prop_map(|it| it.concat());
+    prop_oneof![
+        (prop::sample::select(vec!["date", "time-millis"]), any_long().prop_map(|it| i64::from(it as i32)))
+            .prop_map(counted("int")),
+        (prop::sample::select(of_long), any_long()).prop_map(counted("long")),
+        bytes(8..9).prop_map(fixed("decimal")),
+        bytes(16..17).prop_map(fixed("uuid")),
+        duration.prop_map(fixed("duration")),
+        bytes(1..9).prop_map(fixed("none")),
+    ]
+}
+
 proptest! {
+    #[test]
+    fn what_is_shown_of_a_logical_type_is_enough_to_write_its_bytes((kind, bytes) in logical_value()) {
+        let (schema, hex) = (avro(json!({"it": kind})), hex::encode(bytes));
+        prop_assert_eq!(written(&schema, &shown(&schema, &hex), ""), hex);
+    }
+
     #[test]
     fn avro_keeps_every_byte_that_is_not_edited(body in avro_body()) {
         let twins = ["A", "B"].map(|name| record(name, json!({"n": "long"})));

@@ -18,6 +18,7 @@ pub mod offsets;
 pub mod partitions;
 mod plan;
 pub mod produce;
+pub mod schemas;
 pub mod sight;
 pub mod topics;
 pub mod transactions;

@@ -11,7 +11,7 @@ use std::{
 
 use bytes::Bytes;
 
-use super::{Error, Target};
+use super::{Error, HttpExchange, Target};
 use crate::wire::Kind;
 
 /// A request and its reply, with secrets masked.
@@ -73,16 +73,31 @@ impl Log {
 pub struct Action {
     pub label: Arc<str>,
     log: Mutex<Log>,
+    calls: Mutex<Vec<Arc<HttpExchange>>>,
 }
 
 impl Action {
+    const MAX_CALLS: usize = 200;
+
     pub(super) fn new(label: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { label: label.into().into(), log: Mutex::default() })
+        Arc::new(Self { label: label.into().into(), log: Mutex::default(), calls: Mutex::default() })
     }
 
     /// Oldest first.
     pub fn exchanges(&self) -> Vec<Arc<Exchange>> {
         self.log().iter().cloned().collect()
+    }
+
+    /// Its first requests to a service beside Kafka, oldest first.
+    pub fn calls(&self) -> Vec<Arc<HttpExchange>> {
+        self.calls.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn push_call(&self, exchange: Arc<HttpExchange>) {
+        let mut calls = self.calls.lock().unwrap_or_else(PoisonError::into_inner);
+        if calls.len() < Self::MAX_CALLS {
+            calls.push(exchange);
+        }
     }
 
     pub(super) fn log(&self) -> MutexGuard<'_, Log> {

@@ -13,6 +13,7 @@ mod pool;
 mod pursue;
 mod routing;
 pub mod sasl;
+mod service;
 mod transport;
 
 use std::{cell::RefCell, pin::pin, rc::Rc, sync::Arc, time::Duration};
@@ -30,6 +31,7 @@ pub use metadata::{Broker, Metadata, Partition, PartitionState, Topic};
 pub use pool::Negotiated;
 pub use pursue::Rehearsed;
 pub use routing::Route;
+pub use service::{ERROR_CODE_HEADER, HttpExchange, HttpReply, HttpRequest, NOT_IN_REGISTRY};
 pub use transport::{Event, Link, Target, Transport};
 
 /// A KRaft controller refuses a request that would write more than 10,000 records, so changes are split well below.

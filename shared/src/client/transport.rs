@@ -5,7 +5,7 @@ use std::{fmt, pin::Pin, time::Duration};
 use bytes::Bytes;
 use futures::{Sink, future::LocalBoxFuture, stream::LocalBoxStream};
 
-use super::Error;
+use super::{Error, HttpReply, HttpRequest};
 
 /// Everything that the client needs from the world: sockets, a clock and tasks.
 pub trait Transport {
@@ -15,6 +15,10 @@ pub trait Transport {
     fn unix_ms(&self) -> i64;
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()>;
     fn spawn(&self, task: LocalBoxFuture<'static, ()>);
+    /// Passes a request on to the cluster's schema registry. [`Error::Lost`] says that it may have got there.
+    fn call(&self, _request: HttpRequest) -> LocalBoxFuture<'static, Result<HttpReply, Error>> {
+        Box::pin(async { Err(Error::Invalid("no schema registry can be reached from here".into())) })
+    }
 }
 
 /// Brokers are named by id: only the transport knows addresses.

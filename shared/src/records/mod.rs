@@ -6,9 +6,11 @@ pub mod dead_letter;
 mod dissect;
 pub mod fields;
 pub mod files;
+pub mod framing;
 mod import;
 mod read;
 mod record;
+pub mod schema;
 pub mod work;
 mod write;
 

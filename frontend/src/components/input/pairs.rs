@@ -43,7 +43,7 @@ pub fn pairs(field: &Field) -> AnyView {
                 class="mono"
                 rows="5"
                 spellcheck="false"
-                placeholder="retention.ms=7d"
+                placeholder=Some(own.read_value().hint).filter(|hint| hint.contains('=')).unwrap_or("retention.ms=7d")
                 bind:value=value
             ></textarea>
             <small role="status" class="problem">

@@ -19,7 +19,7 @@ use leptos::{
 use self::run::{Applied, Run, Stage};
 use crate::{
     components::{input::input, notice, sentence},
-    features::{conversation, trouble::explained},
+    features::{calls::calls, conversation, trouble::explained},
     platform::router,
     state::{cluster::Cluster, form::Form},
 };
@@ -174,6 +174,7 @@ impl Dialog {
             {self.notes.read_value().iter().map(|note| notice("info", note)).collect_view()}
             {steps::left_out(&plan)}
             {plan.warnings.iter().map(|warning| notice("warn", warning)).collect_view()}
+            {self.form.get_value().study.map(|study| untrack(&*study))}
             {steps::details(&plan)}
             {self.confirming(plan.clone())}
         }
@@ -274,6 +275,7 @@ impl Dialog {
             {handouts}
             <h3>"On the wire"</h3>
             {conversation::exchanges(action.exchanges().into_iter().take(100).collect())}
+            {calls(Signal::stored(action.calls()))}
             <footer>
                 {back} {undo} <button class="primary" on:click=move |_| self.close()>
                     "Close"

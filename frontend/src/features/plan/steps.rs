@@ -117,7 +117,9 @@ pub fn details(plan: &Plan) -> AnyView {
     view! {
         {plan.requests.iter().take(100).cloned().map(request).collect_view()}
         <details>
-            <summary>"The same with Apache Kafka's tools"</summary>
+            <summary>
+                "The same with " {if command.starts_with("curl ") { "curl" } else { "Apache Kafka's tools" }}
+            </summary>
             <pre class="command">{command.clone()}</pre>
             {copy_button("Copy command", move || Ok(command.clone()))}
             {plan

@@ -55,7 +55,7 @@ fn read_around(subject: Subject, partition: Partition, commit: i64) -> AnyView {
     let partition = StoredValue::new(partition);
     let (reading, stop) = abortable(async move {
         // Without the team's formats they are detected, and each value says which it was read as.
-        let formats = record::stored_formats(cluster, &topic).await.unwrap_or_default();
+        let formats = record::Formats::read(cluster, &topic).await.0.in_force();
         let setup = Setup { shows_hidden: true, ..record::setup(cluster, topic, formats) };
         let around =
             async { browse::around(&client, &Worker::start(setup).await?, &partition.get_value(), commit).await };
@@ -203,7 +203,7 @@ impl Excerpt {
                     <h2>{format!("Offset {}", count(record.offset))}</h2>
                     <span class="muted">{record.timestamp.map(|ms| Cell::time(ms).view())}</span>
                 </div>
-                {record::contents(self.subject.cluster, &around.records[place], None)}
+                {record::contents(self.subject.cluster, &around.records[place], Signal::default(), None)}
                 {skip}
             </section>
         }

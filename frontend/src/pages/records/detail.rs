@@ -18,7 +18,7 @@ use crate::{
     components::{copy_button, json::Tools, notice},
     features::{
         inspector::Inspector,
-        record::{beginning, contents},
+        record::{as_stored, beginning, contents},
         trouble::explained,
     },
     platform::browser,
@@ -44,6 +44,7 @@ pub fn view(place: Place, found: Arc<Found>, Offers { resend, pinned, tools }: O
     let link = browser::absolute(&href);
     let can_resend = matches!(found.record.status, Status::Data | Status::Aborted) && !found.is_cut();
     let (own, shows_bytes) = (StoredValue::new(found.clone()), RwSignal::new(false));
+    let stored = as_stored(place.setup(), &found);
     let resend = resend.filter(|_| can_resend).map(|resend| {
         view! {
             <button class="small" on:click=move |_| resend.run(own.get_value())>
@@ -71,7 +72,7 @@ pub fn view(place: Place, found: Arc<Found>, Offers { resend, pinned, tools }: O
             </div>
             {move || shows_bytes.get().then(|| untrack(|| bytes(place, partition, offset)))}
             {move || pinned?.get().filter(|other| *other != found).map(|other| compared([&other, &found]))}
-            {contents(place.cluster, &own.read_value(), tools)}
+            {contents(place.cluster, &own.read_value(), stored, tools)}
         </section>
     }
     .into_any()

@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub fn view(place: Place) -> AnyView {
-    let drafts = place.formats.get().map(|Format { name, schema, message }| {
+    let drafts = place.formats.get().chosen.map(|Format { name, schema, message }| {
         [if name.is_empty() { AUTO.into() } else { name }, schema, message].map(RwSignal::new)
     });
     let side = |[name, schema, message]: [RwSignal<String>; 3],
@@ -47,10 +47,16 @@ pub fn view(place: Place) -> AnyView {
             schema,
             message,
         });
-        place.formats.set(formats.clone());
+        place.formats.write().chosen = formats.clone();
         let topic = place.topic.get_value();
         spawn_local(async move { _ = unstored.try_set(store_formats(place.cluster, &topic, &formats).await.err()) });
     };
+    let configured = |(side, format): (&str, Format)| {
+        let name = format!("{} {}", format.name, format.message);
+        (!format.name.is_empty())
+            .then(|| notice("info", format!("Under {AUTO}, kwire.toml has {side} read as {}.", name.trim())))
+    };
+    let configured = ["keys", "values"].into_iter().zip(place.formats.get().configured).map(configured).collect_view();
     let reach =
         if shares_formats(place.cluster) { "It holds for the whole team." } else { "It holds in this browser." };
     view! {
@@ -59,6 +65,7 @@ pub fn view(place: Place) -> AnyView {
                 {side(drafts[0], ["Read keys as", "Key schema", "Key message"])}
                 {side(drafts[1], ["Read values as", "Value schema", "Value message"])}
             </div>
+            {configured}
             <button on:click=apply>"Use for this topic"</button>
             " "
             <small>{reach}</small>

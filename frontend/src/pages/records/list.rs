@@ -112,7 +112,10 @@ fn row(found: &Arc<Found>, fields: &[Path]) -> Arc<Row> {
     };
     let note = match record.status {
         Status::Data if record.value.is_none() => Cell::badge("tombstone", ""),
-        Status::Data => Cell::text(if value.schema_id.is_some() { "Registry" } else { &value.format }).class("muted"),
+        Status::Data => {
+            Cell::text(if value.format == kwire_shared::records::work::REGISTRY { "Registry" } else { &value.format })
+                .class("muted")
+        }
         Status::Aborted => Cell::badge("aborted", "bad"),
         _ => Cell::badge("marker", "warn"),
     };

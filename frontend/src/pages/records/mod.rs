@@ -18,6 +18,7 @@ use kwire_shared::{
     client::{Error, Topic},
     records::{
         Found, files,
+        framing::Side,
         work::{Format, Setup},
     },
 };
@@ -28,7 +29,7 @@ use self::{reading::Reading, wanted::Wanted};
 use crate::{
     components::{Heading, file_button, notice, sentence},
     features::{
-        record,
+        record::{self, Formats},
         trouble::{explained, problem},
     },
     platform::browser::{self, Failure},
@@ -40,13 +41,17 @@ use crate::{
 struct Place {
     cluster: Cluster,
     topic: StoredValue<String>,
-    /// Of the key, and of the value.
-    formats: RwSignal<[Format; 2]>,
+    formats: RwSignal<Formats>,
 }
 
 impl Place {
     fn setup(self) -> Setup {
-        record::setup(self.cluster, self.topic.get_value(), self.formats.get_untracked())
+        record::setup(self.cluster, self.topic.get_value(), self.formats.read_untracked().in_force())
+    }
+
+    fn format(self, side: Side) -> Format {
+        let [key, value] = self.formats.read().in_force();
+        if side == Side::Key { key } else { value }
     }
 }
 
@@ -58,11 +63,10 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
 fn with_formats(cluster: Cluster, name: &str, show: impl Fn(Place) -> AnyView + Send + 'static) -> AnyView {
     let (topic, found) = (StoredValue::new(name.to_owned()), RwSignal::new(None));
     let own = name.to_owned();
-    spawn_local(async move { _ = found.try_set(Some(record::stored_formats(cluster, &own).await)) });
-    let shown = move |found: Result<[Format; 2], Failure>| {
+    spawn_local(async move { _ = found.try_set(Some(Formats::read(cluster, &own).await)) });
+    let shown = move |(formats, failure): (Formats, Option<Failure>)| {
         let unread = |why| notice("warn", format!("The team's formats cannot be read, so they are detected: {why}."));
-        let problem = found.as_ref().err().cloned().map(unread);
-        (problem, show(Place { cluster, topic, formats: RwSignal::new(found.unwrap_or_default()) }))
+        (failure.map(unread), show(Place { cluster, topic, formats: RwSignal::new(formats) }))
     };
     (move || found.get().map(|found| untrack(|| shown(found)))).into_any()
 }

@@ -1,8 +1,10 @@
 //! The formats of keys and values, and what they share.
 
 pub mod avro;
+mod decimal;
 pub mod internal;
 pub mod json;
+pub mod json_schema;
 pub mod msgpack;
 pub mod protobuf;
 pub mod text;
@@ -11,6 +13,15 @@ use kwire_shared::{records::Decoded, units::some_of};
 use prost_reflect::MessageDescriptor;
 
 use crate::error::{Error, MAX_DEPTH};
+
+/// How a value with a logical type is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shown {
+    /// As people mean it: `12.34`, or `"2026-01-31"`.
+    Meant,
+    /// As its bytes or its number.
+    Stored,
+}
 
 pub fn unknown_note(message: &MessageDescriptor, bytes: &[u8]) -> Option<String> {
     let unknown = protobuf::unknown_fields(message, bytes);

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Step, facts::Fact};
 use crate::{
-    admin::{acls, batch, cluster, configs, follow_up, groups, partitions, produce, topics, transactions, undo, users},
+    admin::{
+        acls, batch, cluster, configs, follow_up, groups, partitions, produce, schemas, topics, transactions, undo,
+        users,
+    },
     client::{Client, Error, Partition},
 };
 
@@ -195,4 +198,7 @@ changes!(
     groups::SkipRecords,
     cluster::AddVoter,
     cluster::RemoveVoter,
+    schemas::RegisterSchema,
+    schemas::DeleteSchema,
+    schemas::SetSetting,
 );

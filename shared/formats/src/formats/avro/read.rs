@@ -5,12 +5,13 @@ use std::fmt::Write;
 use kwire_shared::wire::varint;
 
 use super::{
-    decimal,
+    time::{self, Clock},
     types::{Meaning, Names, Type},
 };
 use crate::{
     error::{Error, MAX_DEPTH},
     formats::{
+        Shown, decimal,
         json::{float, quoted},
         text::marked,
     },
@@ -23,11 +24,16 @@ pub struct Reader<'a> {
     names: &'a Names,
     pub rest: &'a [u8],
     json: String,
+    shown: Shown,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(names: &'a Names, rest: &'a [u8]) -> Self {
-        Self { names, rest, json: String::new() }
+        Self { names, rest, json: String::new(), shown: Shown::Meant }
+    }
+
+    pub fn showing(self, shown: Shown) -> Self {
+        Self { shown, ..self }
     }
 
     /// One value's JSON, and its bytes.
@@ -120,7 +126,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn index(&mut self, count: usize, of: &str) -> Result<usize, Error> {
+    pub fn index(&mut self, count: usize, of: &str) -> Result<usize, Error> {
         let index = self.number()?;
         usize::try_from(index)
             .ok()
@@ -138,32 +144,47 @@ impl<'a> Reader<'a> {
                 [truth @ (0 | 1)] => (truth == 1).to_string(),
                 [other] => return Err(Error::Unreadable(format!("{other} is not a boolean"))),
             },
-            Type::Int => {
-                i32::try_from(self.number()?).map_err(|_| Error::unreadable("an int is out of range"))?.to_string()
+            Type::Int(clock) => {
+                let number = i32::try_from(self.number()?).map_err(|_| Error::unreadable("an int is out of range"))?;
+                self.counted(number.into(), *clock)
             }
-            Type::Long => self.number()?.to_string(),
+            Type::Long(clock) => self.number().map(|number| self.counted(number, *clock))?,
             Type::Float => float(f32::from_le_bytes(self.array()?).into()).to_string(),
             Type::Double => float(f64::from_le_bytes(self.array()?)).to_string(),
             Type::String => quoted(&marked(self.bytes(None)?)),
-            Type::Enum(symbols) => quoted(&symbols[self.index(symbols.len(), "enum")?]),
-            Type::Bytes(size, meaning) => shown(self.bytes(*size)?, *meaning),
+            Type::Enum(symbols, _) => quoted(&symbols[self.index(symbols.len(), "enum")?]),
+            Type::Bytes(size, meaning) => {
+                let bytes = self.bytes(*size)?;
+                self.meant(bytes, *meaning).filter(|_| self.shown == Shown::Meant).unwrap_or_else(|| listed(bytes))
+            }
             _ => "null".into(),
         };
         self.json.push_str(&text);
         Ok(())
     }
-}
 
-fn shown(bytes: &[u8], meaning: Meaning) -> String {
-    match (meaning, uuid::Uuid::from_slice(bytes)) {
-        (Meaning::Uuid, Ok(id)) => format!("\"{id}\""),
-        (Meaning::Decimal { scale, .. }, _) if bytes.len().max(scale) <= decimal::MAX_BYTES => {
-            decimal::show(bytes, scale)
-        }
-        _ => {
-            let mut list = String::new();
-            bytes.iter().for_each(|byte| _ = write!(list, "{byte},"));
-            format!("[{}]", list.trim_end_matches(','))
+    fn counted(&self, number: i64, clock: Option<Clock>) -> String {
+        let time = clock.filter(|_| self.shown == Shown::Meant).and_then(|clock| clock.show(number));
+        time.map_or_else(|| number.to_string(), |time| quoted(&time))
+    }
+
+    /// `None` where the bytes have no meaning, or do not suit it.
+    fn meant(&self, bytes: &[u8], meaning: Meaning) -> Option<String> {
+        match meaning {
+            Meaning::Plain => None,
+            Meaning::Uuid => Some(format!("\"{}\"", uuid::Uuid::from_slice(bytes).ok()?)),
+            Meaning::Duration => Some(quoted(&time::show_duration(bytes)?)),
+            Meaning::Decimal { scale, .. } => decimal::show_scaled(bytes, scale.try_into().ok()?),
+            Meaning::BigDecimal => {
+                let mut inner = Reader::new(self.names, bytes);
+                decimal::show_scaled(inner.bytes(None).ok()?, inner.number().ok()?).filter(|_| inner.rest.is_empty())
+            }
         }
     }
+}
+
+fn listed(bytes: &[u8]) -> String {
+    let mut list = String::new();
+    bytes.iter().for_each(|byte| _ = write!(list, "{byte},"));
+    format!("[{}]", list.trim_end_matches(','))
 }

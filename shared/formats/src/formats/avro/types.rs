@@ -2,24 +2,22 @@
 
 use std::collections::HashMap;
 
-use apache_avro::{
-    Schema,
-    schema::{FixedSchema, InnerDecimalSchema, Name, UuidSchema},
-};
-
+use super::time::Clock;
 use crate::{error::Error, formats::json::Json};
 
+#[derive(Clone)]
 pub enum Type {
     Null,
     Boolean,
-    Int,
-    Long,
+    Int(Option<Clock>),
+    Long(Option<Clock>),
     Float,
     Double,
     String,
     /// Of this length, or with its length before it.
     Bytes(Option<usize>, Meaning),
-    Enum(Vec<String>),
+    /// Its symbols, and whether it has a default for those that it lacks.
+    Enum(Vec<String>, bool),
     Array(Box<Type>),
     Map(Box<Type>),
     Union(Vec<Type>),
@@ -32,76 +30,46 @@ pub enum Type {
 pub enum Meaning {
     Plain,
     Uuid,
-    Decimal { precision: usize, scale: usize },
+    Decimal {
+        precision: usize,
+        scale: usize,
+    },
+    /// A decimal's bytes and then its scale, both in Avro.
+    BigDecimal,
+    Duration,
 }
 
+impl Meaning {
+    /// As Avro writes the least such value, with its length.
+    pub fn zero(self) -> Vec<u8> {
+        match self {
+            Self::Decimal { .. } => vec![2, 0],
+            Self::BigDecimal => vec![6, 2, 0, 0],
+            Self::Uuid => [&[32][..], &[0; 16]].concat(),
+            Self::Plain | Self::Duration => vec![0],
+        }
+    }
+}
+
+#[derive(Clone)]
 pub struct Field {
     pub name: String,
+    pub aliases: Vec<String>,
     pub kind: Type,
     pub default: Option<Json>,
 }
 
+/// The named types, by their full names.
 #[derive(Default)]
-pub struct Names(HashMap<String, Type>);
+pub struct Names {
+    pub types: HashMap<String, Type>,
+    pub aliases: HashMap<String, Vec<String>>,
+}
 
 impl Names {
-    /// Takes in the types that a schema names.
-    pub fn add(&mut self, schema: &Schema) -> Type {
-        match schema {
-            Schema::Null => Type::Null,
-            Schema::Boolean => Type::Boolean,
-            Schema::Int | Schema::Date | Schema::TimeMillis => Type::Int,
-            Schema::Long
-            | Schema::TimeMicros
-            | Schema::TimestampMillis
-            | Schema::TimestampMicros
-            | Schema::TimestampNanos
-            | Schema::LocalTimestampMillis
-            | Schema::LocalTimestampMicros
-            | Schema::LocalTimestampNanos => Type::Long,
-            Schema::Float => Type::Float,
-            Schema::Double => Type::Double,
-            Schema::String | Schema::Uuid(UuidSchema::String) => Type::String,
-            Schema::Bytes | Schema::BigDecimal => Type::Bytes(None, Meaning::Plain),
-            Schema::Uuid(UuidSchema::Bytes) => Type::Bytes(None, Meaning::Uuid),
-            Schema::Uuid(UuidSchema::Fixed(fixed)) => self.fixed(fixed, Meaning::Uuid),
-            Schema::Fixed(fixed) | Schema::Duration(fixed) => self.fixed(fixed, Meaning::Plain),
-            Schema::Decimal(decimal) => {
-                let meaning = Meaning::Decimal { precision: decimal.precision.get(), scale: decimal.scale };
-                match &decimal.inner {
-                    InnerDecimalSchema::Bytes => Type::Bytes(None, meaning),
-                    InnerDecimalSchema::Fixed(fixed) => self.fixed(fixed, meaning),
-                }
-            }
-            Schema::Enum(it) => self.define(&it.name, Type::Enum(it.symbols.clone())),
-            Schema::Array(array) => Type::Array(Box::new(self.add(&array.items))),
-            Schema::Map(map) => Type::Map(Box::new(self.add(&map.types))),
-            Schema::Union(union) => Type::Union(union.variants().iter().map(|branch| self.add(branch)).collect()),
-            Schema::Record(record) => {
-                let fields = record.fields.iter().map(|field| Field {
-                    name: field.name.clone(),
-                    kind: self.add(&field.schema),
-                    default: field.default.as_ref().and_then(|value| Json::parse(&value.to_string()).ok()),
-                });
-                let fields = fields.collect();
-                self.define(&record.name, Type::Record(fields))
-            }
-            Schema::Ref { name } => Type::Named(name.fullname(None)),
-        }
-    }
-
-    fn fixed(&mut self, fixed: &FixedSchema, meaning: Meaning) -> Type {
-        self.define(&fixed.name, Type::Bytes(Some(fixed.size), meaning))
-    }
-
-    fn define(&mut self, name: &Name, kind: Type) -> Type {
-        self.0.insert(name.fullname(None), kind);
-        Type::Named(name.fullname(None))
-    }
-
     pub fn resolve<'a>(&'a self, kind: &'a Type) -> Result<&'a Type, Error> {
         let Type::Named(name) = kind else { return Ok(kind) };
-        self.0.get(name).ok_or_else(|| Error::Schema(format!("the schema does not define {name}")))
+        self.types.get(name).ok_or_else(|| Error::Schema(format!("the schema does not define {name}")))
     }
 
     /// Whether a value that is shown as this JSON could be of this type, going by its shape alone.
@@ -110,9 +78,13 @@ impl Names {
         match self.resolve(kind).unwrap_or(&Type::Null) {
             Type::Null => json == "null",
             Type::Boolean => json.starts_with(['t', 'f']),
-            Type::Int | Type::Long | Type::Bytes(_, Meaning::Decimal { .. }) => is_number,
+            // A number that is no time is shown as it is.
+            Type::Int(Some(_)) | Type::Long(Some(_)) => is_number || json.starts_with('"'),
+            Type::Int(None) | Type::Long(None) | Type::Bytes(_, Meaning::Decimal { .. } | Meaning::BigDecimal) => {
+                is_number
+            }
             Type::Float | Type::Double => is_number || ["\"NaN\"", "\"Infinity\"", "\"-Infinity\""].contains(&json),
-            Type::String | Type::Enum(_) | Type::Bytes(_, Meaning::Uuid) => json.starts_with('"'),
+            Type::String | Type::Enum(..) | Type::Bytes(_, Meaning::Uuid | Meaning::Duration) => json.starts_with('"'),
             Type::Array(_) | Type::Bytes(_, Meaning::Plain) => json.starts_with('['),
             Type::Map(_) | Type::Record(_) | Type::Union(_) | Type::Named(_) => json.starts_with('{'),
         }
@@ -134,13 +106,13 @@ impl Type {
         match self {
             Self::Null => "null",
             Self::Boolean => "boolean",
-            Self::Int => "int",
-            Self::Long => "long",
+            Self::Int(_) => "int",
+            Self::Long(_) => "long",
             Self::Float => "float",
             Self::Double => "double",
             Self::String => "string",
             Self::Bytes(..) => "bytes",
-            Self::Enum(_) => "enum",
+            Self::Enum(..) => "enum",
             Self::Array(_) => "array",
             Self::Map(_) => "map",
             Self::Union(_) => "union",

@@ -5,13 +5,14 @@ use std::{collections::HashMap, fmt};
 use kwire_shared::{units::some_of, wire::varint};
 
 use super::{
-    decimal,
     read::Reader,
+    time,
     types::{Field, Meaning, Names, Type},
 };
 use crate::{
     error::Error,
     formats::{
+        decimal,
         json::{Json, origins},
         text::{marked, unmarked},
     },
@@ -93,7 +94,7 @@ impl<'a> Writer<'a> {
             );
         }
         let mut bytes = Vec::new();
-        for Field { name, kind, default } in fields {
+        for Field { name, kind, default, .. } in fields {
             let old = old.as_mut().map(|reader| reader.next(kind)).transpose()?.map(|(_, bytes)| bytes);
             let written = match (members.iter().find(|(other, _)| other == name), default) {
                 (Some((_, json)), _) => self.value(kind, json, old),
@@ -183,15 +184,16 @@ impl<'a> Writer<'a> {
         Ok(match (kind, json) {
             (Type::Null, Json::Null) => Some(Vec::new()),
             (Type::Boolean, Json::Bool(truth)) => Some(vec![u8::from(*truth)]),
-            (Type::Int, Json::Number(digits)) => digits.parse::<i32>().ok().map(|it| number(it.into())),
-            (Type::Long, Json::Number(digits)) => digits.parse().ok().map(number),
+            (Type::Int(Some(clock)) | Type::Long(Some(clock)), Json::Text(text)) => Some(number(clock.parse(text)?)),
+            (Type::Int(_), Json::Number(digits)) => digits.parse::<i32>().ok().map(|it| number(it.into())),
+            (Type::Long(_), Json::Number(digits)) => digits.parse().ok().map(number),
             (Type::Float, _) => (json.as_float().and_then(|text| text.parse::<f32>().ok()))
                 .filter(|it| in_range(it.is_infinite()))
                 .map(|it| it.to_le_bytes().into()),
             (Type::Double, _) => (json.as_float().and_then(|text| text.parse::<f64>().ok()))
                 .filter(|it| in_range(it.is_infinite()))
                 .map(|it| it.to_le_bytes().into()),
-            (Type::Enum(symbols), Json::Text(symbol)) => match symbols.iter().position(|it| it == symbol) {
+            (Type::Enum(symbols, _), Json::Text(symbol)) => match symbols.iter().position(|it| it == symbol) {
                 Some(place) => Some(number(place as i64)),
                 None => return Err(Error::Unwritable(format!("{symbol:.40?} is not one of {}", some_of(symbols)))),
             },
@@ -214,6 +216,11 @@ impl<'a> Writer<'a> {
             {
                 decimal::parse(text, precision, scale, size)?
             }
+            (Meaning::BigDecimal, Json::Number(text) | Json::Text(text)) => {
+                let (unscaled, scale) = decimal::parse_scaled(text)?;
+                [sized(&unscaled), number(scale as i64)].concat()
+            }
+            (Meaning::Duration, Json::Text(text)) => time::parse_duration(text)?,
             (Meaning::Uuid, Json::Text(text)) => uuid::Uuid::parse_str(text).map_err(Error::unwritable)?.into(),
             // Avro's own JSON has a character for each byte.
             (_, Json::Text(text)) => (text.chars().map(u8::try_from).collect::<Result<_, _>>())
@@ -226,13 +233,13 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn number(number: i64) -> Vec<u8> {
+pub fn number(number: i64) -> Vec<u8> {
     let mut bytes = Vec::new();
     varint::write(&mut bytes, varint::zigzag(number));
     bytes
 }
 
-fn sized(bytes: &[u8]) -> Vec<u8> {
+pub fn sized(bytes: &[u8]) -> Vec<u8> {
     [&number(bytes.len() as i64), bytes].concat()
 }
 

@@ -1,20 +1,25 @@
 //! Protobuf as JSON, and back.
 
+mod built_in;
+mod compile;
 mod edit;
+mod editions;
+mod example;
 mod fields;
+mod meaning;
 
 use std::{cell::OnceCell, collections::BTreeMap};
 
-use kwire_shared::wire::varint;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kwire_shared::{units::some_of, wire::varint};
 use prost_reflect::{
     Cardinality, DescriptorPool, DynamicMessage, FileDescriptor, MapKey, MessageDescriptor, ReflectMessage,
     SerializeOptions, prost::Message, prost_types::DescriptorProto,
 };
-use protox::file::{File, FileResolver, GoogleFileResolver};
 use serde_json::{Value, json};
 
 use self::edit::Side;
-use super::{check_json, json::Json};
+use super::{Shown, check_json, json::Json};
 use crate::error::{Error, MAX_DEPTH};
 
 /// Well-known types whose own JSON cannot show every value: an `Any` of a type that the schema lacks, a time out of
@@ -29,24 +34,54 @@ pub struct Proto {
     plainer: [OnceCell<Option<DescriptorPool>>; 2],
 }
 
-/// Files by the names that they are imported under.
-struct Sources(BTreeMap<String, String>);
-
-impl FileResolver for Sources {
-    fn open_file(&self, name: &str) -> Result<File, protox::Error> {
-        self.0
-            .get(name)
-            .map_or_else(|| GoogleFileResolver::new().open_file(name), |source| File::from_source(name, source))
-    }
-}
-
 impl Proto {
     pub fn new(source: &str, mut imports: BTreeMap<String, String>) -> Result<Self, Error> {
         imports.insert(ROOT.into(), source.into());
-        let mut compiler = protox::Compiler::with_file_resolver(Sources(imports));
-        compiler.open_file(ROOT).map_err(|error| Error::Schema(format!("the .proto: {error:?}")))?;
-        let file = compiler.descriptor_pool().get_file_by_name(ROOT).ok_or_else(empty)?;
-        Ok(Self { file, plainer: Default::default() })
+        Self::of_files(ROOT, move |name| imports.get(name).cloned())
+    }
+
+    pub fn of_files(root: &str, source: impl Fn(&str) -> Option<String> + 'static) -> Result<Self, Error> {
+        Ok(Self { file: compile::compile(root, source)?, plainer: Default::default() })
+    }
+
+    /// The file of a descriptor set that has this message.
+    pub fn of_set(base64: &str, message: &str) -> Result<Self, Error> {
+        let pool = compile::from_set(
+            &BASE64_STANDARD.decode(base64.trim()).map_err(|error| Error::Schema(error.to_string()))?,
+        )?;
+        let names = || {
+            some_of(
+                pool.all_messages()
+                    .filter(|it| it.package_name() != "google.protobuf")
+                    .map(|it| it.full_name().to_owned()),
+            )
+        };
+        let lacking = || Error::Schema(format!("the descriptor set has no message {message:?}, and has {}", names()));
+        Ok(Self {
+            file: pool.get_message_by_name(message.trim()).ok_or_else(lacking)?.parent_file(),
+            plainer: Default::default(),
+        })
+    }
+
+    /// The full names of its own, with the nested ones.
+    pub fn messages(&self) -> Vec<String> {
+        let own =
+            self.file.parent_pool().all_messages().filter(|it| it.parent_file() == self.file && !it.is_map_entry());
+        own.map(|message| message.full_name().to_owned()).collect()
+    }
+
+    pub fn example(&self, kind: &MessageDescriptor) -> Result<String, Error> {
+        self.decode(kind, &example::message(kind).encode_to_vec(), Shown::Meant)
+    }
+
+    /// Whether this schema can read what `writer` wrote. Consumers find the message by its place, unless they name it.
+    pub fn reads(&self, writer: &Self, indexed: &[u8]) -> Result<(), Error> {
+        let (written, payload) = writer.indexed(indexed)?;
+        let own =
+            self.named(written.full_name()).or_else(|lacking| self.indexed(indexed).map(|it| it.0).or(Err(lacking)))?;
+        let message = DynamicMessage::decode(own, payload).map_err(Error::unreadable)?;
+        lacking(&message)
+            .map_or(Ok(()), |field| Err(Error::Unreadable(format!("the required field {field} was not written"))))
     }
 
     /// By its place among the file's messages, and then among that one's. An empty path is the first.
@@ -54,7 +89,8 @@ impl Proto {
         let (&first, inner) = path.split_first().unwrap_or((&0, &[]));
         let outer = self.file.messages().nth(first as usize);
         let found = inner.iter().fold(outer, |outer, &index| declared(&outer?).nth(index as usize));
-        found.ok_or_else(|| Error::Schema(format!("the .proto has no message at {path:?}")))
+        let place = if path.is_empty() { String::new() } else { format!(" at {path:?}") };
+        found.ok_or_else(|| Error::Schema(format!("the .proto has no message{place}")))
     }
 
     pub fn named(&self, name: &str) -> Result<MessageDescriptor, Error> {
@@ -76,7 +112,24 @@ impl Proto {
             Ok::<_, Error>(varint::unzigzag(number))
         };
         let path = (0..next()?).map(|_| next()).collect::<Result<Vec<_>, _>>()?;
-        Ok((self.at(&path)?, bytes))
+        let usual = self.at(&path);
+        let fits = |kind: &MessageDescriptor| {
+            DynamicMessage::decode(kind.clone(), bytes).is_ok() && unknown_fields(kind, bytes).is_empty()
+        };
+        match self.at_counting_maps(&path).filter(|other| usual.as_ref().ok() != Some(other)) {
+            Some(other) if usual.as_ref().map_or(true, |usual| !fits(usual) && fits(&other)) => Ok((other, bytes)),
+            _ => Ok((usual?, bytes)),
+        }
+    }
+
+    /// As [`Self::at`], for Python's serializer. Unlike Java's, it counts the hidden type of each map field.
+    fn at_counting_maps(&self, path: &[i64]) -> Option<MessageDescriptor> {
+        let (&first, inner) = path.split_first()?;
+        let outer = self.file.messages().nth(first as usize)?;
+        inner
+            .iter()
+            .try_fold(outer, |outer, &index| outer.child_messages().nth(index as usize))
+            .filter(|it| !it.is_map_entry())
     }
 
     /// The list that [`Self::indexed`] reads.
@@ -105,21 +158,26 @@ impl Proto {
         [kind.clone()].into_iter().chain(plainer)
     }
 
-    pub fn decode(&self, kind: &MessageDescriptor, bytes: &[u8]) -> Result<String, Error> {
-        first_that_works(self.readings(kind).map(|kind| shown(&kind, bytes)))
+    pub fn decode(&self, kind: &MessageDescriptor, bytes: &[u8], how: Shown) -> Result<String, Error> {
+        let stored = first_that_works(self.readings(kind).map(|kind| shown(&kind, bytes)))?;
+        match how {
+            Shown::Meant if meaning::is_needed(kind) => Ok(meaning::meant(kind, &Json::parse(&stored)?).to_string()),
+            _ => Ok(stored),
+        }
     }
 
     /// `original` is what `json` was edited from, if anything.
     pub fn encode(&self, kind: &MessageDescriptor, json: &str, original: Option<&[u8]>) -> Result<Vec<u8>, Error> {
         // A map's entries are shown in another order each time, and that is no edit.
         let comparable = |json: &str| Json::parse(json).map(Json::sorted);
-        let typed = comparable(json)?;
         let read =
             original.and_then(|bytes| self.readings(kind).find_map(|it| Some((shown(&it, bytes).ok()?, it, bytes))));
-        let Some((was, reading, original)) = read else {
+        let before = read.as_ref().map(|(was, ..)| comparable(was)).transpose()?;
+        let typed = meaning::stored(kind, &comparable(json)?, before.as_ref())?.sorted();
+        let json = &typed.to_string();
+        let (Some((_, reading, original)), Some(was)) = (read, before) else {
             return first_that_works(self.readings(kind).map(|kind| encoded(&kind, json)));
         };
-        let was = comparable(&was)?;
         if was == typed {
             return Ok(original.into());
         }

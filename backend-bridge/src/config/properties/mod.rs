@@ -1,12 +1,14 @@
 //! The client files that people already have: Java's `client.properties`, and librdkafka's as kcat reads it.
 
+mod registry;
+
 use std::{collections::BTreeMap, path::Path};
 
 use java_properties::{LineContent, PropertiesIter};
 use kwire_shared::client::sasl::{Credentials, Mechanism, Secret};
 use rustls::version::{TLS12, TLS13};
 
-use super::{Address, ClusterConfig, OAuth, Sasl, Tls, jaas, read_bytes, stores::Store};
+use super::{Address, ClusterConfig, OAuth, RegistryAccess, Sasl, Tls, jaas, read_bytes, stores::Store};
 
 /// Keys that only librdkafka has. In its files a backslash is only a backslash.
 const LIBRDKAFKA: &[&str] = &[
@@ -49,8 +51,13 @@ pub enum PropertiesError {
 }
 
 /// Refuses a security setting that kwire cannot honour. With `personal`, credentials are left unread.
-pub fn read(text: &str, path: &Path, personal: bool) -> Result<ClusterConfig, PropertiesError> {
+pub fn read(text: &str, path: &Path, personal: bool) -> Result<(ClusterConfig, RegistryAccess), PropertiesError> {
     let mut settings = Settings::parse(text, path)?;
+    // Vendors' files often have a registry that was never filled in, and Kafka's tools work with those.
+    let unusable =
+        |problem| tracing::warn!("The schema registry of this file is not used: {}{problem}", path.display());
+    let found = if personal { None } else { registry::read(&settings).map_err(unusable).unwrap_or_default() };
+    let (registry, access) = found.unzip();
     let bootstrap = settings.take(&["bootstrap.servers", "metadata.broker.list"]);
     let bootstrap = bootstrap.map(|it| Address::list(&it.value).map_err(|problem| it.error(problem))).transpose()?;
     let (uses_tls, uses_sasl) = match settings.take(&["security.protocol"]) {
@@ -77,7 +84,9 @@ pub fn read(text: &str, path: &Path, personal: bool) -> Result<ClusterConfig, Pr
     if let Some(left) = settings.first_of(&Vec::from_iter(in_force.filter(|it| it.1).map(|it| it.0))) {
         return Err(left.error("kwire cannot honour this security setting"));
     }
-    Ok(ClusterConfig { bootstrap: bootstrap.unwrap_or_default(), tls, sasl, ..ClusterConfig::default() })
+    let config =
+        ClusterConfig { bootstrap: bootstrap.unwrap_or_default(), tls, sasl, registry, ..ClusterConfig::default() };
+    Ok((config, access.unwrap_or_default()))
 }
 
 struct Settings<'a> {

@@ -1,0 +1,63 @@
+//! The bridge's way into one schema registry.
+
+use kwire_shared::effect::registry::Method;
+use reqwest::StatusCode;
+use serde_json::Value;
+
+use super::oauth::Tokens;
+use crate::{
+    config::{Registry, RegistryAccess},
+    http::{self, Reply, Unreachable},
+};
+
+pub struct RegistryLink {
+    registry: Registry,
+    pub access: RegistryAccess,
+    /// With a certificate of its own, it shares no connections.
+    own_client: Option<reqwest::Client>,
+    tokens: Tokens,
+}
+
+impl RegistryLink {
+    pub fn new(registry: Registry, access: RegistryAccess) -> Result<Self, Unreachable> {
+        let own_client = access.tls.as_ref().map(|tls| http::client_with(&tls.client)).transpose()?;
+        Ok(Self { registry, access, own_client, tokens: Tokens::default() })
+    }
+
+    /// `path` has to come from the table of endpoints. An error follows the words "the schema registry".
+    pub async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, String> {
+        let failed = |error: Unreachable| match error.is_late {
+            true => format!("did not answer within {} s", http::PATIENCE.as_secs()),
+            false => format!("cannot be reached: {error}"),
+        };
+        let client =
+            self.own_client.clone().map_or_else(|| http::client(&self.registry.authorities), Ok).map_err(failed)?;
+        let mut request =
+            client.request(method.name().parse().unwrap_or_default(), format!("{}/{path}", self.registry.url));
+        let headers = [
+            ("authorization", self.authorization().await?),
+            ("target-sr-cluster", self.access.logical_cluster.clone()),
+            ("confluent-identity-pool-id", self.access.identity_pool_id.clone()),
+        ];
+        for (name, value) in headers.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+            request = request.header(name, value);
+        }
+        if let Some(body) = body {
+            request = request.header("content-type", "application/vnd.schemaregistry.v1+json").body(body.to_string());
+        }
+        let reply = http::send(request).await.map_err(failed)?;
+        if reply.status == StatusCode::UNAUTHORIZED {
+            self.tokens.forget().await;
+        }
+        Ok(reply)
+    }
+
+    async fn authorization(&self) -> Result<Option<String>, String> {
+        let Some(oauth) = &self.access.oauth else {
+            return Ok(self.registry.authorization.as_ref().map(|it| it.reveal().to_owned()));
+        };
+        let token = self.tokens.token(oauth, &self.registry.authorities).await;
+        let token = token.map_err(|failure| format!("was not asked, since {}", failure.message))?;
+        Ok(Some(format!("Bearer {}", token.reveal())))
+    }
+}
