@@ -48,20 +48,19 @@ test("what Confluent's serializers write is shown, filtered and exported as it i
 
 async function produceEach(page, topic) {
   await page.goto(records(topic));
-  await click(page, "Produce");
-  await choose(page, "Value format", "Schema registry");
   for (const { name, subject, shown, message, in_header, is_deleted } of corpus[topic]) {
+    await click(page, "Produce");
+    await choose(page, "Value format", "Schema registry");
     await fill(page, "Key", name);
     await fill(page, "Value subject", subject);
     await fill(page, "Value version", is_deleted ? "1" : "");
-    const picker = page.getByLabel("Value message type");
     await fill(page, "Value", shown);
     // The picker is there for a schema with several messages.
-    if (/any|map|header/.test(name) && message) await picker.fill(message);
-    else if (await picker.isVisible()) await picker.fill("");
+    if (/any|map|header/.test(name) && message) await fill(page, "Value message type", message);
     await page.getByLabel("Name the value's schema in a header").setChecked(in_header);
     await sees(main(page), /It fits the schema/);
     await produce(page);
+    await click(page, "Close the form");
   }
   return [...corpus[topic], ...corpus[topic]].map(({ name }) => [name, true]);
 }

@@ -196,10 +196,9 @@ fn part(
     let Decoded { format, evidence, text, problem, is_json, .. } = decoded.clone();
     let Some(data) = data else { return view! { <h3>{title} " is null"</h3> }.into_any() };
     let (meant, shows_stored) = (StoredValue::new(text.clone()), RwSignal::new(false));
-    // An answer that is no object where this is one tells of a failure, and not of another form.
-    let is_other_form = move |it: &String| {
-        is_json && *it != *meant.read_value() && it.starts_with('{') >= meant.read_value().starts_with('{')
-    };
+    // Where the schema could not be had a second time, the answer is the bytes as a string.
+    let has_failed = move |it: &String| it.starts_with('"') && !meant.read_value().starts_with('"');
+    let is_other_form = move |it: &String| is_json && *it != *meant.read_value() && !has_failed(it);
     let stored = Memo::new(move |_| stored.get().filter(is_other_form).map(Arc::<str>::from));
     let tree = move || match (stored.get(), shows_stored.get()) {
         (Some(stored), true) => untrack(|| json::tree(&stored, None, None)),

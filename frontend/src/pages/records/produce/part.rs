@@ -205,8 +205,11 @@ impl Part {
     }
 
     fn schema_pickers(self, described: Described) -> impl IntoView {
-        let messages =
-            Memo::new(move |_| described.get().and_then(Result::ok).map(|(messages, _)| messages).unwrap_or_default());
+        // A name that is half typed is an error, and still needs its suggestions.
+        let messages = Memo::new(move |earlier: Option<&Vec<String>>| match described.get() {
+            Some(Ok((messages, _))) => messages,
+            _ => earlier.cloned().unwrap_or_default(),
+        });
         let suggested =
             move || Signal::derive(move || Some(messages.read().iter().map(|it| Suggestion::new(it, "")).collect()));
         let is_picked = move || !self.subject.read().trim().is_empty();
