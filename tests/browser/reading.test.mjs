@@ -39,7 +39,7 @@ test("an export has the rows that the filter leaves, whole, and Older begins at 
   // A link may have the table's own filter, which is otherwise not shown.
   await page.goto(`${page.url()}?q=number-150.`);
   await eventually(async () => assert.equal(await rows(page).count(), 1));
-  assert.equal(JSON.parse(await downloaded(page, ["Export", "Export JSON Lines"])).value, long(150));
+  assert.equal(JSON.parse(await downloaded(page, ["Export", "These as JSON Lines"])).value, long(150));
   assert((await downloaded(page, ["Export", "These columns as CSV"])).includes(long(150)));
   await fill(page, "Filter records", "");
   await rows(page).nth(5).hover();

@@ -25,7 +25,7 @@ registry = { url = "https://localhost:${await listening(registry)}", username = 
 const records = (topic, query = "", base = url) => `${base}/c/default/topics/${topic}/records${query}`;
 const choose = (page, label, option) => page.getByLabel(label, { exact: true }).selectOption(option);
 
-async function exported(page, button = ["Export", "Export JSON Lines"]) {
+async function exported(page, button = ["Export", "These as JSON Lines"]) {
   const [download] = await Promise.all([page.waitForEvent("download"), click(page, button)]);
   return readFileSync(await download.path(), "utf8");
 }
@@ -55,19 +55,22 @@ test("records are browsed, searched, inspected, exported and copied", async (t) 
   await sees(page.getByRole("region", { name: "Record", exact: true }), /It parses as JSON.*"id": 202201180000000014,\s+"price": 1\.00.*source\s+web/s);
   await shot(page, "records");
   await page.getByRole("button", { name: /^Wire/ }).click();
-  await sees(page.getByRole("complementary"), /Fetch\s+v12 flexible/);
+  await sees(page.getByRole("complementary"), /Fetch\s+v18 flexible/);
   await page.keyboard.press("Escape");
   await click(page, "See the bytes");
   await sees(page.locator(".detail"), /decompressed\.record\[\d+\]/);
   assert.match((await page.locator(".letters .selected").allInnerTexts()).join(""), /order-100/);
   await click(page, "Frame");
   await sees(field(page, "body.responses[0].partitions[0].records.batch[0].crc"), /matches/);
-  assert.equal((await exported(page, ["Export", "Export CSV"])).trim().split("\r\n").length, 6);
+  assert.equal((await exported(page, ["Export", "These as CSV"])).trim().split("\r\n").length, 6);
 
   await createTopic("purchases-replayed");
-  await click(page, ["Export", "Copy to a topic"]);
+  await click(page, "Copy or replay");
   await fill(page.getByRole("dialog"), "Topic", "purchases-replayed");
-  assert.match(await apply(page), /5 records more\s+Done/);
+  await click(page, "Preview");
+  await sees(page.getByRole("dialog"), /5 records more/);
+  await click(page, "Apply");
+  await sees(page.getByRole("dialog"), /Done: 5 records copied/);
   await click(page, "Close");
   const sorted = (text) => text.trim().split("\n").sort();
   assert.deepEqual(sorted(await kcat(["-C", "-t", "purchases-replayed", "-e", "-q", "-f", "%k|%s %h\n"])), sorted(lines(5, (n) => `${event(50 * n)} source=web`)));

@@ -29,7 +29,7 @@ test("what Confluent's serializers write is shown, filtered and exported as it i
   for (const [topic, cases] of Object.entries(corpus).reverse()) {
     await page.goto(records(topic, "?from=oldest"));
     await sees(main(page), new RegExp(`${cases.length} records?\\b`));
-    const lines = (await downloaded(page, ["Export", "Export CSV"])).split(/\r?\n/);
+    const lines = (await downloaded(page, ["Export", "These as CSV"])).split(/\r?\n/);
     const pairs = cases.map(({ name, shown }) => [lines.find((line) => line.includes(`,"${name}",`)), `"${shown.replaceAll('"', '""')}"`]);
     assert.deepEqual(pairs.filter(([line, shown]) => !line.includes(shown)), []);
   }

@@ -18,7 +18,7 @@ async function http(path, headers = {}) {
 
 test("a socket reaches the broker that it names, and replies and refusals keep their order", async () => {
   const ws = socket(bridge.url, 2);
-  assert.deepEqual(await ws.next(), { type: "hello", node: 2, readOnly: true, auth: "none", expiresInMs: null });
+  assert.deepEqual(await ws.next(), { type: "hello", node: 2, readOnly: true, auth: "none", expiresInMs: null, sieve: true });
   const frames = [
     await request("DescribeConfigs", 1, 1, { resources: [{ resourceType: 4, resourceName: "2", configurationKeys: ["broker.rack"] }] }),
     await request("CreateTopics", 7, 2, { topics: [{ name: "sneaked", numPartitions: 1, replicationFactor: 1 }] }),

@@ -296,6 +296,6 @@ fn zstd_is_refused_without_produce_7_and_old_message_formats_are_read() {
         client.set_ceiling(Ceiling(Some([(0, 6), (3, 7), (18, 2)].into())));
         let refusal =
             Plan::new(&client, Produce::new("any", vec![NewRecord::default()], Codec::Zstd)).await.unwrap_err();
-        assert_eq!(refusal.to_string(), "zstd needs Produce v7–12, and v0–6 is on offer. Choose another codec");
+        assert_eq!(refusal.to_string(), "zstd needs Produce v7–13, and v0–6 is on offer. Choose another codec");
     });
 }

@@ -20,6 +20,15 @@ pub struct Budget {
     pub used: AtomicUsize,
 }
 
+/// Room in the budget for one reply, which is given back when this is dropped.
+pub struct Loan(Arc<Budget>, usize);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.0.used.fetch_sub(self.1, Relaxed);
+    }
+}
+
 /// One socket's part of the budget. A socket's buffer never shrinks, so neither does this until it closes.
 pub struct Meter {
     budget: Arc<Budget>,
@@ -42,6 +51,12 @@ impl Meter {
             self.charged.fetch_add(more, Relaxed);
         }
         Ok(())
+    }
+
+    /// For what can be done without, and so never takes the upper half of the budget.
+    pub fn borrow(&self, bytes: usize) -> Option<Loan> {
+        let fits = |used: usize| Some(used + bytes).filter(|&used| used <= self.budget.limit / 2);
+        self.budget.used.fetch_update(Relaxed, Relaxed, fits).ok().map(|_| Loan(self.budget.clone(), bytes))
     }
 
     pub fn let_off(&self, bytes: usize) {

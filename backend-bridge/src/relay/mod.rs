@@ -4,6 +4,7 @@
 
 pub mod meter;
 mod replies;
+mod sieve;
 
 use std::{
     sync::{
@@ -21,7 +22,7 @@ use futures::{
 use kwire_shared::{
     bridge::Control,
     client::{Cause, Target},
-    schema::Direction,
+    schema::{ApiKey, Direction},
     wire::{Kind, frame},
 };
 use tokio::{
@@ -36,7 +37,10 @@ use tokio_tungstenite::tungstenite::{
     protocol::{CloseFrame, frame::coding::CloseCode},
 };
 
-use self::meter::{Meter, Metered};
+use self::{
+    meter::{Meter, Metered},
+    sieve::{Orders, Sifting},
+};
 use crate::{
     audit_log::{AuditWriter, Intent},
     policy::{Denial, Policy},
@@ -81,7 +85,7 @@ impl Traffic {
 
 /// What the browser is owed, in the order in which it asked.
 enum PendingReply {
-    Reply(Kind, Option<Box<Intent>>),
+    Reply(Kind, Option<Box<Intent>>, Option<Box<Sifting>>),
     Refusal(Control),
     End(Ending),
 }
@@ -150,6 +154,7 @@ impl Relay {
             auth,
             expires_in_ms: lifetime.map(|it| it.as_millis() as u64)
         });
+        hello["sieve"] = true.into();
         if self.is_signed_in {
             hello["role"] = role.name().into();
         }
@@ -191,6 +196,7 @@ impl Relay {
         owe: &mpsc::Sender<PendingReply>,
     ) -> Option<Ending> {
         let bad = |code, message: String| Some(Ending::new(Cause::BadMessage, code, message));
+        let mut orders = Orders::default();
         loop {
             let message = select! {
                 biased;
@@ -199,6 +205,10 @@ impl Relay {
             };
             let request = match message {
                 Ok(Message::Binary(request)) => request,
+                Ok(Message::Text(text)) if orders.take_in(&text) => {
+                    self.meter.message_ended();
+                    continue;
+                }
                 Ok(Message::Text(_)) => return bad(CloseCode::Unsupported, "a frame is a binary message".into()),
                 Err(SocketError::Capacity(CapacityError::MessageTooLong { max_size, .. })) => {
                     return bad(CloseCode::Size, format!("a message is over {max_size} bytes"));
@@ -222,6 +232,7 @@ impl Relay {
                     format!("a message of {} bytes is not exactly one frame with its length prefix", request.len()),
                 );
             };
+            let sifting = orders.take_for(correlation_id);
             let slot = owe.reserve().await.ok()?;
             match self.admit(&request).await {
                 Err(denial) => {
@@ -234,7 +245,8 @@ impl Relay {
                     self.traffic.forwarded.fetch_add(1, Relaxed);
                     self.traffic.bytes_up.fetch_add(request.len() as u64, Relaxed);
                     if frame::expects_reply(&request, kind) {
-                        slot.send(PendingReply::Reply(kind, intent.map(Box::new)));
+                        let sifting = sifting.filter(|_| kind.api.is(ApiKey::Fetch)).map(Box::new);
+                        slot.send(PendingReply::Reply(kind, intent.map(Box::new), sifting));
                     }
                     if let Err(error) = write_frame(&mut broker, &request).await {
                         return Some(Ending::broker(hang_up(&error)));
@@ -250,6 +262,6 @@ impl Relay {
     }
 }
 
-fn said(control: &Control) -> Message {
+fn said(control: &impl serde::Serialize) -> Message {
     Message::text(serde_json::to_string(control).unwrap_or_default())
 }

@@ -47,19 +47,25 @@ pub(super) async fn carry(
                 }))),
             }
         };
-        let (kind, intent) = match pinging(&mut browser, next).await?? {
+        let (kind, intent, sifting) = match pinging(&mut browser, next).await?? {
             PendingReply::End(ending) => return Some(ending),
             PendingReply::Refusal(refusal) => {
                 browser.send(said(&refusal)).await.ok()?;
                 continue;
             }
-            PendingReply::Reply(kind, intent) => (kind, intent),
+            PendingReply::Reply(kind, intent, sifting) => (kind, intent, sifting),
         };
         let is_overheard = relay.policy.auth == Auth::Personal && kind.api.is(ApiKey::Metadata);
+        let mut loan = None;
         let first = async {
             let mut prefix = [0; 4];
             broker.read_exact(&mut prefix).await?;
             let length = 4 + frame::announced_size(prefix).map_err(io::Error::other)?;
+            // The reply, what is left of its batches, and the frame that is made of those.
+            loan = sifting.as_ref().and_then(|_| relay.meter.borrow(3 * length));
+            if loan.is_some() {
+                return Ok((piece(&mut prefix.chain(&mut broker), length).await?, 0));
+            }
             if length <= PIECE || is_overheard || intent.is_some() {
                 relay.meter.hold(length)?;
                 return Ok((read_frame(&mut prefix.chain(&mut broker)).await?, 0));
@@ -73,16 +79,26 @@ pub(super) async fn carry(
         if let Some(intent) = intent {
             Box::pin(intent.settle(&bytes, kind)).await;
         }
+        if let Some(sifting) = sifting.filter(|_| loan.is_some())
+            && let Some((cut, report)) = Box::pin(sifting.cut(&bytes, kind)).await
+        {
+            browser.send(said(&report)).await.ok()?;
+            bytes = cut;
+        }
         if is_overheard && let Ok(metadata) = handshake::overheard_metadata(bytes.clone(), kind) {
             // From another cluster it is not taken in, and the client, which sees the same id, drops the connection.
             let _ = relay.cluster.learn(&metadata, is_bootstrap);
         }
         // A long reply goes on as fragments of one message, so a browser that does not read holds only one of them.
         for part in std::iter::once(Data::Binary).chain(std::iter::repeat(Data::Continue)) {
-            relay.traffic.count_down(bytes.len());
-            browser.send(Message::Frame(Frame::message(bytes, OpCode::Data(part), left == 0))).await.ok()?;
-            if left == 0 {
+            let fragment = bytes.split_to(bytes.len().min(PIECE));
+            let is_last = bytes.is_empty() && left == 0;
+            relay.traffic.count_down(fragment.len());
+            browser.send(Message::Frame(Frame::message(fragment, OpCode::Data(part), is_last))).await.ok()?;
+            if is_last {
                 break;
+            } else if !bytes.is_empty() {
+                continue;
             }
             bytes = match pinging(&mut browser, piece(&mut broker, left.min(PIECE))).await? {
                 Ok(bytes) => bytes,

@@ -30,7 +30,7 @@ pub fn notice(tone: &'static str, text: impl Into<String>) -> AnyView {
 /// The words that messages begin with. Any other may be the name of a topic, a group or a key, which keeps its case.
 const OPENINGS: &str = "a after an as at broker brokers cancelled choose connecting during every expected give in it node \
     its left line networks no nothing offset offsets on only partition pick principals record refused schema sign some \
-    that the there these this unknown waiting while without writing you your";
+    that the there these this unknown waiting while with without writing you your";
 
 /// A capital and a full stop, since errors are written to follow a colon.
 pub fn sentence(text: impl ToString) -> String {
@@ -249,6 +249,23 @@ pub fn file_button(label: &'static str, chosen: impl Fn(web_sys::File) + 'static
         input.set_value("");
     };
     view! { <label class="button">{label}<input class="unseen" type="file" on:change=change /></label> }.into_any()
+}
+
+/// For the heading of each stage of a dialog, which replaces the button that had the focus.
+pub fn focused() -> NodeRef<leptos::html::H2> {
+    let heading = NodeRef::<leptos::html::H2>::new();
+    heading.on_load(|heading| drop(heading.focus()));
+    heading
+}
+
+pub fn tick(label: &'static str, value: RwSignal<bool>, is_shown: impl Fn() -> bool + Send + 'static) -> AnyView {
+    view! {
+        <label class="tick" hidden=move || !is_shown()>
+            <input type="checkbox" bind:checked=value />
+            {label}
+        </label>
+    }
+    .into_any()
 }
 
 pub fn not_found(text: &str) -> AnyView {

@@ -27,6 +27,7 @@ pub mod quotas;
 pub mod range;
 pub mod reassign;
 pub mod record;
+pub mod search;
 pub mod session;
 pub mod sign_in;
 pub mod status;

@@ -25,12 +25,24 @@ pub type Options = Signal<Option<Vec<Suggestion>>>;
 
 /// What may not be listed can still be typed.
 pub fn asked(label: &'static str, read: impl AsyncFn(Client) -> Result<Vec<Suggestion>, Error> + 'static) -> Options {
-    let query = Query::new(expect_context::<Cluster>(), label, read);
+    asked_of(expect_context(), label, read)
+}
+
+fn asked_of(
+    cluster: Cluster,
+    label: &'static str,
+    read: impl AsyncFn(Client) -> Result<Vec<Suggestion>, Error> + 'static,
+) -> Options {
+    let query = Query::new(cluster, label, read);
     Memo::new(move |_| query.get().map(|all| all.to_vec())).into()
 }
 
 fn all_topics() -> Options {
-    asked("List topics", async |client| {
+    topics_of(expect_context())
+}
+
+fn topics_of(cluster: Cluster) -> Options {
+    asked_of(cluster, "List topics", async |client| {
         let metadata = client.metadata(None).await?;
         let mut topics = Vec::from_iter(metadata.found());
         topics.sort_by_key(|topic| topic.is_internal);
@@ -59,6 +71,11 @@ pub fn all_principals() -> Options {
 
 pub fn topic(label: &'static str) -> Field {
     Field::line(label).suggesting(all_topics).existing("topic")
+}
+
+/// It need not be the cluster of the page.
+pub fn topic_in(cluster: Cluster, label: &'static str) -> Field {
+    Field::line(label).suggesting(move || topics_of(cluster)).existing("topic")
 }
 
 pub fn topics(label: &'static str) -> Field {

@@ -8,6 +8,7 @@ use kwire_shared::{
         Data, Decoded, Found, Header,
         dead_letter::{self, DeadLetter},
         files,
+        framing::Side,
         schema::{Question, Reply},
         work::{AUTO, Format, REGISTRY, Setup},
     },
@@ -18,6 +19,7 @@ use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
     components::{
+        cell::Cell,
         copy_button,
         json::{self, Tools},
         notice, sentence,
@@ -99,6 +101,31 @@ pub fn setup(cluster: Cluster, topic: String, [key, value]: [Format; 2]) -> Setu
 /// With a mark where it is cut.
 pub fn beginning(text: &str, chars: usize) -> String {
     text.char_indices().nth(chars).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// The text of a record's key or value, without a copy of it.
+struct Text(Arc<Found>, Side);
+
+impl Text {
+    fn decoded(&self) -> &Decoded {
+        if self.1 == Side::Key { &self.0.key } else { &self.0.value }
+    }
+}
+
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        &self.decoded().text
+    }
+}
+
+/// A key or a value in a row of a table.
+pub fn brief(found: &Arc<Found>, side: Side) -> Cell {
+    let text = Text(found.clone(), side);
+    match &text.decoded().problem {
+        _ if side.of(&found.record).is_none() && !found.is_cut() => Cell::text("null").class("muted"),
+        Some(problem) => Cell::text(sentence(problem)).class("missing"),
+        None => Cell::long(text),
+    }
 }
 
 /// A key or a value as it is laid out for reading.

@@ -6,6 +6,7 @@ mod audit_log;
 mod broker;
 mod brokers;
 mod cluster;
+mod find;
 mod group;
 mod groups;
 mod history;
@@ -45,7 +46,7 @@ pub fn inside(cluster: Cluster, page: Page) -> AnyView {
         Page::Timeline => lazy!(everyday, (cluster: Cluster) => timeline::page(cluster)),
         Page::Groups => lazy!(everyday, (cluster: Cluster) => groups::page(cluster)),
         Page::Group(id) => lazy!(everyday, (cluster: Cluster, id: String) => group::page(cluster, &id)),
-        Page::Records(_) | Page::Record(..) if cluster.role < Role::Reader => view! {
+        Page::Records(_) | Page::Record(..) | Page::Find if cluster.role < Role::Reader => view! {
             <Heading title="Records" />
             {notice("info", "Records need the role reader.")}
         }
@@ -56,6 +57,7 @@ pub fn inside(cluster: Cluster, page: Page) -> AnyView {
                 records::one(cluster, &topic, partition, offset)
             })
         }
+        Page::Find => lazy!(records, (cluster: Cluster) => find::page(cluster)),
         Page::Schemas | Page::Subject(_) => {
             let subject = if let Page::Subject(name) = page { Some(name) } else { None };
             lazy!(records, (cluster: Cluster, subject: Option<String>) => schemas::page(cluster, subject))

@@ -33,6 +33,8 @@ pub enum Failure {
     NoStorage,
     #[error("this browser's storage is full")]
     StorageFull,
+    #[error("without HTTPS, or in a private window, a browser has to hold the file in memory, and it is over 1 GiB")]
+    NoDisk,
 }
 
 impl From<Failure> for kwire_shared::client::Error {
@@ -95,9 +97,13 @@ pub async fn read_file(file: File) -> Result<Vec<u8>, Failure> {
 }
 
 pub fn download(name: &str, contents: &str) {
-    let url = Blob::new_with_str_sequence(&js_sys::Array::of1(&contents.into()))
-        .and_then(|it| Url::create_object_url_with_blob(&it));
-    if let (Ok(url), Ok(link)) = (url, document().create_element("a")) {
+    if let Ok(blob) = Blob::new_with_str_sequence(&js_sys::Array::of1(&contents.into())) {
+        download_blob(name, &blob);
+    }
+}
+
+pub fn download_blob(name: &str, blob: &Blob) {
+    if let (Ok(url), Ok(link)) = (Url::create_object_url_with_blob(blob), document().create_element("a")) {
         let link: HtmlAnchorElement = link.unchecked_into();
         link.set_href(&url);
         link.set_download(name);

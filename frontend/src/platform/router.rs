@@ -69,7 +69,11 @@ pub fn param(name: &str) -> String {
 
 /// Changes the view without adding to the history. An empty value is left out.
 pub fn set_param(name: &str, value: &str) {
-    let Some(url) = here_with(&[(name, value)]) else { return };
+    set_params(&[(name, value)]);
+}
+
+pub fn set_params(params: &[(&str, &str)]) {
+    let Some(url) = here_with(params) else { return };
     let _ =
         window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(&url.href())));
     // Browsers may refuse rapid changes to the history, and the view should follow all the same.

@@ -1,10 +1,10 @@
 //! The shared client over the bridge's WebSockets.
 
-use std::time::Duration;
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
 
 use bytes::Bytes;
 use futures::{
-    FutureExt, StreamExt,
+    FutureExt, StreamExt, TryFutureExt,
     future::{LocalBoxFuture, ready},
     sink,
 };
@@ -14,7 +14,10 @@ use gloo_net::{
 };
 use kwire_shared::{
     bridge::{Auth, Control},
-    client::{Cause, ERROR_CODE_HEADER, Error, Event, HttpReply, HttpRequest, Link, Target, Transport},
+    client::{
+        Cause, ERROR_CODE_HEADER, Error, Event, HttpReply, HttpRequest, Link, SieveLine, SievedLink, Target, Transport,
+    },
+    records::sieve::{Order, Report},
 };
 
 use crate::platform::{browser, router};
@@ -23,8 +26,47 @@ pub struct Bridge {
     pub cluster: String,
 }
 
+/// The text messages about the sieve on one socket.
+struct Sieving {
+    socket: web_sys::WebSocket,
+    /// Each comes just before its reply.
+    reports: RefCell<BTreeMap<i32, Report>>,
+}
+
+impl SieveLine for Sieving {
+    fn order(&self, order: &Order) {
+        // If the socket is closed, the Fetch that follows says so.
+        let _ = self.socket.send_with_str(&serde_json::to_string(order).unwrap_or_default());
+    }
+
+    fn take_report(&self, correlation_id: i32) -> Option<Report> {
+        self.reports.borrow_mut().remove(&correlation_id)
+    }
+}
+
+impl Sieving {
+    /// The reports of searches that were cancelled are never taken.
+    const MAX_REPORTS: usize = 16;
+
+    /// Gives whether the message was a report.
+    fn take_in(&self, message: &Result<Message, WebSocketError>) -> bool {
+        let Ok(Message::Text(text)) = message else { return false };
+        let Ok(report) = serde_json::from_str::<Report>(text) else { return false };
+        let mut reports = self.reports.borrow_mut();
+        if reports.len() == Self::MAX_REPORTS {
+            reports.pop_first();
+        }
+        reports.insert(report.correlation_id, report);
+        true
+    }
+}
+
 impl Transport for Bridge {
     fn connect(&self, target: Target) -> LocalBoxFuture<'static, Result<Link, Error>> {
+        Box::pin(self.connect_with_sieve(target).map_ok(|(link, _)| link))
+    }
+
+    fn connect_with_sieve(&self, target: Target) -> LocalBoxFuture<'static, Result<SievedLink, Error>> {
         let url = router::bridge_socket(&format!("ws/{}/{target}", self.cluster));
         Box::pin(async move {
             let no_bridge = || Error::unreachable(Cause::Bridge, "the kwire bridge cannot be reached");
@@ -46,15 +88,20 @@ impl Transport for Bridge {
                     return Err(Error::unreachable(Cause::Bridge, "the bridge is of another version: reload the page"));
                 }
             };
-            Ok(Link {
+            let has_sieve = serde_json::from_str::<serde_json::Value>(&first).is_ok_and(|hello| hello["sieve"] == true);
+            let sieving = Rc::new(Sieving { socket: raw.clone(), reports: RefCell::default() });
+            let line = has_sieve.then(|| sieving.clone() as Rc<dyn SieveLine>);
+            let others = socket.filter(move |message| ready(!sieving.take_in(message)));
+            let link = Link {
                 node,
                 needs_sign_in: auth == Auth::Personal,
                 lifetime: expires_in_ms.map(Duration::from_millis),
                 frames: Box::pin(sink::unfold(raw, |raw, frame: Bytes| {
                     ready(raw.send_with_u8_array(&frame).map(|()| raw).map_err(drop))
                 })),
-                events: socket.filter_map(|message| ready(event(message))).boxed_local(),
-            })
+                events: others.filter_map(|message| ready(event(message))).boxed_local(),
+            };
+            Ok((link, line))
         })
     }
 

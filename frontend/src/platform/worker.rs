@@ -1,14 +1,27 @@
 //! The page's end of the worker that decodes records.
 
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
 use bytes::Bytes;
-use futures::{StreamExt, channel::mpsc, lock::Mutex};
+use futures::{
+    FutureExt, StreamExt,
+    channel::mpsc,
+    future::{LocalBoxFuture, Shared},
+    lock::Mutex,
+};
 use js_sys::{Array, ArrayBuffer, Uint8Array};
 use kwire_shared::{
-    admin::browse::Decoder,
+    admin::browse::{Decoder, Processor, sieve_of},
     client::Error,
     records::{
         Chunk, Scanned,
+        job::{Done, Job},
         schema::{Question, Reply},
+        search::Condition,
+        sieve::Sieve,
         work::{Answer, Setup, Task},
     },
 };
@@ -18,18 +31,35 @@ use web_sys::{Event, MessageEvent, WorkerOptions, WorkerType};
 
 use crate::platform::browser;
 
+thread_local! {
+    /// A worker that has been loaded ahead, and has no setup yet.
+    static SPARE: RefCell<Option<Worker>> = const { RefCell::new(None) };
+}
+
 /// Dropping it stops it at once, even in the middle of a jq expression that never ends.
 pub struct Worker {
     worker: web_sys::Worker,
     /// Each is its JSON and the buffer that the task came in. `None` says that the worker has failed.
     answers: Mutex<mpsc::UnboundedReceiver<Option<Array>>>,
     /// Goes to and fro, since a new buffer costs a page fault for every 4 KiB.
-    buffer: std::cell::Cell<Option<ArrayBuffer>>,
+    buffer: Cell<Option<ArrayBuffer>>,
     _listener: Closure<dyn Fn(Event)>,
 }
 
 impl Worker {
     pub async fn start(setup: Setup) -> Result<Self, Error> {
+        let worker = SPARE.take().map_or_else(Self::load, Ok)?;
+        // Until it has said that it is ready, a message to it would be lost.
+        worker.answers.lock().await.next().await.flatten().ok_or_else(failed)?;
+        worker.ask(&Task::Configure(Box::new(setup)), &[]).await.map(|_| worker)
+    }
+
+    /// Loads the one that the next [`Self::start`] takes, which is a good part of a short search.
+    pub fn prepare() {
+        SPARE.set(SPARE.take().or_else(|| Self::load().ok()));
+    }
+
+    fn load() -> Result<Self, Error> {
         let options = WorkerOptions::new();
         options.set_type(WorkerType::Module);
         let worker =
@@ -43,24 +73,26 @@ impl Worker {
         });
         worker.set_onmessage(Some(listener.as_ref().unchecked_ref()));
         worker.set_onerror(Some(listener.as_ref().unchecked_ref()));
-        let worker = Self { worker, answers: Mutex::new(answers), buffer: None.into(), _listener: listener };
-        // Until it has said that it is ready, a message to it would be lost.
-        worker.answers.lock().await.next().await.flatten().ok_or_else(failed)?;
-        worker.ask(&Task::Configure(Box::new(setup)), &[]).await.map(|_| worker)
+        Ok(Self { worker, answers: Mutex::new(answers), buffer: None.into(), _listener: listener })
     }
 
     pub async fn ask(&self, task: &Task, records: &[u8]) -> Result<Answer, Error> {
-        match self.exchange(task, records).await? {
+        match self.exchange(task, records).await?.0 {
             Answer::Failed(why) => Err(Error::Invalid(why)),
             answer => Ok(answer),
         }
     }
 
     pub async fn question(&self, question: &Question) -> Result<Reply, Error> {
-        self.exchange::<Result<Reply, String>>(question, &[]).await?.map_err(Error::Invalid)
+        self.exchange::<Result<Reply, String>>(question, &[]).await?.0.map_err(Error::Invalid)
     }
 
-    async fn exchange<T: DeserializeOwned>(&self, task: &impl Serialize, records: &[u8]) -> Result<T, Error> {
+    /// Gives the answer, and a job's output.
+    async fn exchange<T: DeserializeOwned>(
+        &self,
+        task: &impl Serialize,
+        records: &[u8],
+    ) -> Result<(T, Uint8Array), Error> {
         let mut answers = self.answers.lock().await;
         let length = records.len() as u32;
         let buffer =
@@ -71,7 +103,8 @@ impl Worker {
         self.worker.post_message_with_transfer(&message, &Array::of1(&buffer)).map_err(|_| failed())?;
         let answer = answers.next().await.flatten().ok_or_else(failed)?;
         self.buffer.set(answer.get(1).dyn_into().ok());
-        answer.get(0).as_string().and_then(|json| serde_json::from_str(&json).ok()).ok_or_else(failed)
+        let said = answer.get(0).as_string().and_then(|json| serde_json::from_str(&json).ok());
+        said.zip(answer.get(2).dyn_into().ok()).ok_or_else(failed)
     }
 }
 
@@ -85,29 +118,65 @@ impl Decoder for Worker {
     }
 }
 
-/// Workers that take chunks in turn.
+impl Processor for Worker {
+    async fn work(&self, job: Job, records: Bytes) -> Result<(Done, Bytes), Error> {
+        let (done, output) = self.exchange::<Result<Done, String>>(&job, &records).await?;
+        Ok((done.map_err(Error::Invalid)?, output.to_vec().into()))
+    }
+}
+
+/// A worker that starts when it is first waited for.
+type Lazy = Shared<LocalBoxFuture<'static, Result<Rc<Worker>, Error>>>;
+
+/// Workers with one search, up to four, which take chunks in turn.
 pub struct WorkerPool {
-    workers: Vec<Worker>,
-    turn: std::cell::Cell<usize>,
+    first: Rc<Worker>,
+    others: Vec<Lazy>,
+    turn: Cell<usize>,
+    pub sieve: Option<Sieve>,
 }
 
 impl WorkerPool {
-    /// A search gets a worker for each core, up to four, and anything else gets one.
-    pub async fn start(setup: Setup) -> Result<Self, Error> {
+    /// What a sieve leaves is mostly less than this, and not worth starting another worker for.
+    const LIGHT_BYTES: usize = 32 << 10;
+
+    pub async fn start(setup: &Setup, conditions: &[Condition]) -> Result<Self, Error> {
+        let one = || {
+            let (setup, conditions) = (setup.clone(), conditions.to_vec());
+            async move {
+                let worker = Worker::start(setup).await?;
+                Ok((sieve_of(&worker, &conditions).await?, Rc::new(worker)))
+            }
+        };
         let cores = leptos::prelude::window().navigator().hardware_concurrency() as usize;
-        let count = if setup.search.is_some() { cores.clamp(1, 4) } else { 1 };
-        let workers = futures::future::try_join_all((0..count).map(|_| Worker::start(setup.clone()))).await?;
-        Ok(Self { workers, turn: 0.into() })
+        let lazy = |_| one().map(|started: Result<_, Error>| Ok(started?.1)).boxed_local().shared();
+        let (sieve, first) = one().await?;
+        Ok(Self { first, others: (1..cores.min(4)).map(lazy).collect(), turn: 0.into(), sieve })
     }
 
     pub fn first(&self) -> &Worker {
-        &self.workers[0]
+        &self.first
+    }
+
+    async fn next(&self, records: &[u8]) -> Result<Rc<Worker>, Error> {
+        let turn = self.turn.replace((self.turn.get() + 1) % (self.others.len() + 1));
+        match self.others.get(turn).filter(|_| records.len() > Self::LIGHT_BYTES) {
+            Some(other) => other.clone().await,
+            None => Ok(self.first.clone()),
+        }
     }
 }
 
 impl Decoder for WorkerPool {
     async fn scan(&self, chunk: Chunk, records: Bytes, limit: usize) -> Result<Scanned, Error> {
-        self.workers[self.turn.replace((self.turn.get() + 1) % self.workers.len())].scan(chunk, records, limit).await
+        self.next(&records).await?.scan(chunk, records, limit).await
+    }
+}
+
+/// Only for jobs that leave nothing behind in a worker, such as counts and exports.
+impl Processor for WorkerPool {
+    async fn work(&self, job: Job, records: Bytes) -> Result<(Done, Bytes), Error> {
+        self.next(&records).await?.work(job, records).await
     }
 }
 

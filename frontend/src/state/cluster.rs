@@ -22,6 +22,9 @@ use crate::{
     },
 };
 
+/// How many changes keep their exchanges in the drawer.
+const KEPT_CHANGES: usize = 20;
+
 /// One cluster, for as long as the page is open. Credentials live in its client, and nowhere else.
 #[derive(Clone, Copy)]
 pub struct Cluster {
@@ -175,6 +178,15 @@ impl Cluster {
         self.id.track();
         self.history_changed.track();
         self.runner.get_value()
+    }
+
+    /// For once something has been applied. Everything on the page reads again.
+    pub fn note_change(self, action: &Arc<Action>) {
+        self.changes.update(|changes| {
+            changes.insert(0, action.clone());
+            changes.truncate(KEPT_CHANGES);
+        });
+        self.refresh.notify();
     }
 
     /// A place in the drawer for an action, for as long as the current part of the page is there.

@@ -11,4 +11,5 @@ pub mod sampler;
 pub mod site;
 pub mod storage;
 pub mod stored;
+pub mod task;
 pub mod team;

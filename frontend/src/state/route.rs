@@ -36,6 +36,7 @@ pub enum Page {
     Records(String),
     /// By its topic, partition and offset.
     Record(String, i32, i64),
+    Find,
     Partitions,
     Groups,
     Group(String),
@@ -58,12 +59,13 @@ pub enum Page {
 const NO_SUCH_PAGE: &str = "There is no such page.";
 
 /// A cluster's navigation.
-pub const NAVIGATION: [(&str, Page); 16] = [
+pub const NAVIGATION: [(&str, Page); 17] = [
     ("Overview", Page::Overview),
     ("Timeline", Page::Timeline),
     ("Alerts", Page::Alerts),
     ("Brokers", Page::Brokers),
     ("Topics", Page::Topics),
+    ("Follow a key", Page::Find),
     ("Partitions", Page::Partitions),
     ("Groups", Page::Groups),
     ("Transactions", Page::Transactions),
@@ -145,6 +147,7 @@ impl Page {
             ["principals"] => Self::Principals,
             ["principals", name] if name.contains(':') => Self::Principal(name.into()),
             ["principals", user] => Self::user(user),
+            ["find"] => Self::Find,
             ["partitions"] => Self::Partitions,
             ["groups"] => Self::Groups,
             ["groups", id] => Self::Group(id.into()),
@@ -185,6 +188,7 @@ impl Page {
             Self::Subject(name) => at(&["schemas", name]),
             Self::Principals => at(&["principals"]),
             Self::Principal(name) => at(&["principals", name]),
+            Self::Find => at(&["find"]),
             Self::Partitions => at(&["partitions"]),
             Self::Groups => at(&["groups"]),
             // A group's id is free text, and no path can hold these three.

@@ -1,4 +1,5 @@
-//! The worker's message loop. A message is a task or a question as JSON, and bytes whose buffer goes back with the answer.
+//! The worker's message loop. A message is a task, a question or a job as JSON, and bytes whose buffer goes back with
+//! the answer. A job's output goes with them.
 
 #[cfg(not(target_arch = "wasm32"))]
 fn main() {}
@@ -22,24 +23,33 @@ fn main() {
         if response.ok() { Ok(text) } else { Err(text.trim().to_owned()) }
     };
     wasm_bindgen_futures::spawn_local(async move {
-        let say = |answer: serde_json::Result<String>, buffer: ArrayBuffer| {
-            let message = Array::of2(&answer.unwrap_or_default().into(), &buffer);
-            drop(scope.post_message_with_transfer(&message, &Array::of1(&buffer)));
+        let say = |answer: serde_json::Result<String>, buffer: ArrayBuffer, output: &[u8]| {
+            let output = Uint8Array::from(output);
+            let message = Array::of3(&answer.unwrap_or_default().into(), &buffer, &output);
+            drop(scope.post_message_with_transfer(&message, &Array::of2(&buffer, &output.buffer())));
         };
         let mut engine = kwire_formats::Engine::default();
-        say(serde_json::to_string(&Answer::Ready), ArrayBuffer::new(0));
+        say(serde_json::to_string(&Answer::Ready), ArrayBuffer::new(0), &[]);
         while let Some(message) = messages.next().await {
             let parts: Array = message.unchecked_into();
             let bytes: Uint8Array = parts.get(1).unchecked_into();
             let json = parts.get(0).as_string().unwrap_or_default();
-            let answer = match serde_json::from_str(&json) {
-                Ok(task) => serde_json::to_string(&engine.answer(task, &bytes.to_vec(), &get).await),
-                Err(error) => match serde_json::from_str(&json) {
+            let mut output = Vec::new();
+            let answer = if let Ok(task) = serde_json::from_str(&json) {
+                serde_json::to_string(&engine.answer(task, &bytes.to_vec(), &get).await)
+            } else if let Ok(job) = serde_json::from_str(&json) {
+                let done = engine.work(job, &bytes.to_vec(), &get).await.map(|(done, bytes)| {
+                    output = bytes;
+                    done
+                });
+                serde_json::to_string(&done)
+            } else {
+                match serde_json::from_str(&json) {
                     Ok(question) => serde_json::to_string(&engine.reply(question, &get).await),
-                    Err(_) => serde_json::to_string(&Answer::Failed(error.to_string())),
-                },
+                    Err(error) => serde_json::to_string(&Answer::Failed(error.to_string())),
+                }
             };
-            say(answer, bytes.buffer());
+            say(answer, bytes.buffer(), &output);
         }
     });
 }

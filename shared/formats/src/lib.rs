@@ -1,9 +1,11 @@
 //! Decodes, filters and encodes records, for any host. It has no sockets: the host fetches schemas for it.
 
+mod edit;
 mod error;
 pub mod files;
 mod filter;
 mod formats;
+mod jobs;
 mod questions;
 mod reader;
 mod registry;
@@ -13,13 +15,17 @@ use std::ops::ControlFlow;
 use kwire_shared::records::{
     self, Chunk, Data, Decoded, Found, MAX_RECORD_BYTES, Raw, Scanned, Status,
     framing::{SchemaId, Side},
+    job::Taken,
+    profile::Profiler,
     schema::{Choice, Reply},
+    search::{By, Condition},
     work::{Answer, Setup, Task},
 };
 
+pub use self::filter::Mesh;
 use self::{
     error::Error,
-    filter::Filter,
+    filter::{Filter, jq::Jq},
     formats::Shown,
     reader::{Context, Reader},
     registry::Registry,
@@ -36,7 +42,9 @@ pub struct Engine {
     setup: Setup,
     key: Reader,
     value: Reader,
-    filter: Option<Filter>,
+    filter: Filter,
+    edit: Option<Jq>,
+    profiler: Profiler,
     registry: Registry,
     /// Of the key, and of the value.
     subjects: [String; 2],
@@ -97,59 +105,71 @@ impl Engine {
     fn configure(&mut self, setup: Setup) -> Result<(), Error> {
         self.key = Reader::new(&setup.key).map_err(|why| why.within("the key's format"))?;
         self.value = Reader::new(&setup.value).map_err(|why| why.within("the value's format"))?;
-        self.filter = setup.search.as_ref().map(|(by, text)| Filter::new(by, text)).transpose()?;
+        let condition = |(by, text): &(String, String)| match By::named(by) {
+            Some(by) => Ok(Condition::new(by, text)),
+            None => Err(Error::Search(format!("there is no search by {by:?}"))),
+        };
+        self.search(setup.search.as_ref().map(condition).transpose()?.as_slice())?;
+        (self.edit, self.profiler) = (None, Profiler::default());
         self.registry = Registry::new(setup.registry_url.clone());
         self.subjects = Side::BOTH.map(|side| side.subject(&setup.topic));
         self.setup = setup;
         Ok(())
     }
 
+    fn search(&mut self, conditions: &[Condition]) -> Result<(), Error> {
+        self.filter = Filter::new(conditions, [self.key.is_coded(), self.value.is_coded()])?;
+        Ok(())
+    }
+
     fn scan(&self, records: &[u8], chunk: &Chunk, limit: usize) -> Scanned {
-        let (mut scanned, mut weight) = (Scanned::default(), 0);
+        let (mut found, mut weight) = (Vec::new(), 0);
+        let keep = |raw: &Raw, decoded: Option<Found>| {
+            found.push(decoded.unwrap_or_else(|| self.decode(raw, chunk.partition)));
+            weight += found.last().map_or(0, Found::weight);
+            found.len() < limit && weight <= MAX_ANSWER_BYTES
+        };
+        let Taken { seen, stopped_at, problems, remarks, .. } = self.each_match(records, chunk, keep);
+        Scanned { found, seen, stopped_at, problems: [problems, remarks].concat() }
+    }
+
+    /// Shows each match to `keep`, decoded if the search had to do that. `keep` gives whether it has room for more.
+    fn each_match(&self, records: &[u8], chunk: &Chunk, mut keep: impl FnMut(&Raw, Option<Found>) -> bool) -> Taken {
+        let (mut taken, mut has_room) = (Taken::default(), true);
         let (mut tried, mut failures, mut failure) = (0, 0, String::new());
         let mut problems = records::read(records, chunk, |raw| {
-            if scanned.found.len() >= limit || weight > MAX_ANSWER_BYTES {
-                scanned.stopped_at = Some(raw.offset);
+            if !has_room {
+                taken.stopped_at = Some(raw.offset);
                 return ControlFlow::Break(());
             }
-            scanned.seen += u64::from(matches!(raw.status, Status::Data | Status::Aborted));
-            let is_plain = [(&self.key, raw.key), (&self.value, raw.value)]
-                .iter()
-                .all(|(reader, bytes)| reader.shows_as_is(*bytes))
-                && Side::BOTH.iter().all(|side| side.in_headers(raw.headers.iter().copied()).is_none());
-            let may_match = self.filter.as_ref().is_none_or(|filter| filter.may_match(raw, is_plain));
-            if may_match && (raw.status == Status::Data || self.setup.shows_hidden) {
-                let found = self.decode(raw, chunk.partition);
-                tried += 1;
-                match self
-                    .filter
-                    .as_ref()
-                    .map_or(Ok(true), |filter| filter.matches(raw, &found, || self.stored(&found.record)))
-                {
-                    Ok(true) => {
-                        weight += found.weight();
-                        scanned.found.push(found);
-                    }
-                    Ok(false) if found.is_cut() => scanned.problems.push(format!(
-                        "offset {} of partition {} is too large to decode, so only its bytes were searched",
-                        raw.offset, chunk.partition
-                    )),
-                    Ok(false) => {}
-                    Err(why) => (failures, failure) = (failures + 1, why.to_string()),
-                }
+            taken.seen += u64::from(matches!(raw.status, Status::Data | Status::Aborted));
+            if (raw.status != Status::Data && !self.setup.shows_hidden) || !self.filter.may_match(raw) {
+                return ControlFlow::Continue(());
+            }
+            let found = (!self.filter.matches_all()).then(|| self.decode(raw, chunk.partition));
+            tried += 1;
+            match found.as_ref().map_or(Ok(true), |it| self.filter.matches(raw, it, || self.stored(&it.record))) {
+                Ok(true) => (taken.matched, has_room) = (taken.matched + 1, keep(raw, found)),
+                Ok(false) if found.is_some_and(|it| it.is_cut()) => taken.remarks.push(format!(
+                    "offset {} of partition {} is too large to decode, so only its bytes were searched",
+                    raw.offset, chunk.partition
+                )),
+                Ok(false) => {}
+                Err(why) => (failures, failure) = (failures + 1, why.to_string()),
             }
             ControlFlow::Continue(())
         });
-        problems.append(&mut scanned.problems);
+        taken.problems.append(&mut problems);
         if failures > 0 && failures == tried {
-            problems.push(format!("the jq expression fails on some records, which count as no match: {failure:.200}"));
+            taken
+                .remarks
+                .push(format!("the jq expression fails on some records, which count as no match: {failure:.200}"));
         }
-        Scanned { problems, ..scanned }
+        taken
     }
 
     fn decode(&self, raw: &Raw, partition: i32) -> Found {
-        let headers = raw.headers.iter().flat_map(|&(key, value)| [Some(key), value]);
-        let length: usize = headers.chain([raw.key, raw.value]).flatten().map(<[u8]>::len).sum();
+        let length: usize = raw.parts().map(<[u8]>::len).sum();
         if length > MAX_RECORD_BYTES {
             let [key, value] = [raw.key, raw.value].map(|part| part.map(|it| &it[..it.len().min(BEGINNING_BYTES)]));
             return Found {

@@ -65,10 +65,9 @@ impl Reader {
         self.name.is_none()
     }
 
-    /// A quick guess that a payload is text, so that searching its bytes is searching what is shown.
-    pub fn shows_as_is(&self, bytes: Option<&[u8]>) -> bool {
-        matches!(self.name, None | Some("Text" | "JSON"))
-            && bytes.unwrap_or_default().iter().take(16).all(|byte| (b' '..=b'~').contains(byte))
+    /// Whether a format was chosen in which even a payload that is all text is shown as something else.
+    pub fn is_coded(&self) -> bool {
+        !matches!(self.name, None | Some("Text" | "JSON"))
     }
 
     pub fn decode(&self, bytes: Option<&[u8]>, context: Context) -> Decoded {
@@ -206,12 +205,11 @@ fn detect(
     has_registry: bool,
     attempt: impl Fn(&'static str, &str) -> Result<Decoded, Error>,
 ) -> Result<Decoded, Error> {
-    let is_control = |it: char| it.is_control() && !"\t\r\n".contains(it);
     // A few bytes of another encoding leave it text. Binary data has far more, or a control character.
     let odd = text::odd_bytes(bytes);
     let is_text = odd * 4 <= bytes.len()
         && !(odd > 0 && matches!(bytes[0], 0x80..=0x9f | 0xdc..=0xdf) && msgpack::decode(bytes).is_ok())
-        && bytes.utf8_chunks().all(|chunk| !chunk.valid().contains(is_control));
+        && bytes.utf8_chunks().all(|chunk| !chunk.valid().contains(text::is_control));
     // A Protobuf message that begins with a string begins with a line feed.
     let is_message = bytes.len() > 2
         && bytes[0] == b'\n'

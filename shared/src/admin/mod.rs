@@ -22,6 +22,7 @@ pub mod schemas;
 pub mod sight;
 pub mod topics;
 pub mod transactions;
+pub mod transfer;
 mod undo;
 pub mod users;
 
@@ -48,6 +49,7 @@ pub fn spoken() -> Vec<Speaks> {
         Speaks::call::<configs::Describe>(),
         Speaks::call::<fetch::Fetch>(),
         Speaks::call::<produce::Round>(),
+        produce::Producer::speaks(),
         Speaks::call::<groups::List>(),
         Speaks::call::<groups::DescribeClassic>(),
         Speaks::call::<groups::DescribeConsumer>(),

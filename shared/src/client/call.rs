@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     effect,
+    records::sieve::{Order, Report},
     schema::{OPEN, Versions},
     wire::Kind,
 };
@@ -62,6 +63,14 @@ pub trait Call {
 
     /// `keys` are in order, and never empty.
     fn request(&self, keys: &[Self::Key], version: i16, client: &Client) -> Self::Request;
+
+    /// What a bridge's sieve is to do with the reply about these keys.
+    fn order(&self, _keys: &[Self::Key], _correlation_id: i32) -> Option<Order> {
+        None
+    }
+
+    /// Is told what the sieve took out of a reply, just before that is read.
+    fn sieved(&self, _report: Report) {}
 
     /// An `Err` holds for every key. A key that is left out fails with [`Error::Missing`].
     fn read(
@@ -132,6 +141,8 @@ impl Client {
             batch_size: &|version| call.batch_size(version),
             route: &|key| call.route(key),
             request: &|keys, version, client| call.request(keys, version, client),
+            order: &|keys, correlation_id| call.order(keys, correlation_id),
+            sieved: &|report| call.sieved(report),
             read: &|keys, reply, version| call.read(keys, reply, version),
         };
         parts.ask(self, keys.into_iter().collect()).await
@@ -156,6 +167,8 @@ impl Client {
             batch_size: &|_| api.most_items,
             route: &route,
             request: &|keys, version, client| request(keys, Sending { version, timeout_ms: client.timeout_ms() }),
+            order: &|_, _| None,
+            sieved: &drop,
             read: &|keys, reply, _| read(keys, reply),
         };
         parts.ask(self, keys.into_iter().collect()).await
@@ -183,6 +196,8 @@ struct Parts<'a, M: Message, K, T> {
     batch_size: &'a dyn Fn(i16) -> usize,
     route: &'a dyn Fn(&K) -> Route,
     request: &'a dyn Fn(&[K], i16, &Client) -> M,
+    order: &'a dyn Fn(&[K], i32) -> Option<Order>,
+    sieved: &'a dyn Fn(Report),
     read: Read<'a, M, K, T>,
 }
 
@@ -225,6 +240,15 @@ impl<M: Message, K: Clone + Ord, T> Question for Asking<'_, M, K, T> {
 
     fn frame(&self, items: &[usize], version: i16, correlation_id: i32, client: &Client) -> Result<Bytes, Error> {
         (self.parts.request)(&self.keys_of(items), version, client).frame(version, correlation_id)
+    }
+
+    fn order(&self, items: &[usize], correlation_id: i32) -> Option<Order> {
+        // Only a request that waits is a Fetch, and the keys of another can be a great many to copy.
+        self.parts.terms.waits.then(|| (self.parts.order)(&self.keys_of(items), correlation_id))?
+    }
+
+    fn sieved(&self, report: Report) {
+        (self.parts.sieved)(report);
     }
 
     fn read(&self, items: &[usize], reply: Bytes, kind: Kind, throttled: &dyn Fn(Duration)) -> Result<Verdicts, Error> {

@@ -17,8 +17,9 @@ use futures::{
     stream::LocalBoxStream,
 };
 
-use super::{Cause, Client, Error, Event, Exchange, Link, Target, log};
+use super::{Cause, Client, Error, Event, Exchange, Link, SieveLine, Target, log};
 use crate::{
+    records::sieve::Report,
     schema::Direction,
     wire::{self, Kind, frame},
 };
@@ -28,6 +29,7 @@ pub struct Connection {
     pub broker: Target,
     pub needs_sign_in: bool,
     pub(super) lifetime: Option<Duration>,
+    pub(super) sieve: Option<Rc<dyn SieveLine>>,
     outbox: mpsc::UnboundedSender<Bytes>,
     state: Rc<RefCell<State>>,
     last_correlation_id: Cell<i32>,
@@ -48,7 +50,7 @@ impl Client {
     /// Opens a connection of the caller's own. Nothing is sent on it, not even ApiVersions.
     pub async fn dial(&self, target: Target) -> Result<Connection, Error> {
         let late = || Error::unreachable(Cause::Network, format!("connecting to broker {target} took too long"));
-        let link = self.in_time(self.shared.transport.connect(target)).await.ok_or_else(late)??;
+        let (link, sieve) = self.in_time(self.shared.transport.connect_with_sieve(target)).await.ok_or_else(late)??;
         let Link { node, needs_sign_in, lifetime, frames, events } = link;
         let (outbox, queued) = mpsc::unbounded();
         let (alive, dropped) = oneshot::channel();
@@ -67,6 +69,7 @@ impl Client {
             broker,
             needs_sign_in,
             lifetime,
+            sieve,
             outbox,
             state,
             last_correlation_id: Cell::new(0),
@@ -76,6 +79,16 @@ impl Client {
 
     /// Sends a frame as it is, waits for the reply and logs both. The reply is not checked against the schema.
     pub async fn exchange(&self, connection: &Connection, request: Bytes, kind: Kind) -> Result<Bytes, Error> {
+        Ok(self.exchange_reported(connection, request, kind).await?.0)
+    }
+
+    /// As [`Self::exchange`], with what the sieve took out of the reply.
+    pub(super) async fn exchange_reported(
+        &self,
+        connection: &Connection,
+        request: Bytes,
+        kind: Kind,
+    ) -> Result<(Bytes, Option<Report>), Error> {
         let (started, sent_unix_ms) = (self.now(), self.shared.transport.unix_ms());
         let patience = self.time_left();
         if patience.is_zero() {
@@ -89,9 +102,12 @@ impl Client {
                 Err(Error::Lost(format!("broker {} did not answer within {seconds:.0} s", connection.broker)))
             }
         };
+        let id = frame::correlation_id(&request, Direction::Request);
+        let report = connection.sieve.as_ref().zip(id).and_then(|(sieve, id)| sieve.take_report(id));
+        let label = &self.action.label;
         let exchange = Arc::new(Exchange {
             id: log::next_id(),
-            action: self.action.label.clone(),
+            action: if report.is_some() { format!("{label}, narrowed by the sieve").into() } else { label.clone() },
             broker: connection.broker,
             kind,
             request: wire::mask(&request, kind),
@@ -101,7 +117,7 @@ impl Client {
         });
         self.action.log().push(exchange.clone());
         self.shared.log.borrow_mut().push(exchange);
-        reply
+        Ok((reply?, report))
     }
 }
 

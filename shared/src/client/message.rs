@@ -30,6 +30,11 @@ impl Speaks {
         self.within(Versions::since(version))
     }
 
+    /// Without this version and those after it.
+    pub(crate) fn before(self, version: i16) -> Self {
+        self.within(Versions::new(0, version - 1))
+    }
+
     pub(super) fn within(self, versions: Versions) -> Self {
         Self { versions: self.versions.within(versions), ..self }
     }

@@ -32,7 +32,9 @@ pub use pool::Negotiated;
 pub use pursue::Rehearsed;
 pub use routing::Route;
 pub use service::{ERROR_CODE_HEADER, HttpExchange, HttpReply, HttpRequest, NOT_IN_REGISTRY};
-pub use transport::{Event, Link, Target, Transport};
+pub use transport::{Event, Link, SieveLine, SievedLink, Target, Transport};
+
+use crate::records::sieve::Sieve;
 
 /// A KRaft controller refuses a request that would write more than 10,000 records, so changes are split well below.
 pub(crate) const METADATA_RECORDS: usize = 5000;
@@ -49,6 +51,7 @@ pub struct Client {
     patience: Duration,
     /// When set, changes are collected here and not sent.
     rehearsal: Option<Rc<RefCell<Vec<Rehearsed>>>>,
+    sieve: Option<Rc<Sieve>>,
 }
 
 struct Shared {
@@ -73,13 +76,23 @@ impl Client {
             retry_until: deadline,
             patience: Self::TIMEOUT,
             rehearsal: None,
+            sieve: None,
         }
     }
 
     /// A handle for a new action, with a fresh deadline.
     pub fn begin(&self, label: impl Into<String>) -> Self {
-        Self { action: Action::new(label), patience: Self::TIMEOUT, rehearsal: None, ..self.clone() }
+        Self { action: Action::new(label), patience: Self::TIMEOUT, rehearsal: None, sieve: None, ..self.clone() }
             .within(Self::TIMEOUT)
+    }
+
+    /// The same action, whose reads of ranges a bridge may cut down by this sieve.
+    pub fn sieved_by(&self, sieve: Option<Sieve>) -> Self {
+        Self { sieve: sieve.map(Rc::new), ..self.clone() }
+    }
+
+    pub(crate) fn sieve(&self) -> Option<&Sieve> {
+        self.sieve.as_deref()
     }
 
     /// The same action, with a deadline that starts now.

@@ -13,6 +13,7 @@ use futures::future::{LocalBoxFuture, join_all};
 use super::{Cause, Client, Error, Route, Speaks, Target, pool::Ready};
 use crate::{
     effect,
+    records::sieve::{Order, Report},
     schema::ErrorCode,
     wire::{self, Kind},
 };
@@ -29,6 +30,8 @@ pub(super) trait Question {
     fn route(&self, item: usize) -> Route;
     fn batch_size(&self, version: i16) -> usize;
     fn frame(&self, items: &[usize], version: i16, correlation_id: i32, client: &Client) -> Result<Bytes, Error>;
+    fn order(&self, items: &[usize], correlation_id: i32) -> Option<Order>;
+    fn sieved(&self, report: Report);
     /// Keeps what the reply says of each item. An `Err` holds for all of them.
     fn read(&self, items: &[usize], reply: Bytes, kind: Kind, throttled: &dyn Fn(Duration)) -> Result<Verdicts, Error>;
 }
@@ -151,7 +154,8 @@ impl Pursuit<'_> {
         self.wait_out_throttle(ready).await?;
         let limit = if effect::is_for_writing(kind.api) { Duration::MAX } else { READ_ATTEMPT };
         let attempt = client.within(client.time_left().min(limit));
-        let frame = self.question.frame(items, kind.version, connection.next_correlation_id(), &attempt)?;
+        let correlation_id = connection.next_correlation_id();
+        let frame = self.question.frame(items, kind.version, correlation_id, &attempt)?;
         if effect::writes(&frame, kind) {
             if let Some(requests) = &client.rehearsal {
                 let frame = wire::mask(&frame, kind);
@@ -160,7 +164,11 @@ impl Pursuit<'_> {
             }
             self.has_written.set(true);
         }
-        let reply = attempt.exchange(connection, frame, kind).await?;
+        if let Some(sieve) = &connection.sieve {
+            self.question.order(items, correlation_id).iter().for_each(|order| sieve.order(order));
+        }
+        let (reply, report) = attempt.exchange_reported(connection, frame, kind).await?;
+        report.into_iter().for_each(|report| self.question.sieved(report));
         let throttled = |pause| ready.throttled_until.set(ready.throttled_until.get().max(client.now() + pause));
         self.question.read(items, reply, kind, &throttled)
     }

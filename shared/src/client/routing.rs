@@ -17,6 +17,8 @@ pub(super) struct Routes {
     topics: HashMap<Arc<str>, Arc<Topic>>,
     /// Topics to ask about again. What is held of them stays, for its epochs.
     doubted: BTreeSet<Arc<str>>,
+    /// Partitions whose old leader has just named the new one, so that its refusal calls for no Metadata.
+    hinted: BTreeSet<Partition>,
     coordinators: HashMap<String, i32>,
 }
 
@@ -79,6 +81,23 @@ impl Client {
         self.shared.routes.borrow().topics.get(topic)?.id
     }
 
+    /// How many partitions a topic has, as of the last Metadata that named it.
+    pub(crate) fn known_partition_count(&self, topic: &str) -> Option<usize> {
+        Some(self.shared.routes.borrow().topics.get(topic)?.partitions.len())
+    }
+
+    /// Takes the word of a broker that has refused a request on who leads now (KIP-951), if that is news.
+    pub(crate) fn follow_hint(&self, partition: &Partition, leader: i32, epoch: i32) {
+        let routes = &mut *self.shared.routes.borrow_mut();
+        let Some(topic) = routes.topics.get_mut(&partition.topic).filter(|_| leader >= 0) else { return };
+        let Ok(place) = topic.partitions.binary_search_by_key(&partition.index, |state| state.index) else { return };
+        if topic.partitions[place].leader_epoch.is_some_and(|held| held < epoch) {
+            let state = &mut Arc::make_mut(topic).partitions[place];
+            (state.leader, state.leader_epoch) = (Some(leader), Some(epoch));
+            routes.hinted.insert(partition.clone());
+        }
+    }
+
     /// A broker lists only the groups that it coordinates, which saves asking.
     pub fn learn_coordinators(&self, coordinators: impl IntoIterator<Item = (String, i32)>) {
         self.shared.routes.borrow_mut().coordinators = coordinators.into_iter().collect();
@@ -105,7 +124,11 @@ impl Client {
         match route {
             Route::Any | Route::Node(_) => {}
             Route::Controller => routes.controller = None,
-            Route::Leader(partition) => drop(routes.doubted.insert(partition.topic.clone())),
+            Route::Leader(partition) => {
+                if !routes.hinted.remove(partition) {
+                    routes.doubted.insert(partition.topic.clone());
+                }
+            }
             Route::Coordinator(group) => drop(routes.coordinators.remove(group)),
         }
     }

@@ -1,15 +1,20 @@
 //! What a host gives the client: connections and a clock.
 
-use std::{fmt, pin::Pin, time::Duration};
+use std::{fmt, pin::Pin, rc::Rc, time::Duration};
 
 use bytes::Bytes;
-use futures::{Sink, future::LocalBoxFuture, stream::LocalBoxStream};
+use futures::{Sink, TryFutureExt, future::LocalBoxFuture, stream::LocalBoxStream};
 
 use super::{Error, HttpReply, HttpRequest};
+use crate::records::sieve::{Order, Report};
 
 /// Everything that the client needs from the world: sockets, a clock and tasks.
 pub trait Transport {
     fn connect(&self, target: Target) -> LocalBoxFuture<'static, Result<Link, Error>>;
+    /// As [`Self::connect`], with the way to its sieve where the connection leads through a bridge that has one.
+    fn connect_with_sieve(&self, target: Target) -> LocalBoxFuture<'static, Result<SievedLink, Error>> {
+        Box::pin(self.connect(target).map_ok(|link| (link, None)))
+    }
     /// Time since any fixed moment. It never goes back.
     fn now(&self) -> Duration;
     fn unix_ms(&self) -> i64;
@@ -19,6 +24,17 @@ pub trait Transport {
     fn call(&self, _request: HttpRequest) -> LocalBoxFuture<'static, Result<HttpReply, Error>> {
         Box::pin(async { Err(Error::Invalid("no schema registry can be reached from here".into())) })
     }
+}
+
+/// A connection, and its sieve if it has one.
+pub type SievedLink = (Link, Option<Rc<dyn SieveLine>>);
+
+/// What is said to a bridge's sieve, beside the frames of one connection.
+pub trait SieveLine {
+    /// Sends it at once, and so before the Fetch that it names.
+    fn order(&self, order: &Order);
+    /// For a reply that has come. `None` if it is the broker's own.
+    fn take_report(&self, correlation_id: i32) -> Option<Report>;
 }
 
 /// Brokers are named by id: only the transport knows addresses.

@@ -83,6 +83,11 @@ impl Runner {
         Applied { id, outcomes, unstored }
     }
 
+    /// Adds the entry of a transfer, or replaces it.
+    pub fn record(&self, entry: Entry) -> Result<(), StorageError> {
+        self.put(entry)
+    }
+
     fn settle(&self, id: i64, plan: &Plan, outcomes: &[Outcome]) {
         self.edit(id, |entry| {
             if matches!(entry.unfinished, Some(Change::Batch(_))) && !plan.title.starts_with("Undo: ") {

@@ -64,13 +64,17 @@ impl Codec {
 
     /// Fails past the limit on a batch's size.
     pub fn inflate(self, bytes: &[u8]) -> Result<Vec<u8>, String> {
+        self.inflate_within(bytes, MAX_INFLATED_BYTES)
+    }
+
+    pub(super) fn inflate_within(self, bytes: &[u8], limit: usize) -> Result<Vec<u8>, String> {
         let mut out = Vec::new();
         let inflated = match self {
             Self::None => return Ok(bytes.to_vec()),
-            Self::Gzip => drain(flate2::read::MultiGzDecoder::new(bytes), &mut out),
-            Self::Snappy => snappy(bytes, &mut out),
-            Self::Lz4 => lz4(bytes, &mut out),
-            Self::Zstd => zstd(bytes).map(|inflated| out = inflated),
+            Self::Gzip => drain(flate2::read::MultiGzDecoder::new(bytes), &mut out, limit),
+            Self::Snappy => snappy(bytes, &mut out, limit),
+            Self::Lz4 => lz4(bytes, &mut out, limit),
+            Self::Zstd => zstd(bytes, limit).map(|inflated| out = inflated),
         };
         inflated.map(|()| out).map_err(|problem| format!("the {} data {problem}", self.name()))
     }
@@ -81,29 +85,29 @@ impl Codec {
 enum InflateError {
     #[error("is damaged: {0}")]
     Damaged(String),
-    #[error("inflates past the limit of {} MiB", MAX_INFLATED_BYTES >> 20)]
-    TooLarge,
+    #[error("inflates past the limit of {} MiB", .0 >> 20)]
+    TooLarge(usize),
 }
 
 fn damaged(error: impl std::fmt::Display) -> InflateError {
     InflateError::Damaged(error.to_string())
 }
 
-fn within_limit(length: usize) -> Result<(), InflateError> {
-    if length > MAX_INFLATED_BYTES { Err(InflateError::TooLarge) } else { Ok(()) }
+fn within_limit(length: usize, limit: usize) -> Result<(), InflateError> {
+    if length > limit { Err(InflateError::TooLarge(limit)) } else { Ok(()) }
 }
 
-fn drain(decoder: impl Read, out: &mut Vec<u8>) -> Result<(), InflateError> {
-    decoder.take((MAX_INFLATED_BYTES + 1 - out.len()) as u64).read_to_end(out).map_err(damaged)?;
-    within_limit(out.len())
+fn drain(decoder: impl Read, out: &mut Vec<u8>, limit: usize) -> Result<(), InflateError> {
+    decoder.take((limit + 1 - out.len()) as u64).read_to_end(out).map_err(damaged)?;
+    within_limit(out.len(), limit)
 }
 
 /// Java's clients put blocks in xerial's framing, and librdkafka writes one raw block.
-fn snappy(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), InflateError> {
+fn snappy(bytes: &[u8], out: &mut Vec<u8>, limit: usize) -> Result<(), InflateError> {
     let mut block = |block: &[u8]| {
         let start = out.len();
         let end = start.saturating_add(snap::raw::decompress_len(block).map_err(damaged)?);
-        within_limit(end)?;
+        within_limit(end, limit)?;
         out.resize(end, 0);
         snap::raw::Decoder::new().decompress(block, &mut out[start..]).map(drop).map_err(damaged)
     };
@@ -120,17 +124,17 @@ fn snappy(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), InflateError> {
     Ok(())
 }
 
-fn lz4(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), InflateError> {
+fn lz4(bytes: &[u8], out: &mut Vec<u8>, limit: usize) -> Result<(), InflateError> {
     // With magic 0, Kafka took the header's checksum over the wrong bytes (KIP-57), so it is worked out afresh.
     let checked = 4..if bytes.get(4).is_some_and(|flags| flags & 8 != 0) { 14 } else { 6 };
     let rest = bytes.get(checked.end + 1..).ok_or_else(|| damaged("its header is cut short"))?;
     let checksum = [(twox_hash::XxHash32::oneshot(0, &bytes[checked.clone()]) >> 8) as u8];
-    drain(lz4_flex::frame::FrameDecoder::new(bytes[..checked.end].chain(&checksum[..]).chain(rest)), out)
+    drain(lz4_flex::frame::FrameDecoder::new(bytes[..checked.end].chain(&checksum[..]).chain(rest)), out, limit)
 }
 
-fn zstd(bytes: &[u8]) -> Result<Vec<u8>, InflateError> {
-    zrip::decompress_with_limit(bytes, MAX_INFLATED_BYTES).map_err(|error| match error {
-        zrip::DecompressError::OutputTooSmall => InflateError::TooLarge,
+fn zstd(bytes: &[u8], limit: usize) -> Result<Vec<u8>, InflateError> {
+    zrip::decompress_with_limit(bytes, limit).map_err(|error| match error {
+        zrip::DecompressError::OutputTooSmall => InflateError::TooLarge(limit),
         error => damaged(error),
     })
 }

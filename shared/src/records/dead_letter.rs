@@ -50,6 +50,21 @@ impl DeadLetter {
     }
 }
 
+/// Whether a framework added this header when it gave up on the record.
+pub fn is_added(header: &Header) -> bool {
+    const PREFIXES: [&str; 8] = [
+        "kafka_dlt-",
+        "kafka_original-",
+        "kafka_exception-",
+        "retry_topic-",
+        "x-original-",
+        "x-exception-",
+        "__connect.errors.",
+        "__streams.errors.",
+    ];
+    PREFIXES.iter().any(|prefix| header.key.0.starts_with(prefix.as_bytes()))
+}
+
 fn values(headers: &[Header], name: String) -> impl Iterator<Item = &[u8]> {
     headers.iter().filter(move |it| it.key.0 == name).filter_map(|it| Some(&it.value.as_ref()?.0[..]))
 }

@@ -1,44 +1,69 @@
 //! Records in files: JSON Lines, which loses nothing and can be produced again, and CSV, which is for reading.
 
+use serde::Serialize;
 use serde_json::json;
 
-pub use super::import::{import_records, read_json_lines};
-use super::{Found, Header, Status, import::headers_from_json};
-use crate::sheet::cell;
-use crate::units;
+pub use super::import::{LineReader, import_records, read_json_lines};
+use super::{Data, Found, Header, Record, Status, import::headers_from_json};
+use crate::{sheet::cell, units};
 
 pub(super) const VERSION: u32 = 1;
+/// What a CSV export begins with.
+pub const CSV_HEADING: &str = "\u{feff}partition,offset,time,key,value,headers,status\r\n";
+
+#[derive(Serialize)]
+struct Line<'a> {
+    version: u32,
+    topic: &'a str,
+    partition: i32,
+    offset: i64,
+    timestamp: Option<i64>,
+    key: &'a Option<Data>,
+    value: &'a Option<Data>,
+    headers: &'a [Header],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+}
 
 /// The export that loses nothing, with one record on each line.
 pub fn json_lines<'a>(topic: &str, found: impl Iterator<Item = &'a Found>) -> String {
-    let line = |Found { record: it, .. }: &Found| {
-        let mut line = json!({
-            "version": VERSION, "topic": topic, "partition": it.partition, "offset": it.offset, "timestamp": it.timestamp,
-            "key": it.key, "value": it.value, "headers": it.headers,
-        });
-        if it.status != Status::Data {
-            line["status"] = json!(it.status);
-        }
-        format!("{line}\n")
-    };
-    found.map(line).collect()
+    let mut lines = Vec::new();
+    found.for_each(|found| write_json_line(&mut lines, topic, &found.record));
+    String::from_utf8(lines).unwrap_or_default()
+}
+
+/// Appends one line of [`json_lines`].
+pub fn write_json_line(out: &mut Vec<u8>, topic: &str, record: &Record) {
+    let &Record { partition, offset, timestamp, ref key, ref value, ref headers, status } = record;
+    let status = Some(status).filter(|&status| status != Status::Data);
+    let line = Line { version: VERSION, topic, partition, offset, timestamp, key, value, headers, status };
+    // Neither these types nor a vector can fail.
+    let _ = serde_json::to_writer(&mut *out, &line);
+    out.push(b'\n');
+}
+
+/// The last line of JSON Lines that lack some of the records that were asked for.
+pub fn cut_json_line(why: &str) -> String {
+    format!("{}\n", json!({"version": VERSION, "cut": why}))
 }
 
 /// The export of the decoded text.
 pub fn csv<'a>(found: impl Iterator<Item = &'a Found>) -> String {
-    let row = |Found { record, key, value }: &Found| {
-        let time = record.timestamp.and_then(units::instant).unwrap_or_default();
-        let [key, value] = [(&record.key, key), (&record.value, value)]
-            .map(|(raw, it)| raw.as_ref().map_or(String::new(), |_| cell(&it.text)));
-        format!(
-            "{},{},{time},{key},{value},{},{:?}\r\n",
-            record.partition,
-            record.offset,
-            cell(&json!(record.headers).to_string()),
-            record.status
-        )
-    };
-    "\u{feff}partition,offset,time,key,value,headers,status\r\n".to_owned() + &found.map(row).collect::<String>()
+    CSV_HEADING.to_owned() + &found.map(csv_row).collect::<String>()
+}
+
+/// One row of [`csv`].
+pub fn csv_row(Found { record, key, value }: &Found) -> String {
+    let time = record.timestamp.and_then(units::instant).unwrap_or_default();
+    let [key, value] = [(&record.key, key), (&record.value, value)]
+        .map(|(raw, it)| raw.as_ref().map_or(String::new(), |_| cell(&it.text)));
+    let headers = cell(&json!(record.headers).to_string());
+    format!("{},{},{time},{key},{value},{headers},{:?}\r\n", record.partition, record.offset, record.status)
+}
+
+/// As [`cut_json_line`], for CSV.
+pub fn cut_csv_row(why: &str) -> String {
+    format!(",,,,,,{}\r\n", cell(&format!("Cut: {why}")))
 }
 
 /// One on each line: `key=value`, or a key alone for a null value. `None` where that cannot say them exactly.

@@ -1,10 +1,13 @@
 //! Records to produce, from JSON: our own export, `kcat -J`, or a list of such objects.
 
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{Data, Header, NewRecord, Status, files::VERSION};
 use crate::{text::Imported, units::plural};
+
+const MAX_LINE_BYTES: usize = 96 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,6 +34,15 @@ struct Line<'a> {
     _broker: IgnoredAny,
 }
 
+/// The line with which an export says that it is not whole.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CutLine {
+    #[serde(rename = "version")]
+    _version: u32,
+    cut: String,
+}
+
 /// Why one line is not a record.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum LineError {
@@ -45,6 +57,10 @@ pub(super) enum LineError {
     Headers(serde_json::Error),
     #[error("its headers are not names and values in turn")]
     UnpairedHeaders,
+    #[error("it is not UTF-8. Save the file as UTF-8, and open it again")]
+    NotText,
+    #[error("it is longer than {} MiB. A file this large needs one record on each line", MAX_LINE_BYTES >> 20)]
+    TooLong,
 }
 
 /// As [`import_records`], without its notes.
@@ -61,11 +77,80 @@ pub fn import_records(text: &str) -> Result<Imported<Vec<NewRecord>>, String> {
     } else {
         ("line", (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).collect())
     };
-    let read = |&(number, json): &(usize, &str)| record(json).map_err(|why| format!("{unit} {number}: {why}"));
-    let records: Vec<_> = entries.iter().filter_map(|entry| read(entry).transpose()).collect::<Result<_, _>>()?;
-    let hidden = entries.len() - records.len();
-    let note = format!("Aborted records and markers are left out: {}.", plural(hidden, unit));
-    Ok(Imported { value: records, notes: Vec::from_iter((hidden > 0).then_some(note)) })
+    let mut passed = PassedOver::default();
+    let read = |(number, json): (usize, &str)| passed.read(json).map_err(|why| format!("{unit} {number}: {why}"));
+    let records = entries.into_iter().map(read).filter_map(Result::transpose).collect::<Result<_, _>>()?;
+    Ok(Imported { value: records, notes: passed.notes(unit) })
+}
+
+/// Reads JSON Lines piece by piece, so that a file of any size takes the memory of one piece.
+pub struct LineReader {
+    decoder: Decoder,
+    /// The beginning of the next line.
+    rest: String,
+    lines: u64,
+    passed: PassedOver,
+}
+
+impl Default for LineReader {
+    fn default() -> Self {
+        Self { decoder: UTF_8.new_decoder(), rest: String::new(), lines: 0, passed: PassedOver::default() }
+    }
+}
+
+impl LineReader {
+    /// The records whose lines end in these bytes, each with the number of its line.
+    pub fn feed(&mut self, bytes: &[u8], is_last: bool) -> Result<Vec<(u64, NewRecord)>, String> {
+        let old = self.rest.len();
+        self.rest.reserve(self.decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
+        let (result, _) = self.decoder.decode_to_string_without_replacement(bytes, &mut self.rest, is_last);
+        let is_damaged = result != DecoderResult::InputEmpty;
+        let ended = self.rest[old..].rfind('\n').map_or(0, |place| old + place + 1);
+        let ended = if is_last && !is_damaged { self.rest.len() } else { ended };
+        let mut records = Vec::new();
+        for line in self.rest[..ended].lines() {
+            self.lines += 1;
+            let read = if line.trim().is_empty() { Ok(None) } else { self.passed.read(line) };
+            records.extend(read.map_err(|why| format!("line {}: {why}", self.lines))?.map(|it| (self.lines, it)));
+        }
+        self.rest.drain(..ended);
+        let problem = if is_damaged { Some(LineError::NotText) } else { None };
+        let problem = problem.or((self.rest.len() > MAX_LINE_BYTES).then_some(LineError::TooLong));
+        problem.map_or(Ok(records), |why| Err(format!("line {}: {why}", self.lines + 1)))
+    }
+
+    /// On the lines so far that were no records.
+    pub fn notes(&self) -> Vec<String> {
+        self.passed.notes("line")
+    }
+}
+
+/// The entries of a file that are not produced.
+#[derive(Default)]
+struct PassedOver {
+    hidden: usize,
+    cut: Option<String>,
+}
+
+impl PassedOver {
+    fn read(&mut self, json: &str) -> Result<Option<NewRecord>, LineError> {
+        match record(json) {
+            Ok(record) => {
+                self.hidden += usize::from(record.is_none());
+                Ok(record)
+            }
+            Err(error) => {
+                self.cut = Some(serde_json::from_str::<CutLine>(json).map_err(|_| error)?.cut);
+                Ok(None)
+            }
+        }
+    }
+
+    fn notes(&self, unit: &str) -> Vec<String> {
+        let hidden = format!("Aborted records and markers are left out: {}.", plural(self.hidden, unit));
+        let cut = self.cut.as_ref().map(|why| format!("This file is from an export that was cut: {why:.500}"));
+        cut.into_iter().chain((self.hidden > 0).then_some(hidden)).collect()
+    }
 }
 
 fn record(json: &str) -> Result<Option<NewRecord>, LineError> {

@@ -7,11 +7,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Codec, Header, Record, Status, checksum};
+use super::{Codec, Header, MAX_INFLATED_BYTES, Record, Status, checksum};
 use crate::wire::{
     Encoding::{self, Int8, Int16, Int32, Int64, Varint},
     Label, Prefix, Scan, Scanner, frame,
 };
+
+/// What a batch of magic 2 has before its records.
+pub(super) const HEADER_BYTES: usize = 61;
 
 /// What is to be read from one partition's part of a Fetch reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +37,13 @@ pub struct Raw<'a> {
     pub status: Status,
 }
 
-impl Raw<'_> {
+impl<'a> Raw<'a> {
+    /// Its key, its value, and the names and values of its headers, but for those that are null.
+    pub fn parts(&self) -> impl Iterator<Item = &'a [u8]> {
+        let headers = self.headers.iter().flat_map(|&(key, value)| [Some(key), value]);
+        [self.key, self.value].into_iter().chain(headers).flatten()
+    }
+
     /// Copies it out of its batch.
     pub fn to_record(&self, partition: i32) -> Record {
         let headers = self.headers.iter().map(|&(key, value)| Header { key: key.into(), value: value.map(Into::into) });
@@ -72,7 +81,7 @@ pub fn read(records: &[u8], chunk: &Chunk, mut see: impl FnMut(&Raw) -> ControlF
         let mut wanted = |raw: &Raw| is_done = is_done || (chunk.offsets.contains(&raw.offset) && see(raw).is_break());
         let read = match batch {
             _ if is_damaged(batch) => Err(BatchError::Checksum),
-            _ if batch[16] == 2 => current(batch, &mut aborting, &mut wanted),
+            _ if batch[16] == 2 => current(batch, &mut aborting, MAX_INFLATED_BYTES, &mut |raw, _| wanted(raw)),
             _ => legacy(batch, &mut wanted),
         };
         let offsets = if first == last { format!("offset {first}") } else { format!("offsets {first} to {last}") };
@@ -85,7 +94,7 @@ pub fn read(records: &[u8], chunk: &Chunk, mut see: impl FnMut(&Raw) -> ControlF
 
 /// Why a batch is skipped.
 #[derive(Debug, thiserror::Error)]
-enum BatchError {
+pub(super) enum BatchError {
     #[error("its CRC does not match")]
     Checksum,
     #[error("its header is cut short")]
@@ -105,19 +114,20 @@ pub(crate) fn damaged(records: &[u8]) -> impl Iterator<Item = usize> {
     whole(records).enumerate().filter(|(_, batch)| is_damaged(batch)).map(|(place, _)| place)
 }
 
-fn is_damaged(batch: &[u8]) -> bool {
+pub(super) fn is_damaged(batch: &[u8]) -> bool {
     checksum(batch).is_some_and(|(due, at)| frame::int32(batch, at) != Some(due as i32))
 }
 
 /// A broker cuts its reply off at a byte limit, so the last batch may be a part of one.
-fn whole(mut records: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn whole(mut records: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let length = usize::try_from(frame::int32(records, 8)?).ok().filter(|&length| length > 4)?;
         records.split_off(..length.checked_add(12)?)
     })
 }
 
-fn span(batch: &[u8]) -> Option<(i64, i64)> {
+/// Its first offset and its last.
+pub(super) fn span(batch: &[u8]) -> Option<(i64, i64)> {
     let first = i64::from_be_bytes(*batch.first_chunk()?);
     Some((first, if batch[16] == 2 { first.checked_add(frame::int32(batch, 23)?.into())? } else { first }))
 }
@@ -131,25 +141,34 @@ impl<'a> Fields<'a> {
         Self(Scanner::new(bytes, 0..bytes.len(), Box::leak(Box::new(()))))
     }
 
+    #[inline(always)]
     fn number(&mut self, encoding: Encoding) -> Scan<i64> {
         self.0.number(Label::Part("record"), encoding)
     }
 
+    #[inline(always)]
     fn bytes(&mut self, prefix: Prefix) -> Scan<Option<&'a [u8]>> {
         self.0.sized(Label::Part("record"), Encoding::Bytes, prefix, true)
     }
 }
 
-fn current(batch: &[u8], aborting: &mut BTreeSet<i64>, see: &mut impl FnMut(&Raw)) -> Result<(), BatchError> {
-    let (head, body) = batch.split_at_checked(61).ok_or(BatchError::ShortHeader)?;
+/// Shows each record of a batch of magic 2, with its bytes after their length. `limit` is what it may inflate to.
+pub(super) fn current(
+    batch: &[u8],
+    aborting: &mut BTreeSet<i64>,
+    limit: usize,
+    see: &mut impl FnMut(&Raw, &[u8]),
+) -> Result<(), BatchError> {
+    let (head, body) = batch.split_at_checked(HEADER_BYTES).ok_or(BatchError::ShortHeader)?;
     let at = |at: usize, encoding| Fields::new(&head[at..]).number(encoding).unwrap_or_default();
     let (base, attributes, producer) = (at(0, Int64), at(21, Int16), at(43, Int64));
     let (base_time, append_time) = (at(27, Int64), (attributes & 8 != 0).then(|| at(35, Int64)));
     let is_aborted = attributes & 0x10 != 0 && aborting.contains(&producer);
-    let inflated = inflate(attributes, body)?;
+    let inflated = inflate(attributes, body, limit)?;
     let mut records = Fields::new(inflated.as_deref().unwrap_or(body));
     let each = |_| -> Scan {
-        let mut record = Fields::new(records.bytes(Prefix::Varint)?.unwrap_or_default());
+        let bytes = records.bytes(Prefix::Varint)?.unwrap_or_default();
+        let mut record = Fields::new(bytes);
         let (_, time, delta) = (record.number(Int8)?, record.number(Varint)?, record.number(Varint)?);
         let (key, value, mut headers) = (record.bytes(Prefix::Varint)?, record.bytes(Prefix::Varint)?, Vec::new());
         for _ in 0..record.number(Varint)? {
@@ -166,17 +185,17 @@ fn current(batch: &[u8], aborting: &mut BTreeSet<i64>, see: &mut impl FnMut(&Raw
             (true, _) => Status::OtherControl,
         };
         let timestamp = Some(append_time.unwrap_or(base_time.wrapping_add(time))).filter(|&time| time >= 0);
-        see(&Raw { offset: base.wrapping_add(delta), timestamp, key, value, headers, status });
+        see(&Raw { offset: base.wrapping_add(delta), timestamp, key, value, headers, status }, bytes);
         Ok(())
     };
     (0..at(57, Int32)).try_for_each(each).map_err(BatchError::Record)
 }
 
 /// `None` where the attributes say that the bytes are not compressed.
-fn inflate(attributes: i64, bytes: &[u8]) -> Result<Option<Vec<u8>>, BatchError> {
+fn inflate(attributes: i64, bytes: &[u8], limit: usize) -> Result<Option<Vec<u8>>, BatchError> {
     match Codec::of(attributes).map_err(BatchError::Compression)? {
         Codec::None => Ok(None),
-        codec => codec.inflate(bytes).map(Some).map_err(BatchError::Compression),
+        codec => codec.inflate_within(bytes, limit).map(Some).map_err(BatchError::Compression),
     }
 }
 
@@ -198,7 +217,7 @@ fn message(bytes: &[u8]) -> Result<(Raw<'_>, i64), BatchError> {
 
 fn legacy(bytes: &[u8], see: &mut impl FnMut(&Raw)) -> Result<(), BatchError> {
     let (outer, attributes) = message(bytes)?;
-    let Some(inflated) = inflate(attributes, outer.value.unwrap_or_default())? else {
+    let Some(inflated) = inflate(attributes, outer.value.unwrap_or_default(), MAX_INFLATED_BYTES)? else {
         see(&outer);
         return Ok(());
     };

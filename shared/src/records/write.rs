@@ -3,8 +3,20 @@
 use super::{Codec, Data, NewRecord};
 use crate::wire::{frame::prefixed, varint};
 
+/// Who writes a batch, and the number of its first record. By these a broker knows a batch that it has already.
+#[derive(Clone, Copy)]
+pub(crate) struct Sequence {
+    pub producer: i64,
+    pub epoch: i16,
+    pub first: i32,
+}
+
 /// One batch, from a producer without idempotence.
 pub fn write_batch(records: &[NewRecord], codec: Codec) -> std::io::Result<Vec<u8>> {
+    write_batch_as(Sequence { producer: -1, epoch: -1, first: -1 }, records, codec)
+}
+
+pub(crate) fn write_batch_as(sequence: Sequence, records: &[NewRecord], codec: Codec) -> std::io::Result<Vec<u8>> {
     let number = |out: &mut Vec<u8>, number: i64| varint::write(out, varint::zigzag(number));
     let data = |out: &mut Vec<u8>, data: Option<&Data>| {
         number(out, data.map_or(-1, |data| data.0.len() as i64));
@@ -25,13 +37,15 @@ pub fn write_batch(records: &[NewRecord], codec: Codec) -> std::io::Result<Vec<u
         }
         data(&mut body, Some(&Data(out.into())));
     }
-    let (count, no_producer) = (records.len() as i32, [0xff; 14]);
+    let count = records.len() as i32;
     let checked = [
         &(codec as i16).to_be_bytes()[..],
         &(count - 1).to_be_bytes(),
         &base_time.to_be_bytes(),
         &times().max().unwrap_or(-1).to_be_bytes(),
-        &no_producer,
+        &sequence.producer.to_be_bytes(),
+        &sequence.epoch.to_be_bytes(),
+        &sequence.first.to_be_bytes(),
         &count.to_be_bytes(),
         &codec.compress(&body)?,
     ]

@@ -18,7 +18,7 @@ use leptos::{
 
 use self::run::{Applied, Run, Stage};
 use crate::{
-    components::{input::input, notice, sentence},
+    components::{focused, input::input, notice, sentence},
     features::{calls::calls, conversation, trouble::explained},
     platform::router,
     state::{cluster::Cluster, form::Form},
@@ -299,11 +299,4 @@ fn changed(differences: Vec<Difference>) -> Option<AnyView> {
         </section>
     };
     (!differences.is_empty()).then(|| view.into_any())
-}
-
-/// Each stage replaces the button that had the focus.
-fn focused() -> NodeRef<html::H2> {
-    let heading = NodeRef::<html::H2>::new();
-    heading.on_load(|heading| drop(heading.focus()));
-    heading
 }

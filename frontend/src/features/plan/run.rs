@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, ops::ControlFlow, sync::Arc, time::Duration};
 
-use futures::future::{AbortHandle, abortable};
 use kwire_shared::{
     admin::{Change, Difference, Outcome, Plan, Standing},
     client::{Action, Client, Error},
@@ -10,10 +9,7 @@ use kwire_shared::{
 };
 use leptos::{prelude::*, task::spawn_local};
 
-use crate::state::{cluster::Cluster, team};
-
-/// How many changes keep their exchanges in the drawer.
-const KEPT_CHANGES: usize = 20;
+use crate::state::{cluster::Cluster, task::Task, team};
 
 #[derive(Clone)]
 pub enum Stage {
@@ -43,12 +39,13 @@ pub struct Run {
     /// The outcomes of a batch so far.
     pub so_far: RwSignal<Option<Vec<Outcome>>>,
     pub standing: RwSignal<HashMap<String, Standing>>,
-    looking: StoredValue<Option<AbortHandle>>,
+    /// Reads that end when the dialog does.
+    looking: Task,
 }
 
 impl Run {
     pub fn new(cluster: Cluster, settles: Option<i64>) -> Self {
-        let run = Self {
+        Self {
             cluster,
             settles,
             stage: RwSignal::new(Stage::Editing),
@@ -58,29 +55,14 @@ impl Run {
             is_stopping: RwSignal::default(),
             so_far: RwSignal::default(),
             standing: RwSignal::default(),
-            looking: StoredValue::default(),
-        };
-        on_cleanup(move || run.stop_looking());
-        run
-    }
-
-    fn stop_looking(self) {
-        self.looking.try_get_value().flatten().into_iter().for_each(|work| work.abort());
-    }
-
-    /// Reads that end when the dialog does.
-    fn look(self, work: impl Future<Output = ()> + 'static) {
-        self.stop_looking();
-        let (work, stop) = abortable(work);
-        if self.looking.try_set_value(Some(stop)).is_none() {
-            spawn_local(async move { work.await.unwrap_or_default() });
+            looking: Task::new(),
         }
     }
 
     pub fn preview(self, change: Change) {
         self.is_previewing.set(true);
         self.failure.set(None);
-        self.look(async move {
+        self.looking.run(async move {
             match Plan::new(&self.cluster.begin("Preview"), change).await {
                 Ok(plan) => self.stage.set(Stage::Preview(Arc::new(plan), Vec::new())),
                 Err(error) => self.failure.set(Some(error)),
@@ -121,15 +103,11 @@ impl Run {
         }
         let has_begun = plan.goes_on() && ending.outcomes.iter().any(Outcome::is_done);
         let is_under_way = has_begun && self.note_standing(&client, &plan).await;
-        cluster.changes.update(|changes| {
-            changes.insert(0, client.action().clone());
-            changes.truncate(KEPT_CHANGES);
-        });
-        cluster.refresh.notify();
+        cluster.note_change(client.action());
         let action = client.action().clone();
         self.stage.try_set(Stage::Applied(Applied { plan: plan.clone(), ending, action }));
         if is_under_way {
-            self.look(async move {
+            self.looking.run(async move {
                 while self.note_standing(&cluster.begin("Watch the copying"), &plan).await {
                     client.sleep(Duration::from_secs(1)).await;
                 }

@@ -21,11 +21,12 @@ use crate::{
         record::{as_stored, beginning, contents},
         trouble::explained,
     },
-    platform::browser,
+    platform::{browser, router},
     state::route::Page,
 };
 
 const SHOWN_DIFFERENCES: usize = 500;
+const MAX_LINKED_BYTES: usize = 2000;
 
 /// What the page around it offers for a record.
 #[derive(Clone, Copy, Default)]
@@ -52,6 +53,7 @@ pub fn view(place: Place, found: Arc<Found>, Offers { resend, pinned, tools }: O
             </button>
         }
     });
+    let follow = found.record.key.is_some().then(|| follow_link(place, &found.key.text));
     view! {
         <section class="record" aria-label="Record">
             <div class="heading">
@@ -59,7 +61,7 @@ pub fn view(place: Place, found: Arc<Found>, Offers { resend, pinned, tools }: O
                     <a href=href>{name(&found)}</a>
                 </h2>
                 <span class="actions">
-                    {copy_button("Copy its link", move || Ok(link.clone()))}
+                    {copy_button("Copy its link", move || Ok(link.clone()))} {follow}
                     {pinned.map(|pinned| pin_button(own, pinned))} {resend}
                     <button
                         class="small quiet"
@@ -80,6 +82,18 @@ pub fn view(place: Place, found: Arc<Found>, Offers { resend, pinned, tools }: O
 
 fn name(found: &Found) -> String {
     format!("Partition {}, offset {}", found.record.partition, found.record.offset)
+}
+
+fn follow_link(place: Place, key: &str) -> impl IntoView + use<> {
+    let href = router::with_param(place.cluster.href(Page::Find), "key", key);
+    let href = router::with_param(href, "topics", &place.topic.read_value());
+    (key.len() <= MAX_LINKED_BYTES).then(|| {
+        view! {
+            <a class="button small" href=href>
+                "Follow this key"
+            </a>
+        }
+    })
 }
 
 fn pin_button(own: StoredValue<Arc<Found>>, pinned: RwSignal<Option<Arc<Found>>>) -> impl IntoView {

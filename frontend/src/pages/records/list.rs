@@ -3,28 +3,31 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use kwire_shared::{
-    admin::produce::Produce,
     records::{
         Decoded, Found, Status,
         fields::{Path, plain},
         files,
+        framing::Side,
+        search::By,
     },
     units,
 };
 use leptos::prelude::*;
 
 use super::{
-    Place, copy,
+    Place,
+    copy::Copying,
     detail::{self, Offers},
+    export::{Export, Form},
     reading::Reading,
     wanted::Wanted,
 };
 use crate::{
     components::{
         cell::Cell,
-        sentence,
         table::{Column, Row, Rows, Table},
     },
+    features::record::brief,
     platform::{browser, router},
 };
 
@@ -52,9 +55,10 @@ fn toggle_column(path: &Path) {
 
 /// It narrows a jq search that is there. Back returns to any other.
 fn search_for(path: &Path, json: &str) {
-    let (Wanted { by, find, .. }, condition) = (untrack(Wanted::from_url), path.jq_equals("value", json));
-    let find = if by == "jq" && !find.is_empty() { format!("({find}) and {condition}") } else { condition };
-    router::go_with(&[("by", "jq"), ("find", &find)]);
+    let (Wanted { first, .. }, condition) = (untrack(Wanted::from_url), path.jq_equals("value", json));
+    let is_narrowed = first.by == By::Jq && !first.text.is_empty() && !first.is_negated;
+    let find = if is_narrowed { format!("({}) and {condition}", first.text) } else { condition };
+    router::go_with(&[("by", "jq"), ("find", &find), ("not", "")]);
 }
 
 /// Their words come from the style sheet, so that they are not copied with the JSON.
@@ -89,13 +93,9 @@ fn key_of(found: &Found) -> String {
     format!("{}@{}", found.record.partition, found.record.offset)
 }
 
-/// The text of a record's key or value, without a copy of it.
-struct Text(Arc<Found>, fn(&Found) -> &Decoded);
-
-impl AsRef<str> for Text {
-    fn as_ref(&self) -> &str {
-        &self.1(&self.0).text
-    }
+fn place_of(key: &str) -> Option<(i32, i64)> {
+    let (partition, offset) = key.split_once('@')?;
+    partition.parse().ok().zip(offset.parse().ok())
 }
 
 fn field_cell(value: &Decoded, path: &Path) -> Cell {
@@ -105,11 +105,6 @@ fn field_cell(value: &Decoded, path: &Path) -> Cell {
 
 fn row(found: &Arc<Found>, fields: &[Path]) -> Arc<Row> {
     let Found { record, value, .. } = &**found;
-    let brief = |part: fn(&Found) -> &Decoded, is_null: bool| match &part(found).problem {
-        _ if is_null && !found.is_cut() => Cell::text("null").class("muted"),
-        Some(problem) => Cell::text(sentence(problem)).class("missing"),
-        None => Cell::long(Text(found.clone(), part)),
-    };
     let note = match record.status {
         Status::Data if record.value.is_none() => Cell::badge("tombstone", ""),
         Status::Data => {
@@ -124,9 +119,9 @@ fn row(found: &Arc<Found>, fields: &[Path]) -> Arc<Row> {
         Cell::id(record.partition),
         Cell::id(record.offset),
     ];
-    cells.push(brief(|it| &it.key, record.key.is_none()));
+    cells.push(brief(found, Side::Key));
     cells.extend(fields.iter().map(|path| field_cell(value, path)));
-    cells.extend([brief(|it| &it.value, record.value.is_none()), note]);
+    cells.extend([brief(found, Side::Value), note]);
     Row::new(key_of(found), cells)
 }
 
@@ -142,7 +137,7 @@ fn columns(fields: &[Path]) -> Vec<Column> {
     columns
 }
 
-pub fn view(place: Place, reading: Reading, resend: Signal<Option<Callback<Arc<Found>>>>) -> AnyView {
+pub fn view(place: Place, reading: Reading, copying: Copying, resend: Signal<Option<Callback<Arc<Found>>>>) -> AnyView {
     let (fields, pinned) = (Memo::new(|_| chosen_fields()), RwSignal::new(None));
     let rows = Signal::derive(move || {
         let fields = fields.get();
@@ -162,7 +157,22 @@ pub fn view(place: Place, reading: Reading, resend: Signal<Option<Callback<Arc<F
         };
         opened.into_any()
     };
-    let filtered = RwSignal::new(BTreeSet::new());
+    // Finding the keys takes making every row, which a tail cannot afford for each round.
+    let filtered = (!untrack(|| router::param("q")).is_empty()).then(RwSignal::default);
+    let shown = Signal::derive(move || {
+        let is_shown = |found: &&Arc<Found>| {
+            filtered.is_none_or(|keys: RwSignal<BTreeSet<_>>| keys.read().contains(&key_of(found)))
+        };
+        Vec::from_iter(reading.found.read().iter().flatten().filter(is_shown).cloned())
+    });
+    let (ticked, wanted) = (RwSignal::new(BTreeSet::<String>::new()), Memo::new(|_| Wanted::from_url()));
+    Effect::watch(move || wanted.track(), move |(), _, _| ticked.write().clear(), false);
+    let copy = move |_| {
+        let ticked = ticked.read_untracked().iter().filter_map(|key| place_of(key)).collect();
+        let shown = shown.get_untracked().iter().map(|it| (it.record.partition, it.record.offset)).collect();
+        copying.of_records(wanted.get_untracked(), reading.topic.get_value(), ticked, shown);
+    };
+    let export = Export::new(place);
     let empty = Signal::derive(move || reading.state.read().why_empty().to_owned());
     let token = |path: Path| {
         view! {
@@ -179,6 +189,7 @@ pub fn view(place: Place, reading: Reading, resend: Signal<Option<Callback<Arc<F
         }
     };
     view! {
+        {export.view()}
         {detail::pin_notice(pinned)}
         <div class="records">
             <Table
@@ -186,26 +197,31 @@ pub fn view(place: Place, reading: Reading, resend: Signal<Option<Callback<Arc<F
                 columns=Signal::derive(move || columns(&fields.read()))
                 rows
                 empty
-                filtered
+                nostrip:filtered=filtered
+                ticked
                 detail
                 hides_filter=true
-                exports=exports(place, reading, filtered)
+                exports=exports(place, export, wanted, shown)
             >
                 {move || fields.get().into_iter().map(token).collect_view()}
+                {move || {
+                    Some(ticked.read().len())
+                        .filter(|&count| count != 0)
+                        .map(|count| view! { <b>{format!("{count} ticked")}</b> })
+                }}
+                <button class="small" hidden=!copying.is_possible() on:click=copy>
+                    "Copy or replay"
+                </button>
             </Table>
         </div>
     }
     .into_any()
 }
 
-fn exports(place: Place, reading: Reading, filtered: RwSignal<BTreeSet<String>>) -> AnyView {
-    let chosen = move || {
-        let (found, filtered) = (reading.found.read(), filtered.read());
-        Vec::from_iter(found.iter().flatten().filter(|found| filtered.contains(&key_of(found))).cloned())
-    };
+fn exports(place: Place, export: Export, wanted: Memo<Wanted>, shown: Signal<Vec<Arc<Found>>>) -> AnyView {
     // In each partition's own order, so that producing them again keeps it.
     let in_order = move || {
-        let mut all = untrack(chosen);
+        let mut all = shown.get_untracked();
         all.sort_by_key(|found| (found.record.partition, found.record.offset));
         all
     };
@@ -213,25 +229,29 @@ fn exports(place: Place, reading: Reading, filtered: RwSignal<BTreeSet<String>>)
         move |ending: &str, text: String| browser::download(&format!("{}.{ending}", place.topic.get_value()), &text);
     let as_lines =
         move |_| save("jsonl", files::json_lines(&place.topic.read_value(), in_order().iter().map(|it| &**it)));
-    let has_cut = Memo::new(move |_| chosen().iter().any(|found| found.is_cut()));
-    let is_blocked = move || has_cut.get() || filtered.read().is_empty();
-    let reach = move || match has_cut.get() {
-        true => "A record here is too large to be exported or copied. Read a range without it.".into(),
-        false => format!("Of the {} on this page.", units::plural(filtered.read().len(), "record")),
+    let state = Memo::new(move |_| shown.with(|all| (all.len(), all.iter().any(|found| found.is_cut()))));
+    let is_blocked = move || matches!(state.get(), (0, _) | (_, true));
+    let reach = move || match state.get() {
+        (_, true) => "A record on this page is too large for the page to hold. An export of all has it.".into(),
+        (count, _) => format!("Only the {} on this page:", units::plural(count, "record")),
+    };
+    let of_all = move |label: &'static str, form: Form| {
+        view! {
+            <button disabled=move || export.is_running() on:click=move |_| export.start(wanted.get_untracked(), form)>
+                {label}
+            </button>
+        }
     };
     view! {
+        <small>{move || format!("All records {}:", wanted.read().reach())}</small>
+        {of_all("Export all as JSON Lines", Form::JsonLines)}
+        {of_all("Export all as CSV", Form::Csv)}
         <small>{reach}</small>
         <button disabled=is_blocked on:click=as_lines>
-            "Export JSON Lines"
+            "These as JSON Lines"
         </button>
         <button disabled=is_blocked on:click=move |_| save("csv", files::csv(in_order().iter().map(|it| &**it)))>
-            "Export CSV"
-        </button>
-        <button
-            disabled=move || is_blocked() || place.cluster.obstacle(Produce::needs()).is_some()
-            on:click=move |_| place.cluster.dialog.set(Some(copy::shown(in_order())))
-        >
-            "Copy to a topic"
+            "These as CSV"
         </button>
     }
     .into_any()

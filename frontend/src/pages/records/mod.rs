@@ -3,10 +3,13 @@
 mod controls;
 mod copy;
 mod detail;
+mod export;
 mod formats;
+mod import;
 mod list;
 mod one;
 mod produce;
+mod profile;
 mod reading;
 mod status;
 mod wanted;
@@ -15,9 +18,9 @@ use std::sync::Arc;
 
 use kwire_shared::{
     admin::produce::Produce,
-    client::{Error, Topic},
+    client::Topic,
     records::{
-        Found, files,
+        Found,
         framing::Side,
         work::{Format, Setup},
     },
@@ -25,14 +28,14 @@ use kwire_shared::{
 use leptos::{prelude::*, task::spawn_local};
 
 pub use self::one::page as one;
-use self::{reading::Reading, wanted::Wanted};
+use self::{copy::Copying, reading::Reading, wanted::Wanted};
 use crate::{
-    components::{Heading, file_button, notice, sentence},
+    components::{Heading, notice, sentence},
     features::{
         record::{self, Formats},
         trouble::{explained, problem},
     },
-    platform::browser::{self, Failure},
+    platform::{browser::Failure, files, router},
     state::{cluster::Cluster, query::Query, route::Page},
 };
 
@@ -47,6 +50,10 @@ struct Place {
 impl Place {
     fn setup(self) -> Setup {
         record::setup(self.cluster, self.topic.get_value(), self.formats.read_untracked().in_force())
+    }
+
+    fn setup_for(self, wanted: &Wanted) -> Setup {
+        Setup { shows_hidden: wanted.hidden, ..self.setup() }
     }
 
     fn format(self, side: Side) -> Format {
@@ -89,7 +96,7 @@ fn browsing(place: Place) -> AnyView {
         move || cluster.changes.track(),
         move |(), _, _| {
             let wanted = wanted.get_untracked();
-            if wanted.from == "Newest" && wanted.find.is_empty() {
+            if wanted.from == "Newest" && !wanted.is_search() {
                 reading.start(wanted);
             }
         },
@@ -100,16 +107,27 @@ fn browsing(place: Place) -> AnyView {
     let (shows_formats, draft) = (RwSignal::new(false), RwSignal::new(None::<Option<Arc<Found>>>));
     let open_draft = Callback::new(move |found| draft.set(Some(Some(found))));
     let resend = Signal::derive(move || obstacle.read().is_none().then_some(open_draft));
-    let import_failure = RwSignal::new(None);
+    let (copying, import_failure) = (Copying::new(place), RwSignal::new(None));
+    let profile = Memo::new(|_| router::param(profile::PARAM));
+    let toggle_profile =
+        move |_| router::set_param(profile::PARAM, if profile.read().is_empty() { "sample" } else { "" });
+    let profiled = move || {
+        let is_whole = Some(profile.get()).filter(|it| !it.is_empty())? == "whole";
+        Some(untrack(|| profile::view(place, is_whole)))
+    };
+    spawn_local(files::tidy());
     view! {
         <Heading title="Records" under=(name.to_owned(), cluster.href(Page::topic(name)))>
+            <button aria-expanded=move || (!profile.read().is_empty()).to_string() on:click=toggle_profile>
+                "Profile"
+            </button>
             <button
                 aria-expanded=move || shows_formats.get().to_string()
                 on:click=move |_| shows_formats.update(|it| *it = !*it)
             >
                 "Formats"
             </button>
-            {move || obstacle.read().is_none().then(|| import_button(place, import_failure))}
+            {move || obstacle.read().is_none().then(|| import::button(place, copying, import_failure))}
             <span class="change">
                 <button
                     class="primary"
@@ -123,6 +141,8 @@ fn browsing(place: Place) -> AnyView {
         </Heading>
         {problem(topic.state)}
         {move || import_failure.get().map(|error| notice("bad", explained(&error)))}
+        {copying.view()}
+        {profiled}
         {move || shows_formats.get().then(|| untrack(|| formats::view(place)))}
         {move || {
             draft.get().map(|found| untrack(|| produce::view(place, found, Callback::new(move |()| draft.set(None)))))
@@ -132,27 +152,9 @@ fn browsing(place: Place) -> AnyView {
             untrack(|| controls::view(shown, reading, place.topic.get_value()))
         }}
         {status(reading)}
-        {list::view(place, reading, resend)}
+        {list::view(place, reading, copying, resend)}
     }
     .into_any()
-}
-
-/// Reads a file of records, and opens the plan that produces them.
-fn import_button(place: Place, failure: RwSignal<Option<Error>>) -> AnyView {
-    file_button("Import records", move |file| {
-        let (cluster, topic) = (place.cluster, place.topic.get_value());
-        let form = async move {
-            let records = files::import_records(&browser::read_text(file).await?).map_err(Error::Invalid)?;
-            Ok(copy::imported(&*cluster.begin("Describe the topic").topic(&topic).await?, records))
-        };
-        failure.set(None);
-        spawn_local(async move {
-            match form.await {
-                Ok(form) => cluster.dialog.set(Some(form)),
-                Err(error) => drop(failure.try_set(Some(error))),
-            }
-        });
-    })
 }
 
 fn status(reading: Reading) -> AnyView {

@@ -2,26 +2,24 @@
 
 use std::{ops::ControlFlow, sync::Arc, time::Duration};
 
-use futures::future::{AbortHandle, abortable};
 use kwire_shared::{
-    admin::browse::{self, MAX_KEPT, MAX_KEPT_BYTES, Progress, Start, View},
+    admin::browse::{self, MAX_KEPT, MAX_KEPT_BYTES, Progress, View},
     client::{Action, Client, Error, Topic},
-    records::{
-        Data, Found, Isolation, partition_for,
-        work::{Answer, Setup, Task},
-    },
+    records::{Found, job::Output, work::Setup},
 };
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use super::{
     Place,
     status::{CANCELLED, FINISHED, State},
     wanted::Wanted,
 };
-use crate::platform::worker::{Worker, WorkerPool};
+use crate::{features::search::Search, platform::worker::Worker, state::task::Task};
 
 /// Drawing each round of a search would cost more than searching it.
 const REDRAW: Duration = Duration::from_millis(700);
+/// A tail of a busy topic would otherwise fetch and draw without a break.
+const TAIL_ROUND: Duration = Duration::from_millis(200);
 
 /// A browse, between its pages.
 #[derive(Clone)]
@@ -39,42 +37,42 @@ pub struct Reading {
     pub state: RwSignal<State>,
     pub is_paused: RwSignal<bool>,
     paging: StoredValue<Option<Paging>>,
-    running: StoredValue<Option<AbortHandle>>,
+    /// As it was when the read began.
+    pub topic: StoredValue<Option<Arc<Topic>>>,
+    running: Task,
     source: RwSignal<Option<Arc<Action>>>,
 }
 
 impl Reading {
     pub fn new(place: Place) -> Self {
         let (found, state, is_paused) = (RwSignal::default(), RwSignal::default(), RwSignal::default());
-        let reading = Self {
+        Self {
             place,
             found,
             state,
             is_paused,
             paging: StoredValue::default(),
-            running: StoredValue::default(),
+            topic: StoredValue::default(),
+            running: Task::new(),
             source: place.cluster.source(),
-        };
-        on_cleanup(move || reading.abort());
-        reading
+        }
     }
 
     pub fn start(self, wanted: Wanted) {
         self.found.set(None);
         self.is_paused.set(false);
-        let search = (!wanted.find.is_empty()).then(|| (wanted.by.clone(), wanted.find.clone()));
-        let setup = Setup { search, shows_hidden: wanted.hidden, ..self.place.setup() };
+        let setup = self.place.setup_for(&wanted);
         self.run(async move |client| {
-            let start = wanted.start()?;
-            let (workers, topic) = futures::try_join!(WorkerPool::start(setup.clone()), client.topic(&setup.topic))?;
-            let view = open(&client, workers.first(), &topic, &setup, &wanted).await?;
-            let is_newest_first = start == Start::Newest;
-            if wanted.from == "Live" {
-                self.sweep(&client, &workers, &view, Order::Arrival).await
-            } else if setup.search.is_some() {
-                let order = if is_newest_first { Order::NewestFirst } else { Order::OldestFirst };
-                self.sweep(&client, &workers, &view, order).await
+            let search = Search::open(&client, &setup, &wanted.asked()?).await?;
+            self.topic.set_value(Some(search.topic.clone()));
+            if wanted.is_live() {
+                self.sweep(&search, Order::Arrival).await
+            } else if wanted.is_search() {
+                self.sweep(&search, if search.is_newest_first { Order::NewestFirst } else { Order::OldestFirst })
+                    .await?;
+                self.count(&search).await
             } else {
+                let Search { view, workers, is_newest_first, .. } = search;
                 self.page(&client, workers.first(), Paging { view, setup, is_newest_first }, !is_newest_first).await
             }
         });
@@ -89,21 +87,16 @@ impl Reading {
     }
 
     pub fn cancel(self) {
-        self.abort();
+        self.running.stop();
         self.found.update(|found| _ = found.get_or_insert_default());
         self.state.update(|state| (state.is_running, state.ending) = (false, CANCELLED));
     }
 
-    fn abort(self) {
-        self.running.try_update_value(|running| running.take().map(|running| running.abort()));
-    }
-
     fn run(self, work: impl AsyncFnOnce(Client) -> Result<(), Error> + 'static) {
-        self.abort();
         self.state.set(State { is_running: true, ..State::default() });
         let client = self.place.cluster.begin("Read records");
         self.source.set(Some(client.action().clone()));
-        let (work, handle) = abortable(async move {
+        self.running.run(async move {
             let failure = work(client).await.err();
             self.source.notify();
             self.found.update(|found| _ = found.get_or_insert_default());
@@ -111,9 +104,8 @@ impl Reading {
                 (state.is_running, state.ending) = (false, if failure.is_some() { "" } else { state.ending });
                 state.failure = failure;
             });
+            Worker::prepare();
         });
-        self.running.set_value(Some(handle));
-        spawn_local(async move { work.await.unwrap_or_default() });
     }
 
     async fn page(self, client: &Client, worker: &Worker, mut paging: Paging, is_forward: bool) -> Result<(), Error> {
@@ -134,9 +126,22 @@ impl Reading {
         Ok(())
     }
 
-    async fn sweep(self, client: &Client, workers: &WorkerPool, view: &View, order: Order) -> Result<(), Error> {
+    /// Where more matches were found than are kept, it goes over everything again for their number.
+    async fn count(self, search: &Search) -> Result<(), Error> {
+        if !self.state.read_untracked().is_full {
+            return Ok(());
+        }
+        let mut pass = search.pass(search.ranges(), Output::Count);
+        while pass.next(&search.workers).await?.is_some() {
+            self.state.write().count = Some(pass.tally().clone());
+        }
+        Ok(())
+    }
+
+    async fn sweep(self, search: &Search, order: Order) -> Result<(), Error> {
+        let Search { client, workers, view, .. } = search;
         let (is_tail, started) = (order == Order::Arrival, client.now());
-        let mut ranges = if order == Order::NewestFirst { view.behind() } else { view.ahead() };
+        let mut ranges = if is_tail { view.ahead() } else { search.ranges() };
         let total = browse::span(&ranges);
         ranges.values_mut().filter(|_| is_tail).for_each(|range| range.end = i64::MAX);
         self.state.update(|state| {
@@ -165,6 +170,9 @@ impl Reading {
             } else {
                 (unshown, shown_at) = (None, Some(client.now()));
                 show(std::mem::take(&mut held), progress);
+            }
+            if is_tail {
+                client.sleep(TAIL_ROUND).await;
             }
             self.state.read_untracked().is_full
         };
@@ -209,40 +217,4 @@ enum Order {
     NewestFirst,
     /// The latest to come is first, whatever its timestamp, so that a full tail never drops what has just come.
     Arrival,
-}
-
-/// Finds the place to begin in each partition that is to be read.
-async fn open(client: &Client, worker: &Worker, topic: &Topic, setup: &Setup, wanted: &Wanted) -> Result<View, Error> {
-    let mut partitions = browse::parse_partitions(&wanted.partitions, topic.partitions.len())?;
-    let mut notes = Vec::new();
-    if wanted.direct && wanted.by == "Key" && setup.search.is_some() {
-        let key = key_bytes(worker, setup, &wanted.find).await?;
-        let own = partition_for(&key.0, topic.partitions.len());
-        if !partitions.contains(&own) {
-            return Err(Error::Invalid(format!("this key belongs in partition {own}, which is not chosen")));
-        }
-        notes.push(format!("only partition {own} is read, where murmur2 puts this key"));
-        partitions = vec![own];
-    }
-    let isolation = if wanted.uncommitted { Isolation::Uncommitted } else { Isolation::Committed };
-    let glance = client.retrying_for(Duration::from_secs(3));
-    let mut view = View::open(&glance, &setup.topic, &partitions, wanted.start()?, isolation).await?;
-    notes.extend(view.held_back(&glance).await);
-    view.notes.splice(..0, notes);
-    Ok(view)
-}
-
-/// A key as it is written. Under a schema, a string is JSON, and people type it without its quotes.
-async fn key_bytes(worker: &Worker, setup: &Setup, typed: &str) -> Result<Data, Error> {
-    let encode = async |text: String| {
-        let subject = format!("{}-key", setup.topic);
-        match worker.ask(&Task::Encode { format: setup.key.clone(), text, subject, schema_id: None }, &[]).await? {
-            Answer::Encoded(key) => Ok(key),
-            _ => Err(Error::Missing),
-        }
-    };
-    match encode(typed.into()).await {
-        Err(error) => encode(serde_json::json!(typed).to_string()).await.or(Err(error)),
-        key => key,
-    }
 }

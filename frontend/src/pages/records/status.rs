@@ -2,10 +2,15 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use kwire_shared::{admin::browse::Progress, client::Error, units};
+use kwire_shared::{
+    admin::browse::{Progress, Tally},
+    client::Error,
+    units,
+};
 
 pub const CANCELLED: &str = "Cancelled.";
 pub const FINISHED: &str = "Finished.";
+const ONLY_SOME: &str = "The page keeps 10,000 matches or 64 MiB, and an export has them all.";
 
 #[derive(Clone, Default)]
 pub struct State {
@@ -21,18 +26,22 @@ pub struct State {
     pub ending: &'static str,
     /// Whether there were more matches than are kept.
     pub is_full: bool,
+    /// The pass that then counts them.
+    pub count: Option<Tally>,
 }
 
 impl State {
     pub fn fraction(&self) -> Option<f64> {
-        self.total.filter(|_| self.is_running).map(|total| 1.0 - self.progress.remaining as f64 / total.max(1) as f64)
+        let searched = self.total.map(|total| 1.0 - self.progress.remaining as f64 / total.max(1) as f64);
+        self.count.as_ref().map(Tally::fraction).or(searched).filter(|_| self.is_running)
     }
 
     /// What was not read, once for each kind of reason.
     pub fn notes(&self) -> Vec<String> {
         const SHOWN: usize = 5;
         let mut kinds = BTreeSet::new();
-        let notes = self.progress.notes.iter().filter(|note| kinds.insert(note.split(':').next()));
+        let counting = self.count.iter().flat_map(|count| count.trouble.iter().chain(count.problems()));
+        let notes = self.progress.notes.iter().chain(counting).filter(|note| kinds.insert(note.split(':').next()));
         let mut notes = Vec::from_iter(self.progress.trouble.iter().chain(notes).cloned());
         if notes.len() > SHOWN {
             let more = notes.split_off(SHOWN).len();
@@ -56,6 +65,9 @@ impl State {
     }
 
     pub fn summary(&self, is_paused: bool) -> String {
+        if let Some(count) = &self.count {
+            return self.counted(count);
+        }
         let Progress { seen, bytes, .. } = self.progress;
         let rate = units::count((seen as f64 / self.elapsed.as_secs_f64().max(0.001)) as i64);
         let read = format!("{} read, {}, {rate} a second.", units::plural(seen, "record"), units::size(bytes as i64));
@@ -73,10 +85,19 @@ impl State {
                     units::plural(total, "record")
                 )
             }
-            _ if self.is_full && self.ending == FINISHED => {
-                format!("{read} Stopped at the limit of 10,000 matches or 64 MiB. Narrow the search to see the rest.")
-            }
+            _ if self.is_full && !self.is_tail => format!("{read} {ONLY_SOME} {}", self.ending),
             _ => format!("{read} {}", self.ending),
+        }
+    }
+
+    fn counted(&self, count: &Tally) -> String {
+        let (matched, seen) = (units::count(count.matched as i64), units::plural(count.seen, "record"));
+        match self.is_running {
+            true => format!("Counting: {matched} of {seen} match so far. {ONLY_SOME}"),
+            false if self.ending == FINISHED && count.problems().next().is_none() => {
+                format!("{matched} of {seen} match. {ONLY_SOME} {FINISHED}")
+            }
+            false => format!("{matched} of the {seen} that could be counted match. {ONLY_SOME} {}", self.ending),
         }
     }
 }

@@ -15,6 +15,11 @@ pub fn marked(bytes: &[u8]) -> Cow<'_, str> {
     text.into()
 }
 
+/// One that text does not have.
+pub fn is_control(char: char) -> bool {
+    char.is_control() && !matches!(char, '\t' | '\r' | '\n')
+}
+
 pub fn odd_bytes(bytes: &[u8]) -> usize {
     bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum()
 }

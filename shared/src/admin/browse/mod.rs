@@ -4,15 +4,20 @@ mod around;
 mod oddity;
 mod one;
 mod page;
+mod pass;
 mod search;
 mod stock;
 mod window;
+
+use std::ops::Range;
 
 pub use around::{Neighbourhood, around};
 use bytes::Bytes;
 pub use oddity::Oddity;
 pub use one::one;
+pub use pass::{Pass, Piece, Processor, Tally, sieve_of};
 
+use self::page::Direction;
 use super::{fetch::Ranges, offsets};
 use crate::{
     client::{Client, Error, Partition},
@@ -113,6 +118,32 @@ impl View {
         failure.filter(|_| view.extents.is_empty()).map_or(Ok(view), Err)
     }
 
+    /// Ends each partition at its first record of this time or later.
+    pub async fn end_at(&mut self, client: &Client, unix_ms: i64) -> Result<(), Error> {
+        let keys = self.extents.keys().map(|&index| Partition::new(&*self.topic, index));
+        for (key, first) in offsets::at_time(client, keys, unix_ms).await {
+            let (Some(first), Some(extent)) = (first?, self.extents.get_mut(&key.index)) else { continue };
+            extent.end = first.clamp(extent.start, extent.end);
+            self.shown.entry(key.index).and_modify(|it| *it = it.start.min(extent.end)..it.end.min(extent.end));
+        }
+        Ok(())
+    }
+
+    /// Leaves out all before the place to begin, and goes to the end, so that the rest is read newest first.
+    pub fn turn_round(&mut self) {
+        self.extents = self.ahead();
+        self.shown = self.extents.iter().map(|(&partition, extent)| (partition, extent.end..extent.end)).collect();
+    }
+
+    /// About this many of the latest offsets. Each partition has the share that it has of the whole.
+    pub fn latest(&self, count: i64) -> Ranges {
+        let part = count as f64 / span(&self.extents).max(1) as f64;
+        let latest = |range: &Range<i64>| {
+            Direction::Older.nearest(range, ((range.end - range.start) as f64 * part).ceil() as i64)
+        };
+        self.extents.iter().map(|(&partition, range)| (partition, latest(range))).collect()
+    }
+
     /// Whether there are offsets before the page.
     pub fn has_older(&self) -> bool {
         self.shown.iter().any(|(partition, shown)| shown.start > self.extents[partition].start)
@@ -148,6 +179,11 @@ impl View {
             some_of(held.iter().map(|key| key.index))
         ))
     }
+}
+
+/// How much of each partition a long read asks for at a time. Little of a sieved reply has to travel.
+fn partition_bytes(client: &Client) -> i32 {
+    if client.sieve().is_some() { 4 << 20 } else { 1 << 20 }
 }
 
 /// How many offsets there are in all.

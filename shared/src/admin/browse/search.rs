@@ -2,17 +2,16 @@
 
 use std::{cell::Cell, ops::ControlFlow};
 
-use bytes::Bytes;
 use futures::{StreamExt, stream};
 
-use super::{Decoder, MAX_KEPT, MAX_KEPT_BYTES, PAGE, Progress, View, page::Direction, span, window};
+use super::{Decoder, MAX_KEPT, MAX_KEPT_BYTES, PAGE, Progress, View, page::Direction, partition_bytes, span, window};
 use crate::{
     admin::{
-        fetch::{Ranges, Sweep},
+        fetch::{Brought, Ranges, Sweep},
         offsets,
     },
     client::{Client, Error, Partition},
-    records::{Chunk, Found},
+    records::Found,
 };
 
 /// Enough to keep every worker busy. Each can bring back 8 MiB and one more record.
@@ -80,21 +79,21 @@ impl View {
     ) -> Result<Vec<i32>, Error> {
         // A tail would sit on what it has while the next Fetch waits.
         let reads_ahead = ranges.values().all(|range| range.end < i64::MAX);
-        let mut sweep = Sweep::new(client, &self.topic, ranges, self.isolation, 1 << 20);
+        let mut sweep = Sweep::new(client, &self.topic, ranges, self.isolation, partition_bytes(client));
         let mut ahead = Vec::new();
         loop {
-            let chunks = if ahead.is_empty() { sweep.next().await } else { Some(ahead) };
+            let chunks = if ahead.is_empty() { sweep.bring().await } else { Some(ahead) };
             let Some(chunks) = chunks else { break };
-            let fetching = async { if reads_ahead { sweep.next().await } else { None } };
+            let fetching = async { if reads_ahead { sweep.bring().await } else { None } };
             let (next, scanned) = futures::join!(fetching, scan_round(decoder, chunks, progress));
             let (found, unread) = scanned?;
             ahead = next.unwrap_or_default();
-            ahead.retain(|(chunk, _)| !unread.contains_key(&chunk.partition));
+            ahead.retain(|it| !unread.contains_key(&it.chunk.partition));
             unread.into_iter().for_each(|(partition, range)| sweep.set(partition, range));
             progress.notes.append(&mut sweep.notes);
             progress.notes.truncate(100);
             let mut remaining = sweep.remaining().clone();
-            remaining.extend(ahead.iter().map(|(chunk, _)| (chunk.partition, chunk.offsets.clone())));
+            remaining.extend(ahead.iter().map(|it| (it.chunk.partition, it.chunk.offsets.clone())));
             progress.remaining = span(&remaining);
             progress.trouble = sweep.trouble();
             if report(found, progress).await.is_break() {
@@ -113,26 +112,26 @@ impl View {
 /// Gives the matches, and the ranges that there was no room for, which have to be fetched again.
 async fn scan_round(
     decoder: &impl Decoder,
-    chunks: Vec<(Chunk, Bytes)>,
+    chunks: Vec<Brought>,
     progress: &mut Progress,
 ) -> Result<(Vec<Found>, Ranges), Error> {
     let (mut found, mut unread) = (Vec::new(), Ranges::new());
     let is_full = Cell::new(false);
-    let scan = async |(chunk, records): (Chunk, Bytes)| {
+    let scan = async |Brought { chunk, records, dropped }| {
         let scanned =
             if is_full.get() { None } else { Some(decoder.scan(chunk.clone(), records.clone(), MAX_KEPT).await) };
-        (chunk, records.len(), scanned)
+        (chunk, records.len() as u64 + dropped.bytes, dropped, scanned)
     };
     let mut scans = stream::iter(chunks).map(&scan).buffered(SCANNED_TOGETHER);
     let mut weight = 0;
-    while let Some((chunk, bytes, scanned)) = scans.next().await {
+    while let Some((chunk, bytes, dropped, scanned)) = scans.next().await {
         let Some(scanned) = scanned.transpose()? else {
             unread.insert(chunk.partition, chunk.offsets);
             continue;
         };
         unread.extend(scanned.stopped_at.map(|offset| (chunk.partition, offset..chunk.offsets.end)));
-        progress.bytes += bytes as u64;
-        progress.seen += scanned.seen;
+        progress.bytes += bytes;
+        progress.seen += scanned.seen + dropped.before(scanned.stopped_at);
         progress.notes.extend(scanned.problems);
         weight += scanned.found.iter().map(Found::weight).sum::<usize>();
         found.extend(scanned.found);

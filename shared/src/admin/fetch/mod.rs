@@ -1,5 +1,7 @@
 //! Reads ranges of offsets from their leaders. No group is joined, and nothing is committed.
 
+mod request;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::{ControlFlow, Range},
@@ -8,15 +10,13 @@ use std::{
 };
 
 use bytes::Bytes;
-use kafka_protocol::messages::{
-    FetchRequest, FetchResponse,
-    fetch_request::{FetchPartition, FetchTopic},
-};
 
+pub(super) use self::request::Fetch;
+use self::request::Fetched;
 use super::offsets;
 use crate::{
-    client::{Answers, Call, Cause, Client, Error, Exchange, Partition, Route, text},
-    records::{self, Chunk, Isolation, Status},
+    client::{Cause, Client, Error, Exchange, Partition, Topic},
+    records::{self, Chunk, Isolation, Status, sieve::Dropped},
     schema::ErrorCode,
 };
 
@@ -26,8 +26,19 @@ const PATIENCE: Duration = Duration::from_secs(45);
 /// Empty replies in a row after which a partition is looked into.
 const IDLE_ROUNDS: u32 = 5;
 
+/// How often a tail looks whether its topic has more partitions.
+const TOPIC_CHECK: Duration = Duration::from_secs(2);
+
 /// The offsets still to be read, by partition. One that ends at `i64::MAX` is a tail.
 pub type Ranges = BTreeMap<i32, Range<i64>>;
+
+/// One partition's part of a reply.
+#[derive(Clone)]
+pub(super) struct Brought {
+    pub chunk: Chunk,
+    pub records: Bytes,
+    pub dropped: Dropped,
+}
 
 /// A read in progress. Each position moves only past what has been handed over, so a retry loses and repeats nothing.
 pub struct Sweep {
@@ -42,16 +53,24 @@ pub struct Sweep {
     topic_ids: BTreeSet<[u8; 16]>,
     /// Whether the topic was seen not to exist, which is all that brokers without ids can tell.
     was_deleted: bool,
+    /// When the topic was last described.
+    checked_at: Duration,
+    /// For a tail of all partitions, how many those are.
+    followed: Option<usize>,
+    pub(super) was_made_again: bool,
     /// What was skipped or given up.
     pub notes: Vec<String>,
     pub abandoned: Vec<i32>,
+    /// The notes on those.
+    pub(super) given_up: Vec<String>,
 }
 
 impl Sweep {
     /// Fetches up to `partition_bytes` of each partition at a time.
     pub fn new(client: &Client, topic: &str, mut ranges: Ranges, isolation: Isolation, partition_bytes: i32) -> Self {
         ranges.retain(|_, range| !range.is_empty());
-        let fetch = Fetch { topic: topic.into(), ranges, isolation, partition_bytes, round: 0 };
+        let tails = ranges.values().filter(|range| range.end == i64::MAX).count();
+        let fetch = Fetch::new(client, topic, ranges, isolation, partition_bytes);
         Self {
             client: client.clone(),
             fetch,
@@ -60,8 +79,12 @@ impl Sweep {
             idle_since: client.now(),
             topic_ids: client.known_topic_id(topic).into_iter().collect(),
             was_deleted: false,
+            checked_at: client.now(),
+            followed: client.known_partition_count(topic).filter(|&count| count == tails),
+            was_made_again: false,
             notes: Vec::new(),
             abandoned: Vec::new(),
+            given_up: Vec::new(),
         }
     }
 
@@ -88,17 +111,25 @@ impl Sweep {
 
     /// One Fetch to each leader, all at once. `None` when everything has been read or given up.
     pub async fn next(&mut self) -> Option<Vec<(Chunk, Bytes)>> {
+        Some(self.bring().await?.into_iter().map(|it| (it.chunk, it.records)).collect())
+    }
+
+    /// As [`Self::next`], with what the sieve took out.
+    pub(super) async fn bring(&mut self) -> Option<Vec<Brought>> {
         let keys =
             Vec::from_iter(self.fetch.ranges.keys().map(|&index| Partition::new(self.fetch.topic.clone(), index)));
         keys.first()?;
         let client = self.client.within(Client::TIMEOUT).retrying_for(Duration::from_secs(1));
         self.fetch.round += 1;
+        self.fetch.topic_id = self.fetch.topic_id.or(client.known_topic_id(&self.fetch.topic));
+        self.topic_ids.extend(self.fetch.topic_id);
         let mut chunks = Vec::new();
         let answers = client.run(&self.fetch, keys).await;
-        // Fetch names a topic, so another of the same name would answer too. A read with an end soon fails on that.
+        // Up to v12 Fetch names a topic, so another of that name would answer too. A read with an end soon fails on that.
         let is_tail = self.fetch.ranges.values().any(|range| range.end == i64::MAX);
-        let brought = |answer: &Result<Fetched, Error>| !answer.as_ref().is_ok_and(|it| it.records.is_empty());
-        let is_due = is_tail && (answers.values().any(brought) || self.fetch.round.is_multiple_of(5));
+        let is_in_doubt = |it: &Fetched| !it.is_by_id && !it.records.is_empty();
+        let is_due =
+            is_tail && (answers.values().flatten().any(is_in_doubt) || client.now() > self.checked_at + TOPIC_CHECK);
         if (is_due || answers.values().any(Result::is_err)) && self.notice_new_topic(&client).await {
             return Some(chunks);
         }
@@ -111,13 +142,13 @@ impl Sweep {
                 {
                     self.recover(&client, key, offsets, Error::kafka(ErrorCode::OFFSET_NOT_AVAILABLE)).await;
                 }
-                Ok(Fetched { records, aborted, .. }) => {
+                Ok(Fetched { records, aborted, dropped, .. }) => {
                     self.failing.remove(&partition);
                     // Only one partition of a reply gets a batch that is over the limit, so the limit follows the batches.
                     self.fetch.partition_bytes = self.fetch.partition_bytes.max(records.len().min(1 << 20) as i32);
                     if let Some(next) = records::next_offset(&records).filter(|&next| next > offsets.start) {
                         self.set(partition, next..offsets.end);
-                        chunks.push((Chunk { partition, offsets, aborted }, records));
+                        chunks.push(Brought { chunk: Chunk { partition, offsets, aborted }, records, dropped });
                     }
                 }
                 Err(error) => self.recover(&client, key, offsets, error).await,
@@ -165,6 +196,7 @@ impl Sweep {
     fn give_up(&mut self, partition: i32, why: impl std::fmt::Display) {
         let offset = self.fetch.ranges.get(&partition).map_or(0, |range| range.start);
         self.notes.push(format!("partition {partition} was not read from offset {offset}: {why}"));
+        self.given_up.extend(self.notes.last().cloned());
         self.failing.remove(&partition);
         self.abandoned.push(partition);
         self.set(partition, 0..0);
@@ -173,6 +205,7 @@ impl Sweep {
     /// Whether the topic was made again. A tail then begins at the start of the new one, and any other read ends.
     async fn notice_new_topic(&mut self, client: &Client) -> bool {
         let name = self.fetch.topic.clone();
+        self.checked_at = client.now();
         let Ok(mut metadata) = client.metadata(Some(std::slice::from_ref(&name))).await else { return false };
         let topic = match metadata.topics.remove(&name) {
             Some(Ok(topic)) => topic,
@@ -184,8 +217,10 @@ impl Sweep {
         };
         let was_deleted = std::mem::take(&mut self.was_deleted);
         if !topic.id.map_or(was_deleted, |id| self.topic_ids.insert(id) && self.topic_ids.len() > 1) {
+            self.follow_new_partitions(&topic);
             return false;
         }
+        (self.fetch.topic_id, self.was_made_again) = (topic.id, true);
         self.failing.clear();
         self.notes.push("the topic was deleted and made again. Its offsets begin anew".into());
         for (partition, range) in self.fetch.ranges.clone() {
@@ -194,7 +229,16 @@ impl Sweep {
                 false => self.give_up(partition, "its topic was deleted"),
             }
         }
+        self.followed = self.followed.map(|count| count.min(topic.partitions.len()));
+        self.follow_new_partitions(&topic);
         true
+    }
+
+    fn follow_new_partitions(&mut self, topic: &Topic) {
+        let Some(count) = self.followed.filter(|&count| count < topic.partitions.len()) else { return };
+        self.followed = Some(topic.partitions.len());
+        topic.partitions[count..].iter().for_each(|added| self.set(added.index, 0..i64::MAX));
+        self.notes.push(format!("the topic has grown to {} partitions, and all are followed", topic.partitions.len()));
     }
 
     async fn recover(&mut self, client: &Client, key: Partition, offsets: Range<i64>, error: Error) {
@@ -224,7 +268,8 @@ impl Sweep {
                 Some(Cause::Authentication | Cause::SignInNeeded | Cause::Tls | Cause::WrongCluster)
             )
             || error.code() == Some(ErrorCode::UNSUPPORTED_COMPRESSION_TYPE);
-        let may_return = [ErrorCode::LEADER_NOT_AVAILABLE, ErrorCode::UNKNOWN_TOPIC_OR_PARTITION];
+        let may_return =
+            [ErrorCode::LEADER_NOT_AVAILABLE, ErrorCode::UNKNOWN_TOPIC_OR_PARTITION, ErrorCode::UNKNOWN_TOPIC_ID];
         let is_away =
             error.cause().is_some() || error.leaves_doubt() || error.code().is_some_and(|it| may_return.contains(&it));
         if is_final || (now - since > PATIENCE && !(is_away && is_tail)) {
@@ -237,7 +282,7 @@ impl Sweep {
 
 /// The exchange that brings the batch with one record in it.
 pub async fn exchange_with(client: &Client, partition: Partition, offset: i64) -> Result<Arc<Exchange>, Error> {
-    client.run_one(&Fetch::one_batch(&partition, offset), partition).await?;
+    client.run_one(&Fetch::at(client, &partition, offset, Isolation::Uncommitted, 1), partition).await?;
     client.action().exchanges().pop().ok_or(Error::Missing)
 }
 
@@ -254,8 +299,8 @@ pub enum Next {
 /// Looks for the first record at or after an offset, through a few batches at most. It takes Read on the topic.
 pub async fn next_record(client: &Client, partition: &Partition, mut offset: i64) -> Result<Next, Error> {
     for partition_bytes in [1, 64 << 10, 1 << 20] {
-        let fetch = Fetch { isolation: Isolation::Committed, partition_bytes, ..Fetch::one_batch(partition, offset) };
-        let Fetched { records, aborted, end } = client.run_one(&fetch, partition.clone()).await?;
+        let fetch = Fetch::at(client, partition, offset, Isolation::Committed, partition_bytes);
+        let Fetched { records, aborted, end, .. } = client.run_one(&fetch, partition.clone()).await?;
         let (chunk, mut found) = (Chunk { partition: partition.index, offsets: offset..i64::MAX, aborted }, None);
         let problems = records::read(&records, &chunk, |record| {
             found = (record.status == Status::Data).then_some(record.timestamp);
@@ -271,66 +316,4 @@ pub async fn next_record(client: &Client, partition: &Partition, mut offset: i64
         }
     }
     Ok(Next::NothingBefore(offset))
-}
-
-impl Fetch {
-    fn one_batch(partition: &Partition, offset: i64) -> Self {
-        let ranges = [(partition.index, offset..i64::MAX)].into();
-        Self { topic: partition.topic.clone(), ranges, isolation: Isolation::Uncommitted, partition_bytes: 1, round: 0 }
-    }
-}
-
-pub(super) struct Fetch {
-    topic: Arc<str>,
-    ranges: Ranges,
-    isolation: Isolation,
-    partition_bytes: i32,
-    round: usize,
-}
-
-pub(super) struct Fetched {
-    records: Bytes,
-    aborted: Vec<(i64, i64)>,
-    /// How far the leader lets this reader go.
-    end: i64,
-}
-
-impl Call for Fetch {
-    type Key = Partition;
-    type Output = Fetched;
-    type Request = FetchRequest;
-    const NEEDS: &'static str = "Read on the topic";
-    // The last version with topic names. Later ones add nothing for a reader without a fetch session.
-    const UNTIL: i16 = 12;
-    const WAITS: bool = true;
-
-    fn route(&self, partition: &Partition) -> Route {
-        Route::Leader(partition.clone())
-    }
-
-    fn request(&self, keys: &[Partition], _: i16, client: &Client) -> FetchRequest {
-        let partitions = keys.iter().map(|key| {
-            let partition =
-                FetchPartition::default().with_partition(key.index).with_current_leader_epoch(client.leader_epoch(key));
-            partition.with_fetch_offset(self.ranges[&key.index].start).with_partition_max_bytes(self.partition_bytes)
-        });
-        // Only the first partition with data gets a batch that is over the limits (KIP-74), so each has its turn.
-        let mut partitions: Vec<_> = partitions.collect();
-        partitions.rotate_left(self.round % keys.len());
-        let topic = FetchTopic::default().with_topic(text(&self.topic)).with_partitions(partitions);
-        let request = FetchRequest::default().with_max_wait_ms(400).with_min_bytes(1).with_max_bytes(8 << 20);
-        request.with_isolation_level(self.isolation as i8).with_topics(vec![topic])
-    }
-
-    fn read(&self, _: &[Partition], reply: FetchResponse, _: i16) -> Result<Answers<Partition, Fetched>, Error> {
-        Error::check_code(reply.error_code)?;
-        let answers = reply.responses.into_iter().flat_map(|topic| topic.partitions).map(|it| {
-            let aborted =
-                it.aborted_transactions.iter().flatten().map(|it| (it.first_offset, it.producer_id.0)).collect();
-            let end = if self.isolation == Isolation::Committed { it.last_stable_offset } else { it.high_watermark };
-            let fetched = Fetched { records: it.records.unwrap_or_default(), aborted, end };
-            (Partition::new(self.topic.clone(), it.partition_index), Error::check_code(it.error_code).map(|()| fetched))
-        });
-        Ok(answers.collect())
-    }
 }
