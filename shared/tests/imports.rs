@@ -107,3 +107,26 @@ fn a_secret_is_known_by_any_word_of_its_name() {
             .any(is_secret_config)
     );
 }
+
+fn streamed(bytes: &[u8], piece: usize) -> Result<Vec<kwire_shared::records::NewRecord>, String> {
+    let (mut reader, mut records) = (files::LineReader::default(), Vec::new());
+    for (place, part) in bytes.chunks(piece).enumerate() {
+        records.extend(reader.feed(part, (place + 1) * piece >= bytes.len())?.into_iter().map(|(_, record)| record));
+    }
+    Ok(records)
+}
+
+#[test]
+fn records_that_are_read_piece_by_piece_are_those_of_the_whole_file() {
+    let lines = file("records-kcat-J.jsonl") + "\n{\"value\":\"Zürich 😀\"}";
+    let whole = files::read_json_lines(&lines).unwrap();
+    let for_windows = format!("\u{feff}{}\r\n", lines.replace('\n', "\r\n"));
+    let utf16 = Vec::from_iter(for_windows.encode_utf16().flat_map(u16::to_le_bytes));
+    for piece in [1, 2, 3, 100, 1 << 20] {
+        for bytes in [lines.as_bytes(), for_windows.as_bytes(), &utf16] {
+            assert_eq!(streamed(bytes, piece).unwrap(), whole);
+        }
+        let latin1 = streamed(b"{\"value\":1}\n{\"value\":\"Jos\xe9\"}\n", piece).unwrap_err();
+        assert_eq!(latin1, "line 2: it is not UTF-8. Save the file as UTF-8, and open it again");
+    }
+}

@@ -7,18 +7,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { address, eventually, file, listening, needed, output, port, root, serve, start, stopAll } from "../support/processes.mjs";
 import { request, socket } from "../support/sockets.mjs";
 import { bridge } from "./bridge.mjs";
-import { afterClick, closeBrowser, fullJava, inTurn, median, pageMemory, painted, report, timed, withPage } from "./measure.mjs";
+import { afterClick, closeBrowser, fullJava, inTurn, median, pageMemory, painted, report, sampled, shell, timed, withPage } from "./measure.mjs";
+import { exporting, live, search } from "./records.mjs";
 import { subjects } from "./subjects.mjs";
 import { synthetic } from "./synthetic.mjs";
 import { table } from "./table.mjs";
 import { history, watcher } from "./watch.mjs";
 
 const apache = (name, ...args) => timed(() => fullJava(`org.apache.kafka.tools.${name}`, "--bootstrap-server", address(), ...args));
-const shell = (script) => output("bash", ["-o", "pipefail", "-c", script]);
 const TABLE = "main > .table tbody";
 
 const coldLoad = (url) => withPage(async (page) => (await page.goto(`${url}/c/default/topics`), painted(page, TABLE, /topic-0001/)));
-const sampled = (page) => painted(page, "nav", /warning|Healthy|Partly/);
 
 const groupsWithLag = (url) =>
   withPage(async (page) => {
@@ -55,26 +54,6 @@ async function lag() {
   assert.equal(ours.shift(), theirs.shift());
   const [native, java] = await inTurn(5, () => ours.pop(), () => theirs.pop());
   report("All groups with lag, natively", native, "ms", "a warm AdminClient", java);
-}
-
-async function search() {
-  const { url } = await serve(["--bootstrap", address()]);
-  for (const topic of ["search-lz4", "search-zstd"]) {
-    const inPage = () =>
-      withPage(async (page) => {
-        await page.goto(`${url}/c/default/topics/${topic}/records`);
-        await painted(page, "main", /100 records/);
-        await page.type("[aria-label=Find]", "needle");
-        await sampled(page);
-        const took = await afterClick(page, "main form button", ".reading", /1,000,000 records read.*Finished/);
-        await painted(page, "main", /100 records/);
-        return took;
-      });
-    const queue = "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000";
-    const kcat = () => timed(async () => assert.equal(await shell(`kcat -C -e -q -b ${address()} -t ${topic} ${queue} | grep -c needle`), "100\n"));
-    const [ours, theirs] = await inTurn(5, inPage, kcat);
-    report(`Text search of ${topic}`, ours, "ms", "kcat | grep", theirs);
-  }
 }
 
 async function decode() {
@@ -146,7 +125,7 @@ async function soak() {
   });
 }
 
-const parts = { pages, lag, search, decode, bridge, watcher, scale, table, subjects, judge, history, soak };
+const parts = { pages, lag, search, export: exporting, live, decode, bridge, watcher, scale, table, subjects, judge, history, soak };
 for (const name of process.argv.slice(2)) await (parts[name] ?? assert.fail(`there is no part ${name}`))();
 await closeBrowser();
 stopAll();

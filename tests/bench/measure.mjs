@@ -32,16 +32,17 @@ export async function fullJava(...args) {
 let browser;
 export const closeBrowser = () => browser?.close();
 
-/** Runs `work` on a page with an empty cache. */
-export async function withPage(work) {
+/** Runs `work` on a page with an empty cache. Its storage is in memory, as in a private window, unless `isOnDisk`. */
+export async function withPage(work, { isOnDisk = false } = {}) {
   // Playwright always watches the network, which sends it a copy of every frame and makes a search five times as slow.
   browser ??= await launch({
     executablePath: needed("CHROMIUM"),
     networkEnabled: false,
+    protocolTimeout: 900_000,
     defaultViewport: { width: 1440, height: 900 },
     args: ["--no-sandbox", "--enable-precise-memory-info", "--js-flags=--expose-gc"],
   });
-  const context = await browser.createBrowserContext();
+  const context = isOnDisk ? browser.defaultBrowserContext() : await browser.createBrowserContext();
   const page = await context.newPage();
   await page.evaluateOnNewDocument(() => {
     // The page's own clock after the first frame that is painted with matching text.
@@ -62,7 +63,7 @@ export async function withPage(work) {
   try {
     return await work(page);
   } finally {
-    await context.close();
+    await (isOnDisk ? page : context).close();
   }
 }
 
@@ -83,3 +84,18 @@ export const pageMemory = (page) =>
     globalThis.gc();
     return (memory.buffer.byteLength + performance.memory.usedJSHeapSize) / 1e6;
   });
+
+/** The longest task of the page's own thread while `work` runs, by Chromium's trace. */
+export async function longestTask(page, work) {
+  await page.tracing.start({ categories: ["disabled-by-default-devtools.timeline"] });
+  await work();
+  const { traceEvents } = JSON.parse(Buffer.from(await page.tracing.stop()));
+  const threads = traceEvents.filter((it) => it.args?.name === "CrRendererMain").map((it) => `${it.pid} ${it.tid}`);
+  const tasks = traceEvents.filter((it) => it.name === "RunTask" && it.dur && threads.includes(`${it.pid} ${it.tid}`));
+  return tasks.reduce((longest, it) => Math.max(longest, it.dur / 1000), 0);
+}
+
+export const shell = (script) => output("bash", ["-o", "pipefail", "-c", script]);
+
+/** Until the page has taken its first sample of the cluster's health. */
+export const sampled = (page) => painted(page, "nav", /warning|Healthy|Partly/);

@@ -2,20 +2,10 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { serve } from "../support/processes.mjs";
-import { painted, report, withPage } from "./measure.mjs";
+import { longestTask, painted, report, withPage } from "./measure.mjs";
 import { synthetic } from "./synthetic.mjs";
 
 const WATCHED_MS = 40_000;
-
-/** The longest task of the page's own thread while `work` runs, by Chromium's trace. */
-async function longestTask(page, work) {
-  await page.tracing.start({ categories: ["disabled-by-default-devtools.timeline"] });
-  await work();
-  const { traceEvents } = JSON.parse(Buffer.from(await page.tracing.stop()));
-  const threads = traceEvents.filter((it) => it.args?.name === "CrRendererMain").map((it) => `${it.pid} ${it.tid}`);
-  const tasks = traceEvents.filter((it) => it.name === "RunTask" && it.dur && threads.includes(`${it.pid} ${it.tid}`));
-  return tasks.reduce((longest, it) => Math.max(longest, it.dur / 1000), 0);
-}
 
 async function handle(page) {
   const settled = () => sleep(3000);

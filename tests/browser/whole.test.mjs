@@ -168,7 +168,8 @@ test("a profile has the hot key, the codecs, the tombstones and the skew", async
   await sees(profile, /Records\s+30,000.*Different keys\s+24,001.*Tombstones\s+0.*Of the whole topic/s);
   await sees(profile.getByRole("table", { name: "Hot key" }), /account-hot\s+6,000/);
   await sees(profile.getByRole("table", { name: "Codec" }), /gzip.*lz4.*none.*snappy.*zstd/s);
-  const counts = Object.values(Object.groupBy(await read("journal", "%p\n"), String)).map((it) => it.length);
+  const partitions = await read("journal", "%p\n");
+  const counts = ["0", "1", "2"].map((index) => partitions.filter((it) => it === index).length);
   await sees(profile, new RegExp(`Skew\\s+${(Math.max(...counts) / 10_000).toFixed(1)}×`));
   assert.deepEqual(await obstacles(page, "profile"), []);
   await page.goto(records("journal-imported", "?profile=whole"));
@@ -197,7 +198,7 @@ test("a key is followed through several topics, with the delay between its hops"
   await sees(main(page), /2 records in 2 topics.*It is not in trip.mailed/);
   await choose(page, "Look in", "Keys, values and headers");
   await click(page, "Follow");
-  await sees(page.locator(".records"), /trip.booked.*1\.5 s\s+trip.paid.*(1 min|60 s).*trip.mailed/s);
+  await sees(page.locator(".records"), /trip.booked.*1\.5 seconds\s+trip.paid.*1 minute\s+trip.mailed/s);
   assert.deepEqual(await obstacles(page, "find"), []);
   await page.goto(`${find},absent&from=${new Date(began + 1000).toISOString()}`);
   await sees(main(page), /In absent, it could not be searched.*1 record in 1 topic/s);

@@ -1,12 +1,13 @@
 use kwire_shared::{
     admin::{
-        Plan, log_dirs,
+        Plan, fetch, log_dirs,
         partitions::{self, CancelReassignments, Elect, Goal, MoveReplicas, Reassign, read_assignment},
     },
-    client::{Client, Partition},
+    client::{Client, Partition, Target},
+    schema::ApiKey,
 };
 
-use crate::{admin::partitions_of, eventually, is_newest, is_oldest, kcat, plans::*, with_client};
+use crate::{admin::partitions_of, eventually, is_newest, is_oldest, kcat, plans::*, signed_in, with_client};
 
 fn replicas(topic: &str) -> Vec<Vec<i64>> {
     let ids = |it: &serde_json::Value| {
@@ -134,4 +135,30 @@ async fn moves_between_dirs(client: &Client) {
         eventually(async || dir(true).await == from).await;
         is_stale(client, &back).await;
     }
+}
+
+#[test]
+fn a_read_follows_a_leader_hint_without_asking_for_metadata() {
+    with_client(async |client| {
+        let _turn = only_mover().await;
+        topic(&client, "hinted", if is_newest() { "1:2" } else { "1" }).await;
+        let (reader, partition) = (signed_in("PLAIN", "admin", "admin-secret"), Partition::new("hinted", 0));
+        let first = fetch::exchange_with(&reader, partition.clone(), 0).await.unwrap();
+        assert_eq!(first.kind.version >= 13, !is_oldest(), "a topic is given by its id");
+        if !is_newest() {
+            return;
+        }
+        let turned = read_assignment(r#"{"partitions":[{"topic":"hinted","partition":0,"replicas":[2,1]}]}"#).unwrap();
+        done(&client, Reassign::new(Goal::Exactly(turned), vec!["hinted".into()], None)).await;
+        eventually(async || Plan::new(&client, Elect::preferred(vec!["hinted".into()])).await.is_ok()).await;
+        done(&client, Elect::preferred(vec!["hinted".into()])).await;
+        eventually(async || partitions_of("hinted").unwrap()[0]["leader"] == 2).await;
+
+        let again = reader.begin("Again");
+        fetch::exchange_with(&again, partition, 0).await.unwrap();
+        let exchanges = again.action().exchanges();
+        let asked =
+            exchanges.iter().filter(|it| !it.kind.api.is(ApiKey::ApiVersions)).map(|it| (it.kind.api.name, it.broker));
+        assert_eq!(Vec::from_iter(asked), [("Fetch", Target::Node(1)), ("Fetch", Target::Node(2))]);
+    });
 }
