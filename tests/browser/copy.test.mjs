@@ -120,12 +120,13 @@ test("ticked dead letters go back to where they failed, edited by jq", async (t)
   await Promise.all([createTopic("crates"), createTopic("crates.dead")]);
   const letters = readFileSync(`${root}/tests/browser/dead-letters.jsonl`, "utf8").replaceAll('"parcels"', '"crates"');
   const value = JSON.stringify('{"id":202201180000000014,"street":"Mian"}');
-  const page = await at(t, records("crates.dead", "?from=oldest"));
+  const page = await at(t, records("crates.dead"));
   await page.locator("input[type=file]").setInputFiles(file("dead.jsonl", `${letters.replaceAll('"{}"', value)}{"key":"stray","value":${value}}\n{"key":"unticked","value":"1"}\n`));
   const dialog = page.getByRole("dialog");
   await click(dialog, "Apply");
   await click(dialog, "Close");
   for (const key of ["by-spring", "by-connect", "stray"]) await rows(page).filter({ hasText: key }).getByRole("checkbox").check();
+  assert.equal(await page.locator("tr.picked").count(), 0);
 
   await click(page, "Copy or replay");
   await choose(dialog, "To", "The topic that each dead letter failed in");
@@ -135,7 +136,7 @@ test("ticked dead letters go back to where they failed, edited by jq", async (t)
   await sees(dialog, /edit fails on offset 0 of partition 0/);
   await fill(dialog, "Edit with jq", '.value.street = "Main"');
   await click(dialog, "Preview");
-  await sees(dialog, /crates\s.*2 records more.*Mian.*Main.*Left out, since no header names a topic: 1 record/s);
+  await sees(dialog, /crates\s.*2 records more.*Left out, since no header names a topic: 1 record.*Mian.*Main/s);
   assert.deepEqual(await obstacles(page, "replay preview"), []);
   assert.deepEqual(await read("crates", "%k"), []);
   await click(dialog, "Apply");

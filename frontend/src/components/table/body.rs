@@ -168,8 +168,9 @@ fn tick_box(key: StoredValue<String>, ticked: RwSignal<BTreeSet<String>>) -> imp
             }
         })
     };
+    // Ticking a row does not open it.
     view! {
-        <td class="ticks">
+        <td class="ticks" on:click=|event| event.stop_propagation()>
             <input
                 type="checkbox"
                 aria-label=format!("Select {}", key.read_value())

@@ -225,6 +225,7 @@ impl Sheet {
                         type="checkbox"
                         aria-label="Select all that are shown"
                         prop:checked=move || !ticked.read().is_empty()
+                        prop:indeterminate=move || (1..self.count().unwrap_or(0)).contains(&ticked.read().len())
                         on:change=toggle
                     />
                 </th>

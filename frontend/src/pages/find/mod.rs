@@ -141,7 +141,7 @@ fn answer(cluster: Cluster, topics: Vec<String>, asked: Asked) -> AnyView {
     };
     let columns = vec![
         Column::text("Time", 7),
-        Column::number("Delay", 6).vital(),
+        Column::number("Delay", 9).vital(),
         Column::text("Topic", 12).vital(),
         Column::number("Partition", 5),
         Column::number("Offset", 6),

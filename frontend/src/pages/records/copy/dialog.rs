@@ -136,10 +136,10 @@ fn previewed(run: Run, preview: Arc<Preview>, to: Cluster, close: impl Fn() + 's
             ". Nothing is written until you apply it, and it cannot be undone. It runs while this page is open."
         </p>
         {table}
-        {edits}
         {earlier}
         {notes.iter().map(|note| notice("info", sentence(note))).collect_view()}
         {warnings.iter().map(|warning| notice("warn", warning)).collect_view()}
+        {edits}
         {troubles(run, "Nothing was sent. ")}
         <footer>
             {headway(run, "copied")}

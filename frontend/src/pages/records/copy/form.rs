@@ -100,7 +100,7 @@ impl Questions {
             field.hint("Keys, values and headers go byte for byte. Aborted records and markers are left out.")
         };
         let edit = Field::line("Edit with jq").hint("Such as .value.retries = 0. The preview shows what it changes.");
-        let partitions = "As they are keeps each partition's order. By key keeps each key's.";
+        let partitions = "“As they are” keeps each partition's order, and “By key” each key's.";
         Self {
             which: Choice::one_of("Records", options).when(move || has_records),
             topics: clusters.into_iter().enumerate().map(topic).collect(),
