@@ -76,8 +76,9 @@ test("a cap makes the same pages go out in other bytes", async (t) => {
   for (const [cap, versions] of [["As a 2.1 client", /Metadata v7\s+ListOffsets v4/], ["No flexible versions", /Metadata v8\s+ListOffsets v5/], ["The newest versions", /Metadata v13/]]) {
     await page.getByLabel("Cap versions").selectOption(cap);
     await follow(page, "Topics");
-    await sees(page.locator(".sources"), versions);
     await fill(page, "Filter topics", "capped");
+    await click(page, "Bytes");
+    await sees(page.locator(".sources"), versions);
     await sees(row(page, "capped"), /In sync\s.*\s1\s+1\s+1\s/s);
     await follow(page, "Versions");
   }

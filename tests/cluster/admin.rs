@@ -175,7 +175,7 @@ fn groups_show_their_members_and_lag_and_can_be_deleted() {
             assert_eq!((group.kind, group.state.as_str(), group.members[0].assignment.len()), (protocol, "Stable", 2));
             let listing = groups::list(&client).await.unwrap();
             assert_eq!(groups::describe_listed(&client, &listing).await[&id].as_ref().unwrap().members, group.members);
-            assert!(Plan::new(&client, DeleteTopic::new(&topic)).await.unwrap().warnings[1].contains(&id));
+            assert!(Plan::new(&client, DeleteTopic::new(&topic)).await.unwrap().warnings[2].contains(&id));
             let refused =
                 Plan::new(&client, DeleteGroups::new([&id])).await.unwrap().apply(&client.begin("Apply")).await;
             assert!(

@@ -143,6 +143,7 @@ fn a_read_follows_a_leader_hint_without_asking_for_metadata() {
         let _turn = only_mover().await;
         topic(&client, "hinted", if is_newest() { "1:2" } else { "1" }).await;
         let (reader, partition) = (signed_in("PLAIN", "admin", "admin-secret"), Partition::new("hinted", 0));
+        reader.topic("hinted").await.unwrap();
         let first = fetch::exchange_with(&reader, partition.clone(), 0).await.unwrap();
         assert_eq!(first.kind.version >= 13, !is_oldest(), "a topic is given by its id");
         if !is_newest() {
