@@ -79,6 +79,7 @@ test("an empty result says why: an open transaction, a filter that fails, a paus
 
 test("forty batches that each inflate to 60 MiB are browsed in under 500 MB", async (t) => {
   await createTopic("inflating");
+  t.after(() => tool("TopicCommand", "--delete", "--topic", "inflating"));
   const zeros = file("zeros", Buffer.alloc(60 << 20));
   const limits = ["message.max.bytes=70000000", "batch.num.messages=1", "queue.buffering.max.kbytes=200000"].flatMap((it) => ["-X", it]);
   await kcat(["-P", "-t", "inflating", "-z", "zstd", ...limits, ...Array(40).fill(zeros)]);

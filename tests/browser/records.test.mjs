@@ -135,6 +135,7 @@ test("a record is produced through the registry, edited and resent, and a file i
 
 test("a bad CRC and a batch that inflates too far are reported, and the page lives", async (t) => {
   await tool("TopicCommand", "--create", "--topic", "rough", "--replica-assignment", "1");
+  t.after(() => tool("TopicCommand", "--delete", "--topic", "rough"));
   for (const value of ["before", "damaged"]) await kcat(["-P", "-t", "rough"], `${value}\n`);
   const limits = ["-X", "message.max.bytes=100000000", "-X", "batch.size=100000000"];
   await output("kcat", ["-b", address(), "-P", "-t", "rough", "-z", "gzip", ...limits, file("bomb", Buffer.alloc(65 << 20))]);

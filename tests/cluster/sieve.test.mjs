@@ -37,8 +37,9 @@ test("a sieved reply is a Fetch reply with only the match, and its report counts
   }
 });
 
-test("batches that inflate hugely and a costly regex hold up no other socket, and lose nothing", async () => {
+test("batches that inflate hugely and a costly regex hold up no other socket, and lose nothing", async (t) => {
   await Promise.all([create("bombs"), create("thicket")]);
+  t.after(() => tool("TopicCommand", "--delete", "--topic", "bombs,thicket"));
   const limits = ["message.max.bytes=70000000", "batch.num.messages=1"].flatMap((it) => ["-X", it]);
   await kcat(["-P", "-t", "bombs", "-z", "zstd", ...limits, ...Array(12).fill(file("zeros", Buffer.alloc(60 << 20, "x")))]);
   const letters = () => Array.from(randomBytes(60_000), (byte) => "ab"[byte & 1]).join("");

@@ -1,17 +1,19 @@
 //! The topics that use a subject.
 
-use futures::{StreamExt, future::abortable, stream};
+use futures::{StreamExt, stream};
 use kwire_shared::{
     admin::schemas,
     client::{Client, Error},
+    records::work::{Format, Setup},
     units::{plural, some_of},
 };
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use crate::{
     components::notice,
     features::trouble::explained,
-    state::{cluster::Cluster, query::Query, route::Page},
+    platform::worker::Worker,
+    state::{cluster::Cluster, query::Query, route::Page, task::Task},
 };
 
 const RECORDS_OF_EACH: usize = 100;
@@ -44,12 +46,10 @@ pub fn view(cluster: Cluster, subject: StoredValue<String>) -> AnyView {
     Effect::new(move || {
         if is_started.get() {
             let (client, subject) = (cluster.begin("Look for a subject's records"), subject.get_value());
-            let (work, stop) = abortable(async move {
+            Task::new().run(async move {
                 let failure = look(&client, &subject, search).await.err();
                 search.update(|it| it.get_or_insert_default().failure = failure);
             });
-            spawn_local(async move { work.await.unwrap_or_default() });
-            on_cleanup(move || stop.abort());
         }
     });
     let found = move |Search { topics, done, using, unread, failure }| {
@@ -84,7 +84,10 @@ async fn look(client: &Client, subject: &str, search: RwSignal<Option<Search>>) 
     let (ids, metadata) = futures::try_join!(schemas::ids(client, subject), client.metadata(None))?;
     let topics = Vec::from_iter(metadata.found().filter(|it| !it.is_internal).map(|it| it.name.to_string()));
     let mut so_far = Search { topics: topics.len(), ..Search::default() };
-    let sample = async |topic: String| (schemas::schemas_in(client, &topic, RECORDS_OF_EACH).await, topic);
+    // Any topic may have batches that take seconds to inflate, which must not hold the page up.
+    let hex = Format { name: "Hex".into(), ..Format::default() };
+    let worker = Worker::start(Setup { key: hex.clone(), value: hex, ..Setup::default() }).await?;
+    let sample = async |topic: String| (schemas::schemas_in(client, &worker, &topic, RECORDS_OF_EACH).await, topic);
     let mut samples = stream::iter(topics).map(sample).buffer_unordered(TOPICS_AT_ONCE);
     while let Some((sampled, topic)) = samples.next().await {
         match sampled.map(|records| records.concat()) {
