@@ -172,6 +172,16 @@ pub fn partitions_of(field: Field, topic: impl Fn() -> String + Clone + Send + S
     })
 }
 
+/// As [`partitions_of`], for a topic that is known, which saves listing all.
+pub fn partitions_in(field: Field, topic: String) -> Field {
+    field.suggesting(move || {
+        let topic = topic.clone();
+        asked("Describe the topic", async move |client| {
+            Ok(client.topic(&topic).await?.partitions.iter().map(|it| Suggestion::new(it.index, "")).collect())
+        })
+    })
+}
+
 /// The name of a resource of the type that is chosen. An ACL may come before what it is about.
 pub fn resource(label: &'static str, kind: impl Fn() -> ResourceType + Clone + Send + Sync + 'static) -> Field {
     Field::line(label).suggesting(move || {

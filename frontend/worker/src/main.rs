@@ -11,6 +11,12 @@ fn main() {
     use kwire_shared::records::work::Answer;
     use wasm_bindgen::{JsCast, closure::Closure};
 
+    /// Not inlined, since a browser is slow to optimise one large function.
+    #[inline(never)]
+    fn read<T: serde::de::DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+        serde_json::from_str(json)
+    }
+
     console_error_panic_hook::set_once();
     let scope: web_sys::DedicatedWorkerGlobalScope = js_sys::global().unchecked_into();
     let (sender, mut messages) = futures::channel::mpsc::unbounded();
@@ -35,16 +41,16 @@ fn main() {
             let bytes: Uint8Array = parts.get(1).unchecked_into();
             let json = parts.get(0).as_string().unwrap_or_default();
             let mut output = Vec::new();
-            let answer = if let Ok(task) = serde_json::from_str(&json) {
+            let answer = if let Ok(task) = read(&json) {
                 serde_json::to_string(&engine.answer(task, &bytes.to_vec(), &get).await)
-            } else if let Ok(job) = serde_json::from_str(&json) {
+            } else if let Ok(job) = read(&json) {
                 let done = engine.work(job, &bytes.to_vec(), &get).await.map(|(done, bytes)| {
                     output = bytes;
                     done
                 });
                 serde_json::to_string(&done)
             } else {
-                match serde_json::from_str(&json) {
+                match read(&json) {
                     Ok(question) => serde_json::to_string(&engine.reply(question, &get).await),
                     Err(error) => serde_json::to_string(&Answer::Failed(error.to_string())),
                 }

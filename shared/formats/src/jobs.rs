@@ -8,14 +8,14 @@ use kwire_shared::records::{
     job::{Done, Job, Output, Taken, pack},
 };
 
-use crate::{Engine, MAX_ANSWER_BYTES, error::Error, filter::jq::Jq, formats::Shown, registry::Get};
+use crate::{Engine, MAX_ANSWER_BYTES, apart, error::Error, filter::jq::Jq, formats::Shown, registry::Get};
 
 const SHOWN_EDITS: usize = 3;
 
 impl Engine {
     /// As [`Self::answer`], under the same setup. Gives the answer, and the bytes of its output.
     pub async fn work(&mut self, job: Job, records: &[u8], get: &impl Get) -> Result<(Done, Vec<u8>), String> {
-        self.carry_out(job, records, get).await.map_err(|error| error.to_string())
+        apart(self.carry_out(job, records, get)).await.map_err(|error| error.to_string())
     }
 
     async fn carry_out(&mut self, job: Job, records: &[u8], get: &impl Get) -> Result<(Done, Vec<u8>), Error> {

@@ -10,7 +10,7 @@ mod questions;
 mod reader;
 mod registry;
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, pin::Pin};
 
 use kwire_shared::records::{
     self, Chunk, Data, Decoded, Found, MAX_RECORD_BYTES, Raw, Scanned, Status,
@@ -35,6 +35,12 @@ use self::{
 const MAX_ANSWER_BYTES: usize = 8 << 20;
 /// How much is kept of each part of a record that is too large.
 const BEGINNING_BYTES: usize = 4096;
+
+/// Keeps the work's code out of its caller. All inlined, a worker's loop is one function of 100 kB, which a browser takes
+/// a third of a second to optimise, in the middle of a search.
+fn apart<'a, T>(work: impl Future<Output = T> + 'a) -> Pin<Box<dyn Future<Output = T> + 'a>> {
+    std::hint::black_box(Box::pin(work))
+}
 
 /// Carries out [`Task`]s one after another, under the latest setup that it was given.
 #[derive(Default)]
@@ -65,7 +71,9 @@ impl Engine {
                 Ok(Answer::Scanned(self.with_schemas(|it| it.scan(records, &chunk, limit), get).await))
             }
             Task::Encode { format, text, subject, schema_id } if format.name == records::work::REGISTRY => {
-                self.encode_framed(subject, &text, format.message, schema_id, records, get).await.map(Answer::Encoded)
+                apart(self.encode_framed(subject, &text, format.message, schema_id, records, get))
+                    .await
+                    .map(Answer::Encoded)
             }
             Task::Encode { format, text, .. } => {
                 let bytes =
@@ -102,6 +110,7 @@ impl Engine {
         reader.decode(bytes, Context { registry: &self.registry, subject, header, shown })
     }
 
+    #[inline(never)]
     fn configure(&mut self, setup: Setup) -> Result<(), Error> {
         self.key = Reader::new(&setup.key).map_err(|why| why.within("the key's format"))?;
         self.value = Reader::new(&setup.value).map_err(|why| why.within("the value's format"))?;

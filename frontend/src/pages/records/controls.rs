@@ -63,8 +63,7 @@ pub fn view(wanted: Wanted, reading: Reading, topic: String) -> AnyView {
     let has_end = RwSignal::new(!wanted.until.is_empty());
     let can_end = move || *from.read() != "Live";
     let until = Field::time("Until").initial(&wanted.until).when(move || has_end.get() && can_end());
-    let partitions =
-        pickers::partitions_of(Field::names("Partitions").initial(&wanted.partitions), move || topic.clone());
+    let partitions = pickers::partitions_in(Field::names("Partitions").initial(&wanted.partitions), topic);
     let can_turn = move || !["Newest", "Live"].contains(&from.read().as_str());
     let (own_starts, own_until, own_partitions) = (starts.clone(), until.clone(), partitions.clone());
     let submit = move |event: SubmitEvent| {

@@ -192,7 +192,7 @@ fn delete_records(topic: String) -> Form {
     let fields = fields! {
         is_all: is_all.clone(),
         before: Field::whole_number("Before offset", 0..=i64::MAX).when(is_all.is(|it| !it)),
-        partition: pickers::partitions_of(Field::whole_number("Partition", 0..=i32::MAX.into()), move || own.clone())
+        partition: pickers::partitions_in(Field::whole_number("Partition", 0..=i32::MAX.into()), own)
             .existing("partition")
             .hint("Empty takes every partition."),
     };

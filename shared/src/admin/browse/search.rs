@@ -16,8 +16,9 @@ use crate::{
 
 /// Enough to keep every worker busy. Each can bring back 8 MiB and one more record.
 const SCANNED_TOGETHER: usize = 4;
-/// A search from the newest reads back in steps of this many offsets at first, and of at most 64 times as many.
+/// A search from the newest reads back in steps of this many offsets at first.
 const FIRST_STEP_BACK: i64 = 10_000;
+const LONGEST_STEP_BACK: i64 = 640_000;
 
 impl View {
     /// As [`Self::sweep`] over all that is behind the page, in steps from the newest. Once the caller has as many matches
@@ -35,8 +36,9 @@ impl View {
             unread.retain(|_, range| !range.is_empty());
             let windows = window::of_each(&unread, Direction::Older, (step / unread.len() as i64).max(PAGE as i64));
             Direction::Older.advance(&mut unread, &windows);
-            let (later, before) = (span(&unread), oldest_wanted);
+            let (later, before, mut matches) = (span(&unread), oldest_wanted, 0);
             let relay = async |found: Vec<Found>, progress: &Progress| {
+                matches += found.len();
                 oldest_wanted =
                     report(found, &Progress { remaining: progress.remaining + later, ..progress.clone() }).await;
                 ControlFlow::Continue(())
@@ -51,7 +53,8 @@ impl View {
                     unread.entry(key.index).and_modify(|it| it.start = it.start.max(first.unwrap_or(it.end)));
                 }
             }
-            step = (step * 4).min(FIRST_STEP_BACK * 64);
+            // Each step fetches past its end, so short ones pay only where the page may soon be full.
+            step = if matches < PAGE { LONGEST_STEP_BACK } else { LONGEST_STEP_BACK.min(step * 4) };
         }
         Ok(())
     }

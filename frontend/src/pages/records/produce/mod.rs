@@ -106,8 +106,7 @@ pub fn view(place: Place, resent: Option<Arc<Found>>, close: Callback<()>) -> An
         });
     };
     let topic = place.topic.get_value();
-    let partition_field =
-        pickers::partitions_of(Field::whole_number("Partition", 0..=i32::MAX.into()), move || topic.clone());
+    let partition_field = pickers::partitions_in(Field::whole_number("Partition", 0..=i32::MAX.into()), topic);
     let options = [
         partition_field.bound_to(partition).existing("partition").hint("Empty goes by the key."),
         Field::time("Timestamp").bound_to(time).hint("Empty is now."),
