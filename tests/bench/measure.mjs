@@ -99,3 +99,9 @@ export const shell = (script) => output("bash", ["-o", "pipefail", "-c", script]
 
 /** Until the page has taken its first sample of the cluster's health. */
 export const sampled = (page) => painted(page, "nav", /warning|Healthy|Partly/);
+
+/** The part of the page that samples the whole cluster for its health then never comes. */
+export function withoutSampler() {
+  const fetchAny = globalThis.fetch;
+  globalThis.fetch = (resource, ...rest) => (/tools/.test(resource.url ?? resource) ? new Promise(() => {}) : fetchAny(resource, ...rest));
+}

@@ -6,7 +6,7 @@ import { connect, createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { address, createTopic, eventually, file, java, listening, serve, tool } from "../support/processes.mjs";
-import { afterClick, inTurn, longestTask, painted, report, sampled, shell, timed, withPage } from "./measure.mjs";
+import { afterClick, inTurn, longestTask, painted, report, sampled, shell, timed, withPage, withoutSampler } from "./measure.mjs";
 
 const LINK_BYTES_A_MS = 50e6 / 8 / 1000;
 const consume = (topic) => `kcat -C -e -q -b ${address()} -t ${topic} -X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000`;
@@ -81,6 +81,8 @@ export async function exporting() {
       await (await page.createCDPSession()).send("Browser.setDownloadBehavior", { behavior: "allow", downloadPath });
       await page.goto(`${url}/c/default/topics/${topic}/records`);
       await painted(page, "main", /100 records/);
+      await sampled(page);
+      report("The page's process before an export", await peak(page), "MB");
       await page.locator("button::-p-text(Export)").click();
       report(`Export of ${count} records`, await afterClick(page, "button::-p-text(Export all as JSON Lines)", "main", new RegExp(`Exported ${count} records`)), "ms");
       await eventually(() => assert(existsSync(exported)), 300);
@@ -100,14 +102,17 @@ export async function live() {
   const settings = [`bootstrap.servers=${address()}`, "partitioner.class=org.apache.kafka.clients.producer.RoundRobinPartitioner", "linger.ms=100"];
   const rate = ["--topic", "live-broad", "--num-records", "1000000", "--record-size", "200", "--throughput", "1000"];
   const producer = java("org.apache.kafka.tools.ProducerPerformance", [...rate, "--command-property", ...settings]);
-  await withPage(async (page) => {
-    await page.goto(`${url}/c/default/topics/live-broad/records?from=live`);
-    await painted(page, ".reading", /Only the latest 10,000/);
-    const seen = () => page.$eval(".reading", (it) => Number(it.textContent.match(/([\d,]+) records read/)[1].replaceAll(",", "")));
-    const [before, started] = [await seen(), performance.now()];
-    report("A tail of 1,000 partitions, longest task in 30 s", await longestTask(page, () => sleep(30_000)), "ms");
-    report("The same, records shown", ((await seen()) - before) / ((performance.now() - started) / 1000), "a second");
-  });
+  for (const hasSampler of [true, false]) {
+    await withPage(async (page) => {
+      if (!hasSampler) await page.evaluateOnNewDocument(withoutSampler);
+      await page.goto(`${url}/c/default/topics/live-broad/records?from=live`);
+      await painted(page, ".reading", /Only the latest 10,000/);
+      const what = `A tail of 1,000 partitions ${hasSampler ? "with" : "without"} the health sampler`;
+      report(`${what}, longest task in 30 s`, await longestTask(page, () => sleep(30_000)), "ms");
+      const age = (row) => Date.now() - Date.parse(row.innerText.match(/\d{4}-[^Z]*Z/)[0].replace(/\s+/, "T"));
+      report("The same, age of the newest record shown", await page.$eval(".records tbody tr[tabindex]", age), "ms");
+    });
+  }
   await producer.stop();
   await tool("TopicCommand", "--delete", "--topic", "live-broad");
 }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { serve } from "../support/processes.mjs";
-import { longestTask, painted, report, withPage } from "./measure.mjs";
+import { longestTask, painted, report, withPage, withoutSampler } from "./measure.mjs";
 import { synthetic } from "./synthetic.mjs";
 
 const WATCHED_MS = 40_000;
@@ -19,12 +19,6 @@ async function handle(page) {
   }
   for (const top of [400, 100_000, 3_000_000]) await page.$eval("main .scroller", (scroller, top) => (scroller.scrollTop = top), top);
   await settled();
-}
-
-/** The part of the page that samples the whole cluster for its health then never comes. */
-function withoutSampler() {
-  const fetchAny = globalThis.fetch;
-  globalThis.fetch = (resource, ...rest) => (/tools/.test(resource.url ?? resource) ? new Promise(() => {}) : fetchAny(resource, ...rest));
 }
 
 export async function table() {

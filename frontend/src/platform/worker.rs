@@ -87,7 +87,7 @@ impl Worker {
         self.exchange::<Result<Reply, String>>(question, &[]).await?.0.map_err(Error::Invalid)
     }
 
-    /// Gives the answer, and a job's output.
+    /// Gives the answer, and a job's output, which lasts until the next exchange.
     async fn exchange<T: DeserializeOwned>(
         &self,
         task: &impl Serialize,

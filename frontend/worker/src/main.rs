@@ -1,5 +1,5 @@
 //! The worker's message loop. A message is a task, a question or a job as JSON, and bytes whose buffer goes back with
-//! the answer. A job's output goes with them.
+//! the answer. A job's output is put in that buffer, since new ones would pile up until they are collected.
 
 #[cfg(not(target_arch = "wasm32"))]
 fn main() {}
@@ -11,10 +11,15 @@ fn main() {
     use kwire_shared::records::work::Answer;
     use wasm_bindgen::{JsCast, closure::Closure};
 
-    /// Not inlined, since a browser is slow to optimise one large function.
+    // These two are not inlined, since a browser is slow to optimise one large function.
     #[inline(never)]
     fn read<T: serde::de::DeserializeOwned>(json: &str) -> serde_json::Result<T> {
         serde_json::from_str(json)
+    }
+
+    #[inline(never)]
+    fn write(answer: &impl serde::Serialize) -> String {
+        serde_json::to_string(answer).unwrap_or_default()
     }
 
     console_error_panic_hook::set_once();
@@ -29,30 +34,34 @@ fn main() {
         if response.ok() { Ok(text) } else { Err(text.trim().to_owned()) }
     };
     wasm_bindgen_futures::spawn_local(async move {
-        let say = |answer: serde_json::Result<String>, buffer: ArrayBuffer, output: &[u8]| {
-            let output = Uint8Array::from(output);
-            let message = Array::of3(&answer.unwrap_or_default().into(), &buffer, &output);
-            drop(scope.post_message_with_transfer(&message, &Array::of2(&buffer, &output.buffer())));
+        let say = |answer: String, buffer: ArrayBuffer, output: &[u8]| {
+            let length = output.len() as u32;
+            let buffer =
+                if buffer.byte_length() < length { ArrayBuffer::new(length.next_power_of_two()) } else { buffer };
+            let written = Uint8Array::new_with_byte_offset_and_length(&buffer, 0, length);
+            written.copy_from(output);
+            let message = Array::of3(&answer.into(), &buffer, &written);
+            drop(scope.post_message_with_transfer(&message, &Array::of1(&buffer)));
         };
         let mut engine = kwire_formats::Engine::default();
-        say(serde_json::to_string(&Answer::Ready), ArrayBuffer::new(0), &[]);
+        say(write(&Answer::Ready), ArrayBuffer::new(0), &[]);
         while let Some(message) = messages.next().await {
             let parts: Array = message.unchecked_into();
             let bytes: Uint8Array = parts.get(1).unchecked_into();
             let json = parts.get(0).as_string().unwrap_or_default();
             let mut output = Vec::new();
             let answer = if let Ok(task) = read(&json) {
-                serde_json::to_string(&engine.answer(task, &bytes.to_vec(), &get).await)
+                write(&engine.answer(task, &bytes.to_vec(), &get).await)
             } else if let Ok(job) = read(&json) {
                 let done = engine.work(job, &bytes.to_vec(), &get).await.map(|(done, bytes)| {
                     output = bytes;
                     done
                 });
-                serde_json::to_string(&done)
+                write(&done)
             } else {
                 match read(&json) {
-                    Ok(question) => serde_json::to_string(&engine.reply(question, &get).await),
-                    Err(error) => serde_json::to_string(&Answer::Failed(error.to_string())),
+                    Ok(question) => write(&engine.reply(question, &get).await),
+                    Err(error) => write(&Answer::Failed(error.to_string())),
                 }
             };
             say(answer, bytes.buffer(), &output);

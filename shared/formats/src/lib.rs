@@ -19,7 +19,7 @@ use kwire_shared::records::{
     profile::Profiler,
     schema::{Choice, Reply},
     search::{By, Condition},
-    work::{Answer, Setup, Task},
+    work::{Answer, Format, Setup, Task},
 };
 
 pub use self::filter::Mesh;
@@ -40,6 +40,12 @@ const BEGINNING_BYTES: usize = 4096;
 /// a third of a second to optimise, in the middle of a search.
 fn apart<'a, T>(work: impl Future<Output = T> + 'a) -> Pin<Box<dyn Future<Output = T> + 'a>> {
     std::hint::black_box(Box::pin(work))
+}
+
+/// `original` is what the text was edited from, or empty.
+#[inline(never)]
+fn encode(format: &Format, text: &str, original: &[u8]) -> Result<Data, Error> {
+    Ok(Data(Reader::new(format)?.encode(text, Some(original).filter(|it| !it.is_empty()))?.into()))
 }
 
 /// Carries out [`Task`]s one after another, under the latest setup that it was given.
@@ -75,11 +81,7 @@ impl Engine {
                     .await
                     .map(Answer::Encoded)
             }
-            Task::Encode { format, text, .. } => {
-                let bytes =
-                    Reader::new(&format).and_then(|it| it.encode(&text, Some(records).filter(|it| !it.is_empty())));
-                bytes.map(|bytes| Answer::Encoded(Data(bytes.into())))
-            }
+            Task::Encode { format, text, .. } => encode(&format, &text, records).map(Answer::Encoded),
         };
         answer.unwrap_or_else(|error| Answer::Failed(error.to_string()))
     }
@@ -131,6 +133,7 @@ impl Engine {
         Ok(())
     }
 
+    #[inline(never)]
     fn scan(&self, records: &[u8], chunk: &Chunk, limit: usize) -> Scanned {
         let (mut found, mut weight) = (Vec::new(), 0);
         let keep = |raw: &Raw, decoded: Option<Found>| {
