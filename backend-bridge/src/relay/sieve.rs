@@ -150,14 +150,17 @@ struct Stretch {
 
 /// Puts short ones together, since a tail has hundreds of them and each turn costs a switch of threads.
 fn in_lots(stretches: Vec<Stretch>) -> Vec<Vec<Stretch>> {
-    let (mut lots, mut bytes) = (Vec::<Vec<Stretch>>::new(), STRETCH_BYTES);
+    let (mut lots, mut bytes) = (Vec::<Vec<Stretch>>::new(), 0);
     for stretch in stretches {
-        if bytes >= STRETCH_BYTES {
-            lots.push(Vec::new());
-            bytes = 0;
+        let length = stretch.records.len();
+        match lots.last_mut() {
+            Some(lot) if bytes < STRETCH_BYTES => lot.push(stretch),
+            _ => {
+                lots.push(vec![stretch]);
+                bytes = 0;
+            }
         }
-        bytes += stretch.records.len();
-        lots.last_mut().into_iter().for_each(|lot| lot.push(stretch.clone()));
+        bytes += length;
     }
     lots
 }

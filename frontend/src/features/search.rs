@@ -72,23 +72,33 @@ impl Search {
         {
             return Err(Error::Invalid("the end is not after the start".into()));
         }
-        let (workers, topic) =
-            futures::try_join!(WorkerPool::start(setup, &asked.conditions), client.topic(&setup.topic))?;
-        let mut partitions = browse::parse_partitions(&asked.partitions, topic.partitions.len())?;
+        let glance = client.retrying_for(Duration::from_secs(3));
+        let look = async |partitions: &[i32]| {
+            let view = View::open(&glance, &setup.topic, partitions, asked.start, asked.isolation).await?;
+            Ok::<_, Error>((view.held_back(&glance).await, view))
+        };
+        let direct = asked.conditions.first().filter(|first| asked.is_direct && first.by == By::Key);
+        let locate = async {
+            let topic = client.topic(&setup.topic).await?;
+            let partitions = browse::parse_partitions(&asked.partitions, topic.partitions.len())?;
+            // A key's partition is not known until a worker has encoded the key.
+            let seen = if direct.is_none() { Some(look(&partitions).await?) } else { None };
+            Ok((topic, partitions, seen))
+        };
+        let (workers, (topic, partitions, mut seen)) =
+            futures::try_join!(WorkerPool::start(setup, &asked.conditions), locate)?;
         let mut notes = Vec::new();
-        if let Some(key) = asked.conditions.first().filter(|first| asked.is_direct && first.by == By::Key) {
+        if let Some(key) = direct {
             let own = partition_for(&key_bytes(workers.first(), setup, key).await?.0, topic.partitions.len());
             if !partitions.contains(&own) {
                 return Err(Error::Invalid(format!("this key belongs in partition {own}, which is not chosen")));
             }
             notes.push(format!("only partition {own} is read, where murmur2 puts this key"));
-            partitions = vec![own];
+            seen = Some(look(&[own]).await?);
         }
-        let glance = client.retrying_for(Duration::from_secs(3));
-        let mut view = View::open(&glance, &setup.topic, &partitions, asked.start, asked.isolation).await?;
+        let (held_back, mut view) = seen.ok_or(Error::Missing)?;
         let left_out = view.notes.clone();
-        notes.extend(view.held_back(&glance).await);
-        view.notes.splice(..0, notes);
+        view.notes.splice(..0, notes.into_iter().chain(held_back));
         if let Some(until) = asked.until {
             view.end_at(&client.within(Client::TIMEOUT), until).await?;
         }

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use futures::future::abortable;
 use kwire_shared::{
     admin::{Change, history::Entry},
     client::Error,
 };
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use crate::{
     features::{keeping, trouble::gap},
-    state::{cluster::Cluster, form::Form, team},
+    state::{cluster::Cluster, form::Form, task::Task, team},
 };
 
 const PERIOD: Duration = Duration::from_secs(2);
@@ -25,14 +24,12 @@ pub fn Unfinished(cluster: Cluster) -> impl IntoView {
     let abandoned = Memo::new(move |_| Vec::from_iter(cluster.plans().abandoned().into_iter().filter(is_left_to_us)));
     let trouble = RwSignal::new(None::<Error>);
     // Not a query, which rests while its tab is hidden: a throttle has to be lifted all the same.
-    let (watching, stop) = abortable(async move {
+    Task::new().run(async move {
         loop {
             gloo_timers::future::sleep(PERIOD).await;
             trouble.set(if is_idle.get_untracked() { None } else { advance(cluster).await });
         }
     });
-    spawn_local(async move { watching.await.unwrap_or_default() });
-    on_cleanup(move || stop.abort());
     view! {
         {move || abandoned.get().into_iter().map(|entry| offer(cluster, entry)).collect_view()}
         {keeping::failure("A plan is not in the team's history yet. This page keeps trying.", cluster.unshared)}

@@ -213,8 +213,14 @@ impl Pace {
 
     pub async fn step(&mut self) {
         self.steps += 1;
-        if self.steps.is_multiple_of(Self::STEPS_BETWEEN_LOOKS) && js_sys::Date::now() - self.rested_at > Self::TASK_MS
-        {
+        if self.steps.is_multiple_of(Self::STEPS_BETWEEN_LOOKS) {
+            self.long_step().await;
+        }
+    }
+
+    /// For a step that can take milliseconds.
+    pub async fn long_step(&mut self) {
+        if js_sys::Date::now() - self.rested_at > Self::TASK_MS {
             gloo_timers::future::TimeoutFuture::new(0).await;
             self.rested_at = js_sys::Date::now();
         }

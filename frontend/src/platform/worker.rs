@@ -171,6 +171,18 @@ impl Decoder for WorkerPool {
     async fn scan(&self, chunk: Chunk, records: Bytes, limit: usize) -> Result<Scanned, Error> {
         self.next(&records).await?.scan(chunk, records, limit).await
     }
+
+    async fn scan_several(&self, chunks: Vec<(Chunk, Bytes)>, limit: usize) -> Result<Vec<Scanned>, Error> {
+        let records = match &chunks[..] {
+            [(_, only)] => only.clone(),
+            several => Vec::from_iter(several.iter().map(|(_, records)| &records[..])).concat().into(),
+        };
+        let chunks = chunks.into_iter().map(|(chunk, records)| (chunk, records.len())).collect();
+        match self.work(Job::Scan { chunks, limit }, records).await?.0 {
+            Done::Scanned(scanned) if !scanned.is_empty() => Ok(scanned),
+            _ => Err(failed()),
+        }
+    }
 }
 
 /// Only for jobs that leave nothing behind in a worker, such as counts and exports.

@@ -2,15 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::{
-    StreamExt,
-    channel::mpsc,
-    future::{abortable, select},
-};
+use futures::{StreamExt, channel::mpsc, future::select};
 use kwire_shared::client::{Action, Client, Error};
 use leptos::prelude::*;
 
-use crate::{platform::browser, state::cluster::Cluster};
+use crate::{
+    platform::browser,
+    state::{cluster::Cluster, task::Task},
+};
 
 const PERIOD: Duration = Duration::from_secs(5);
 const PERIOD_AFTER_FAILURE: Duration = Duration::from_secs(2);
@@ -98,7 +97,7 @@ impl<T: Send + Sync + 'static> Query<T> {
             track();
             let _ = poke.try_send(());
         });
-        let (reading, stop) = abortable(async move {
+        Task::new().run(async move {
             poked.next().await;
             loop {
                 let client = cluster.begin(label).retrying_for(PATIENCE);
@@ -114,8 +113,6 @@ impl<T: Send + Sync + 'static> Query<T> {
                 }
             }
         });
-        leptos::task::spawn_local(async move { reading.await.unwrap_or_default() });
-        on_cleanup(move || stop.abort());
         query
     }
 

@@ -2,21 +2,22 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::{
-    StreamExt,
-    channel::mpsc,
-    future::{abortable, select},
-};
+use futures::{StreamExt, channel::mpsc, future::select};
 use gloo_timers::future::sleep;
 use kwire_shared::{
     bridge::Role,
-    health::{Diagnosis, Sample, Series, diagnose},
+    health::{Diagnosis, Sample, Series, diagnose_in_steps},
 };
 use leptos::{ev, prelude::*};
 
-use crate::state::{
-    cluster::{Cluster, Watch},
-    stored, team,
+use crate::{
+    platform::browser::Pace,
+    state::{
+        cluster::{Cluster, Watch},
+        stored,
+        task::Task,
+        team,
+    },
 };
 
 const PERIOD: Duration = Duration::from_secs(5);
@@ -36,7 +37,7 @@ pub fn start(cluster: Cluster) {
         cluster.refresh.track();
         before.into_iter().for_each(|()| drop(poke.try_send(())));
     });
-    let (sampling, stop) = abortable(async move {
+    Task::new().run(async move {
         let (mut pause, mut window) = (PERIOD, watchers_window(cluster).await);
         loop {
             let took = sample(cluster, pause, window.take()).await;
@@ -45,11 +46,7 @@ pub fn start(cluster: Cluster) {
             select(poked.next(), sleep(pause)).await;
         }
     });
-    leptos::task::spawn_local(async move { sampling.await.unwrap_or_default() });
-    on_cleanup(move || {
-        stop.abort();
-        shown.remove();
-    });
+    on_cleanup(move || shown.remove());
 }
 
 /// The samples that the watcher's rules look at. The page goes on from them, and so has its verdicts at once.
@@ -77,6 +74,7 @@ async fn sample(cluster: Cluster, mut pause: Duration, window: Option<Window>) -
     let (mut read, mut judging) = (Sample::read(&client, suspects).await, Duration::ZERO);
     let earlier = cluster.watch.get_untracked().and_then(|watch| watch.snapshot.clone());
     if let Ok(sample) = &mut read {
+        rest().await;
         sample.snapshot.unix_ms += cluster.skew_ms.get_value().unwrap_or(0);
         let id = &sample.snapshot.metadata.cluster_id.clone();
         let slot = cluster.viewer.slot("kwire.samples.v1", &id.clone().unwrap_or_else(|| cluster.name()));
@@ -92,16 +90,23 @@ async fn sample(cluster: Cluster, mut pause: Duration, window: Option<Window>) -
             let read_at = client.now();
             series.add(sample, (pause + (read_at - started)).as_millis() as i64);
             judging = client.now() - read_at;
-            // Without room for them, the charts only begin anew after a reload.
-            let _ = slot.write(&series.write());
         });
+        rest().await;
+        // Without room for them, the charts only begin anew after a reload.
+        let _ = slot.write(&cluster.series.read_untracked().write());
     }
-    // A task of its own, so that input is not held up for both.
-    sleep(Duration::ZERO).await;
-    let (read, resumed) = (read.map(|sample| Arc::new(sample.snapshot)), client.now());
-    let Diagnosis { report, verdicts, .. } = diagnose(read.as_deref(), &cluster.series.read_untracked());
-    judging += client.now() - resumed;
+    rest().await;
+    let (read, mut resumed, mut pace) = (read.map(|sample| Arc::new(sample.snapshot)), client.now(), Pace::new());
+    let step = async || {
+        judging += client.now() - resumed;
+        pace.long_step().await;
+        resumed = client.now();
+    };
+    // Nothing else writes the series, so it can be held meanwhile.
+    let Diagnosis { report, verdicts, .. } =
+        diagnose_in_steps(read.as_deref(), &cluster.series.read_untracked(), step).await;
     let rates = read.iter().zip(&earlier).flat_map(|(now, earlier)| now.rates_since(earlier)).collect();
+    rest().await;
     cluster.watch.set(Some(Arc::new(Watch {
         snapshot: read.ok().or(earlier),
         rates,
@@ -111,6 +116,11 @@ async fn sample(cluster: Cluster, mut pause: Duration, window: Option<Window>) -
         action: client.action().clone(),
     })));
     client.now() - started
+}
+
+/// Ends the task, so that input is held up for one stage of a sample at most.
+async fn rest() {
+    sleep(Duration::ZERO).await;
 }
 
 /// The browser's own samples are cut to fit its storage, so they serve only where the watcher has fallen silent.

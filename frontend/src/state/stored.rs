@@ -2,10 +2,10 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures::future::{Either, abortable, select};
+use futures::future::{Either, select};
 use gloo_net::http::Method;
 use gloo_timers::future::sleep;
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
         browser::{self, Failure},
         router,
     },
-    state::cluster::Cluster,
+    state::{cluster::Cluster, task::Task},
 };
 
 pub const PERIOD: Duration = Duration::from_secs(5);
@@ -79,7 +79,7 @@ impl<T: Send + Sync + 'static> Polled<T> {
             cluster.refresh.track();
             cluster.stored_changed.track();
             let mut next = ask();
-            let (reading, stop) = abortable(async move {
+            Task::new().run(async move {
                 while let Some(asking) = next {
                     let answer = asking.await;
                     let pause = if answer.is_ok() { untrack(pause) } else { PERIOD };
@@ -92,8 +92,6 @@ impl<T: Send + Sync + 'static> Polled<T> {
                     next = untrack(ask);
                 }
             });
-            spawn_local(async move { reading.await.unwrap_or_default() });
-            on_cleanup(move || stop.abort());
         });
         polled
     }

@@ -2,24 +2,21 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use futures::{
-    StreamExt,
-    channel::mpsc,
-    future::{abortable, select},
-};
+use futures::{StreamExt, channel::mpsc, future::select};
 use gloo_timers::future::sleep;
 use kwire_shared::{
     admin::history::Entry,
     bridge::Role,
     watch::api::{Mute, Paged, SharedPlan, WatchState},
 };
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use crate::{
     platform::browser::{self, Failure},
     state::{
         cluster::Cluster,
         stored::{self, PERIOD, Polled},
+        task::Task,
     },
 };
 
@@ -74,7 +71,7 @@ pub fn share_plans(cluster: Cluster) {
         });
         // What this browser did before there was a store stays its own.
         let mut shared = BTreeMap::from_iter(entries(cluster).into_iter().map(|entry| (entry.unix_ms, entry)));
-        let (sharing, stop) = abortable(async move {
+        Task::new().run(async move {
             loop {
                 let failure = hand_in(cluster, &url, &mut shared).await.err();
                 take_back(cluster, &url, &mut shared).await;
@@ -85,8 +82,6 @@ pub fn share_plans(cluster: Cluster) {
                 select(poked.next(), sleep(PERIOD)).await;
             }
         });
-        spawn_local(async move { sharing.await.unwrap_or_default() });
-        on_cleanup(move || stop.abort());
     });
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use kwire_shared::records::{
-    Chunk, Found, Raw, Status, files,
+    Chunk, Found, Raw, Scanned, Status, files,
     framing::Side,
     job::{Done, Job, Output, Taken, pack},
 };
@@ -25,6 +25,9 @@ impl Engine {
                 self.edit = (!code.is_empty()).then(|| Jq::new(&code)).transpose()?;
                 Done::Ready
             }
+            Job::Scan { chunks, limit } => {
+                Done::Scanned(self.with_schemas(|it| it.scan_each(records, &chunks, limit), get).await)
+            }
             Job::Summary => {
                 let show = |engine: &Self, key: &[u8]| engine.part(Side::Key, Some(key), None, Shown::Meant).text;
                 Done::Profile(Box::new(self.with_schemas(|it| it.profiler.summary(|key| show(it, key)), get).await))
@@ -40,6 +43,20 @@ impl Engine {
             _ => return Err(crate::questions::unknown()),
         };
         Ok((done, Vec::new()))
+    }
+
+    fn scan_each(&self, mut records: &[u8], chunks: &[(Chunk, usize)], limit: usize) -> Vec<Scanned> {
+        let (mut all, mut count, mut weight) = (Vec::new(), 0, 0);
+        for (chunk, length) in chunks {
+            let scanned = self.scan(records.split_off(..*length).unwrap_or_default(), chunk, limit - count);
+            count += scanned.found.len();
+            weight += scanned.found.iter().map(Found::weight).sum::<usize>();
+            all.push(scanned);
+            if count >= limit || weight > MAX_ANSWER_BYTES / 8 {
+                break;
+            }
+        }
+        all
     }
 
     fn written(&self, records: &[u8], chunk: &Chunk, output: &Output) -> (Taken, Vec<u8>) {

@@ -104,6 +104,9 @@ impl Client {
         };
         let id = frame::correlation_id(&request, Direction::Request);
         let report = connection.sieve.as_ref().zip(id).and_then(|(sieve, id)| sieve.take_report(id));
+        if reply.as_ref().is_ok_and(|reply| reply.len() > self.logged_bytes) {
+            return Ok((reply?, report));
+        }
         let label = &self.action.label;
         let exchange = Arc::new(Exchange {
             id: log::next_id(),

@@ -52,6 +52,8 @@ pub struct Client {
     /// When set, changes are collected here and not sent.
     rehearsal: Option<Rc<RefCell<Vec<Rehearsed>>>>,
     sieve: Option<Rc<Sieve>>,
+    /// A successful exchange with a longer reply is not logged.
+    logged_bytes: usize,
 }
 
 struct Shared {
@@ -77,13 +79,19 @@ impl Client {
             patience: Self::TIMEOUT,
             rehearsal: None,
             sieve: None,
+            logged_bytes: usize::MAX,
         }
     }
 
     /// A handle for a new action, with a fresh deadline.
     pub fn begin(&self, label: impl Into<String>) -> Self {
-        Self { action: Action::new(label), patience: Self::TIMEOUT, rehearsal: None, sieve: None, ..self.clone() }
-            .within(Self::TIMEOUT)
+        let (action, patience, logged_bytes) = (Action::new(label), Self::TIMEOUT, usize::MAX);
+        Self { action, patience, rehearsal: None, sieve: None, logged_bytes, ..self.clone() }.within(Self::TIMEOUT)
+    }
+
+    /// The same action, which keeps no reply that is longer than this in the log.
+    pub(crate) fn logging_up_to(&self, logged_bytes: usize) -> Self {
+        Self { logged_bytes, ..self.clone() }
     }
 
     /// The same action, whose reads of ranges a bridge may cut down by this sieve.

@@ -20,6 +20,7 @@ use std::collections::BTreeMap;
 pub use consumers::{PartitionVerdict, Status, Trouble, Verdict};
 pub use fix::Fix;
 use fix::Remedy;
+use futures::FutureExt;
 pub use sample::{Sample, Suspects};
 use serde::{Deserialize, Serialize};
 pub use series::{Metric, Outlook, Point, Series};
@@ -153,7 +154,20 @@ pub fn assess(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Report {
 
 /// Judges each group, and runs every rule. `series` should have this snapshot in it already.
 pub fn diagnose(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Diagnosis {
-    let verdicts = snapshot.map(|snapshot| consumers::judge(snapshot, series)).unwrap_or_default();
+    diagnose_in_steps(snapshot, series, async || {}).now_or_never().unwrap_or_default()
+}
+
+/// As [`diagnose`], with a call of `rest` after each group and each rule, for a host that has to answer input meanwhile.
+pub async fn diagnose_in_steps(
+    snapshot: Result<&Snapshot, &Error>,
+    series: &Series,
+    mut rest: impl AsyncFnMut(),
+) -> Diagnosis {
+    let mut verdicts = BTreeMap::new();
+    for (group, verdict) in snapshot.into_iter().flat_map(|snapshot| consumers::judge(snapshot, series)) {
+        verdicts.insert(group, verdict);
+        rest().await;
+    }
     let mut report = Report { watched_ms: series.watched_ms(), ..Report::default() };
     for (rule, about, is_critical, judge) in RULES {
         let judged = snapshot.map_err(Gap::from).and_then(|snapshot| {
@@ -161,6 +175,7 @@ pub fn diagnose(snapshot: Result<&Snapshot, &Error>, series: &Series) -> Diagnos
         });
         let check = Check { rule, about, is_critical, gap: judged.err().map(|gap| gap.0) };
         report.checks.push(Check { is_critical: is_critical && check.applies(), ..check });
+        rest().await;
     }
     if let Err(error) = snapshot {
         let (title, fix) = ("The cluster cannot be read".into(), Remedy::SeeBrokers.into());

@@ -162,10 +162,25 @@ fn lz4(bytes: &[u8], out: &mut Vec<u8>, limit: usize) -> Result<(), InflateError
 }
 
 fn zstd(bytes: &[u8], limit: usize) -> Result<Vec<u8>, InflateError> {
+    #[cfg(not(target_arch = "wasm32"))]
+    if let Some(inflated) = libzstd(bytes, limit) {
+        return Ok(inflated);
+    }
     zrip::decompress_with_limit(bytes, limit).map_err(|error| match error {
         zrip::DecompressError::OutputTooSmall => InflateError::TooLarge(limit),
         error => damaged(error),
     })
+}
+
+/// It is a fifth faster, and is not built for browsers. What is damaged or inflates unusually far is left to zrip, so
+/// that every host says the same of it.
+#[cfg(not(target_arch = "wasm32"))]
+fn libzstd(bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
+    thread_local! {
+        static CONTEXT: std::cell::RefCell<zstd_safe::DCtx<'static>> = <_>::default();
+    }
+    let mut out = Vec::with_capacity(limit.min((1 << 20) + 16 * bytes.len()));
+    CONTEXT.with_borrow_mut(|context| context.decompress(&mut out, bytes)).ok().map(|_| out)
 }
 
 #[cfg(test)]

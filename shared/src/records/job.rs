@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chunk, Data, Header, Raw, Record, Status, profile::Profile, search::Condition, sieve::Sieve};
+use super::{Chunk, Data, Header, Raw, Record, Scanned, Status, profile::Profile, search::Condition, sieve::Sieve};
 
 /// What the engine can be asked besides a [`super::work::Task`], under the same setup.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,11 @@ pub enum Job {
     Take {
         chunk: Chunk,
         output: Output,
+    },
+    /// Scans several chunks, each with the length of its batches, until the matches number `limit` or have grown heavy.
+    Scan {
+        chunks: Vec<(Chunk, usize)>,
+        limit: usize,
     },
     /// Gives what [`Output::Profile`] has gathered.
     Summary,
@@ -46,6 +51,8 @@ pub enum Done {
     /// `None` where no record can be ruled out by its bytes.
     Sieve(Option<Sieve>),
     Taken(Taken),
+    /// For the first chunks, and at least for one.
+    Scanned(Vec<Scanned>),
     Profile(Box<Profile>),
 }
 

@@ -7,9 +7,8 @@ mod rows;
 
 use std::collections::BTreeSet;
 
-use futures::{FutureExt, future::abortable};
 use kwire_shared::units;
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use self::{
     body::{Body, Handling},
@@ -22,7 +21,7 @@ pub use self::{
 use crate::{
     components::{menu, sources},
     platform::{browser, router},
-    state::query::State,
+    state::{query::State, task::Task},
 };
 
 #[component]
@@ -186,7 +185,7 @@ impl Sheet {
                 self.body.to_top();
                 return self.shown.set(None);
             };
-            let (arranging, stop) = abortable(async move {
+            Task::new().run(async move {
                 let (total, shown) = (rows.count(), rows.arranged(words, order).await);
                 self.total.set(total);
                 self.shown.set(Some(shown));
@@ -195,8 +194,6 @@ impl Sheet {
                     again.notify();
                 }
             });
-            spawn_local(arranging.map(drop));
-            on_cleanup(move || stop.abort());
         });
     }
 

@@ -2,14 +2,13 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use futures::future::abortable;
 use kwire_shared::{
     admin::browse::{self, Neighbourhood},
     client::{Error, Partition},
     records::{Found, Status, work::Setup},
     units::count,
 };
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use super::{pick, skip, subject::Subject};
 use crate::{
@@ -21,6 +20,7 @@ use crate::{
     },
     features::{record, trouble::explained},
     platform::worker::Worker,
+    state::task::Task,
 };
 
 /// How many records are shown on each side of one that matters.
@@ -53,7 +53,7 @@ fn read_around(subject: Subject, partition: Partition, commit: i64) -> AnyView {
     let (client, source) = (cluster.begin("Read around the commit"), cluster.source());
     let (read, title) = (RwSignal::new(None), format!("Next in {partition}"));
     let partition = StoredValue::new(partition);
-    let (reading, stop) = abortable(async move {
+    Task::new().run(async move {
         // Without the team's formats they are detected, and each value says which it was read as.
         let formats = record::Formats::read(cluster, &topic).await.0.in_force();
         let setup = Setup { shows_hidden: true, ..record::setup(cluster, topic, formats) };
@@ -62,8 +62,6 @@ fn read_around(subject: Subject, partition: Partition, commit: i64) -> AnyView {
         read.set(Some(around.await.map(Arc::new)));
         source.set(Some(client.action().clone()));
     });
-    spawn_local(async move { reading.await.unwrap_or_default() });
-    on_cleanup(move || stop.abort());
     let body = move || match read.get() {
         None::<Result<_, Error>> => view! { <p class="muted">"Reading…"</p> }.into_any(),
         Some(Err(error)) => notice("bad", format!("The records could not be read. {}", explained(&error))),

@@ -50,7 +50,9 @@ impl Line {
     }
 }
 
-pub fn view(wanted: Wanted, reading: Reading, topic: String) -> AnyView {
+/// `typed` is what it begins with, and then what was last submitted.
+pub fn view(typed: StoredValue<Wanted>, reading: Reading, topic: String) -> AnyView {
+    let wanted = typed.get_value();
     let (from, first) = (RwSignal::new(wanted.from.clone()), Line::new(wanted.first.clone()));
     let others = RwSignal::new(Vec::from_iter(wanted.others().into_iter().flatten().map(Line::new)));
     let ticks =
@@ -89,7 +91,8 @@ pub fn view(wanted: Wanted, reading: Reading, topic: String) -> AnyView {
             direct,
             unsieved,
         };
-        if next == wanted { reading.start(next) } else { next.to_url() }
+        let earlier = std::mem::replace(&mut *typed.write_value(), next.clone());
+        if next == earlier { reading.start(next) } else { next.to_url() }
     };
     let boxed = |field: &Field| view! { <div class="start">{untrack(|| control(field))}</div> };
     let start = move || starts.iter().find(|it| it.is_shown()).map(boxed);

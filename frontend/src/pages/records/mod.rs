@@ -115,6 +115,12 @@ fn browsing(place: Place) -> AnyView {
         let is_whole = Some(profile.get()).filter(|it| !it.is_empty())? == "whole";
         Some(untrack(|| profile::view(place, is_whole)))
     };
+    // The form is drawn again only for a URL that did not come from it, so that it keeps the focus.
+    let typed = StoredValue::new(wanted.get_untracked());
+    let redraws = Memo::new(move |count: Option<&u32>| {
+        let earlier = std::mem::replace(&mut *typed.write_value(), wanted.get());
+        count.map_or(0, |count| count + u32::from(earlier != *wanted.read()))
+    });
     spawn_local(files::tidy());
     view! {
         <Heading title="Records" under=(name.to_owned(), cluster.href(Page::topic(name)))>
@@ -148,8 +154,8 @@ fn browsing(place: Place) -> AnyView {
             draft.get().map(|found| untrack(|| produce::view(place, found, Callback::new(move |()| draft.set(None)))))
         }}
         {move || {
-            let shown = wanted.get();
-            untrack(|| controls::view(shown, reading, place.topic.get_value()))
+            redraws.track();
+            untrack(|| controls::view(typed, reading, place.topic.get_value()))
         }}
         {status(reading)}
         {list::view(place, reading, copying, resend)}

@@ -14,7 +14,11 @@ use super::{
     status::{CANCELLED, FINISHED, State},
     wanted::Wanted,
 };
-use crate::{features::search::Search, platform::worker::Worker, state::task::Task};
+use crate::{
+    features::search::Search,
+    platform::{browser, worker::Worker},
+    state::task::Task,
+};
 
 /// Drawing each round of a search would cost more than searching it.
 const REDRAW: Duration = Duration::from_millis(700);
@@ -104,6 +108,7 @@ impl Reading {
                 (state.is_running, state.ending) = (false, if failure.is_some() { "" } else { state.ending });
                 state.failure = failure;
             });
+            browser::painted().await;
             Worker::prepare();
         });
     }

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use futures::future::abortable;
 use kwire_shared::{
     admin::schemas::{self, RegisterSchema},
     client::{Client, Error},
@@ -13,7 +12,7 @@ use kwire_shared::{
     },
     units::plural,
 };
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use super::laid_out;
 use crate::{
@@ -25,6 +24,7 @@ use crate::{
         field::{Choice, Field},
         form::{Fields, Form},
         route::Page,
+        task::Task,
     },
 };
 
@@ -111,13 +111,11 @@ struct Trial {
 fn study(cluster: Cluster, subject: String, schema: Schema, topic: Option<String>) -> AnyView {
     let (latest, trial, text) = (RwSignal::new(None), RwSignal::new(None), laid_out(&schema));
     let (client, setup) = (cluster.begin("Try a schema"), record::setup(cluster, String::new(), Default::default()));
-    let (work, stop) = abortable(async move {
+    Task::new().run(async move {
         // A new subject has none, and the plan has said so.
         latest.set(schemas::version(&client, &subject, None).await.ok());
         trial.set(Some(try_out(&client, setup, subject, schema, topic).await));
     });
-    spawn_local(async move { work.await.unwrap_or_default() });
-    on_cleanup(move || stop.abort());
     let tried = move || match trial.get() {
         None => notice("info", "Trying it on the latest records…"),
         Some(Err(error)) => notice("warn", format!("It could not be tried on records. {}", explained(&error))),

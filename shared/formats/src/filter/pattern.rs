@@ -96,7 +96,7 @@ impl Pattern {
     }
 }
 
-pub fn has_escapes(bytes: &[u8]) -> bool {
+fn has_escapes(bytes: &[u8]) -> bool {
     memchr::memchr(b'\\', bytes).is_some()
 }
 

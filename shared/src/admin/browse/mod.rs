@@ -36,6 +36,18 @@ pub const MAX_KEPT_BYTES: usize = 64 << 20;
 pub trait Decoder {
     /// Stops early after `limit` matches, or when they have grown heavy.
     fn scan(&self, chunk: Chunk, records: Bytes, limit: usize) -> impl Future<Output = Result<Scanned, Error>>;
+
+    /// As [`Self::scan`] for each, where that costs less at once. It may answer for only the first ones, but not for none.
+    fn scan_several(
+        &self,
+        chunks: Vec<(Chunk, Bytes)>,
+        limit: usize,
+    ) -> impl Future<Output = Result<Vec<Scanned>, Error>> {
+        async move {
+            let (chunk, records) = chunks.into_iter().next().ok_or(Error::Missing)?;
+            Ok(vec![self.scan(chunk, records, limit).await?])
+        }
+    }
 }
 
 /// Where reading begins.

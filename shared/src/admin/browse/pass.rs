@@ -19,6 +19,8 @@ use crate::{
 
 /// How many partitions are fetched at a time, which bounds a round.
 const OPEN_PARTITIONS: usize = 16;
+/// What those bring together, where no sieve cuts it down. The browser holds each piece several times over.
+const ROUND_BYTES: i32 = 3 << 19;
 const PROCESSED_TOGETHER: usize = 2;
 const MAX_PROBLEMS: usize = 100;
 const MAX_EDITS: usize = 3;
@@ -93,8 +95,10 @@ impl Pass {
     /// It is sieved if the client is.
     pub fn new(client: &Client, topic: &str, mut ranges: Ranges, isolation: Isolation, output: Output) -> Self {
         ranges.retain(|_, range| !range.is_empty());
+        let share = ROUND_BYTES / ranges.len().clamp(3, OPEN_PARTITIONS) as i32;
+        let bytes = if client.sieve().is_some() { partition_bytes(client) } else { share };
         Self {
-            sweep: Sweep::new(client, topic, Ranges::new(), isolation, partition_bytes(client)),
+            sweep: Sweep::new(client, topic, Ranges::new(), isolation, bytes),
             output,
             tally: Tally { total: span(&ranges), remaining: span(&ranges), ..Tally::default() },
             waiting: ranges,
@@ -135,6 +139,8 @@ impl Pass {
         };
         let (more, taken) = futures::join!(fetching, try_join_all(due.iter().map(&take)));
         self.fetched.extend(more.into_iter().flatten());
+        // The first round shows what the exchanges are like. The rest would only fill the log.
+        self.sweep.stop_logging_records();
         let pieces = due.into_iter().zip(taken?).map(|(it, (taken, bytes))| self.count(it, taken, bytes)).collect();
 
         let mut unread = self.sweep.remaining().clone();

@@ -16,6 +16,7 @@ use crate::{
 
 /// Enough to keep every worker busy. Each can bring back 8 MiB and one more record.
 const SCANNED_TOGETHER: usize = 4;
+const LOT_BYTES: usize = 32 << 10;
 /// A search from the newest reads back in steps of this many offsets at first.
 const FIRST_STEP_BACK: i64 = 10_000;
 const LONGEST_STEP_BACK: i64 = 640_000;
@@ -119,26 +120,50 @@ async fn scan_round(
     progress: &mut Progress,
 ) -> Result<(Vec<Found>, Ranges), Error> {
     let (mut found, mut unread) = (Vec::new(), Ranges::new());
-    let is_full = Cell::new(false);
-    let scan = async |Brought { chunk, records, dropped }| {
-        let scanned =
-            if is_full.get() { None } else { Some(decoder.scan(chunk.clone(), records.clone(), MAX_KEPT).await) };
-        (chunk, records.len() as u64 + dropped.bytes, dropped, scanned)
+    let (count, weight) = (Cell::new(0), Cell::new(0));
+    let scan = async |lot: Vec<Brought>| {
+        let mut scanned = Vec::new();
+        while scanned.len() < lot.len() && count.get() < MAX_KEPT && weight.get() <= MAX_KEPT_BYTES / 2 {
+            let rest = lot[scanned.len()..].iter().map(|it| (it.chunk.clone(), it.records.clone()));
+            let more = decoder.scan_several(rest.collect(), MAX_KEPT).await?;
+            for found in more.iter().flat_map(|it| &it.found) {
+                count.update(|count| count + 1);
+                weight.update(|weight| weight + found.weight());
+            }
+            scanned.extend(more);
+        }
+        Ok::<_, Error>((lot, scanned))
     };
-    let mut scans = stream::iter(chunks).map(&scan).buffered(SCANNED_TOGETHER);
-    let mut weight = 0;
-    while let Some((chunk, bytes, dropped, scanned)) = scans.next().await {
-        let Some(scanned) = scanned.transpose()? else {
-            unread.insert(chunk.partition, chunk.offsets);
-            continue;
-        };
-        unread.extend(scanned.stopped_at.map(|offset| (chunk.partition, offset..chunk.offsets.end)));
-        progress.bytes += bytes;
-        progress.seen += scanned.seen + dropped.before(scanned.stopped_at);
-        progress.notes.extend(scanned.problems);
-        weight += scanned.found.iter().map(Found::weight).sum::<usize>();
-        found.extend(scanned.found);
-        is_full.set(found.len() >= MAX_KEPT || weight > MAX_KEPT_BYTES / 2);
+    let mut scans = stream::iter(in_lots(chunks)).map(&scan).buffered(SCANNED_TOGETHER);
+    while let Some((lot, scanned)) = scans.next().await.transpose()? {
+        let mut scanned = scanned.into_iter();
+        for Brought { chunk, records, dropped } in lot {
+            let Some(scanned) = scanned.next() else {
+                unread.insert(chunk.partition, chunk.offsets);
+                continue;
+            };
+            unread.extend(scanned.stopped_at.map(|offset| (chunk.partition, offset..chunk.offsets.end)));
+            progress.bytes += records.len() as u64 + dropped.bytes;
+            progress.seen += scanned.seen + dropped.before(scanned.stopped_at);
+            progress.notes.extend(scanned.problems);
+            found.extend(scanned.found);
+        }
     }
     Ok((found, unread))
+}
+
+/// Puts short ones together, since a tail has hundreds in a round, and asking for each costs more than scanning it.
+fn in_lots(chunks: Vec<Brought>) -> Vec<Vec<Brought>> {
+    let (mut lots, mut bytes) = (Vec::<Vec<Brought>>::new(), 0);
+    for chunk in chunks {
+        bytes += chunk.records.len();
+        match lots.last_mut() {
+            Some(lot) if bytes <= LOT_BYTES => lot.push(chunk),
+            _ => {
+                bytes = chunk.records.len();
+                lots.push(vec![chunk]);
+            }
+        }
+    }
+    lots
 }

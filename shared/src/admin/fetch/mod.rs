@@ -102,6 +102,11 @@ impl Sweep {
         };
     }
 
+    /// From now on, replies that have records in bulk are left out of the log.
+    pub(super) fn stop_logging_records(&mut self) {
+        self.client = self.client.logging_up_to(4 << 10);
+    }
+
     /// Why a partition is being waited for.
     pub fn trouble(&self) -> Option<String> {
         self.failing

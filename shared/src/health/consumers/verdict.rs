@@ -1,7 +1,5 @@
 //! What is said of each group.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 
 use super::{Status, case::Case, troubles};
@@ -88,14 +86,14 @@ impl Verdict {
     }
 }
 
-/// By group. `series` should have this snapshot in it already.
-pub fn judge(snapshot: &Snapshot, series: &Series) -> BTreeMap<String, Verdict> {
+/// Each group's, as it is asked for. `series` should have this snapshot in it already.
+pub fn judge<'a>(snapshot: &'a Snapshot, series: &'a Series) -> impl Iterator<Item = (String, Verdict)> {
     let case = |id: &String| -> Result<Case, &Error> {
         let group = snapshot.groups.get(id).ok_or(&Error::Missing)?.as_ref()?;
         snapshot.commits.get(id).ok_or(&Error::Missing)?.as_ref()?;
         let watched = series.consumers.get(id).filter(|watched| watched.seen_ms == Some(snapshot.unix_ms));
         Ok(Case::new(snapshot, series, group, watched.ok_or(&Error::Missing)?))
     };
-    let verdict = |id: &String| case(id).map_or_else(Verdict::unread, |case| Verdict::of(&case));
-    snapshot.commits.keys().map(|id| (id.clone(), verdict(id))).collect()
+    let verdict = move |id: &String| case(id).map_or_else(Verdict::unread, |case| Verdict::of(&case));
+    snapshot.commits.keys().map(move |id| (id.clone(), verdict(id)))
 }
