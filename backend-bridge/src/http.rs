@@ -1,4 +1,4 @@
-//! The bridge's own HTTP requests: to an OIDC provider, a token endpoint or a schema registry, at configured URLs.
+//! The bridge's own HTTP requests: to an OIDC provider, a token endpoint or a service beside Kafka, at configured URLs.
 
 use std::{
     collections::HashMap,
@@ -12,7 +12,7 @@ use reqwest::{Certificate, Client, ClientBuilder, RequestBuilder, StatusCode, re
 use rustls::pki_types::CertificateDer;
 use serde_json::Value;
 
-const MAX_BODY_BYTES: usize = 10 << 20;
+pub const MAX_BODY_BYTES: usize = 10 << 20;
 pub const PATIENCE: Duration = Duration::from_secs(6);
 
 /// Why there is no reply. It never has the URL, which may hold a secret.
@@ -33,7 +33,7 @@ impl From<reqwest::Error> for Unreachable {
 
 pub struct Reply {
     pub status: StatusCode,
-    /// `None` if the body is not JSON, or is over 10 MiB.
+    /// `None` if the body is not JSON, or is over the limit.
     pub json: Option<Value>,
 }
 
@@ -64,10 +64,14 @@ fn builder() -> ClientBuilder {
 }
 
 pub async fn send(request: RequestBuilder) -> Result<Reply, Unreachable> {
+    send_within(request, MAX_BODY_BYTES).await
+}
+
+pub async fn send_within(request: RequestBuilder, max_bytes: usize) -> Result<Reply, Unreachable> {
     let (mut response, mut body) = (request.send().await?, Vec::new());
     while let Some(chunk) = response.chunk().await? {
         body.extend(chunk);
-        if body.len() > MAX_BODY_BYTES {
+        if body.len() > max_bytes {
             return Ok(Reply { status: response.status(), json: None });
         }
     }

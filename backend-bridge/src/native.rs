@@ -6,18 +6,34 @@ use bytes::Bytes;
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, sink, stream};
 use kwire_shared::{
     bridge::Auth,
-    client::{Client, Error, Event, Link, Target, Transport},
+    client::{Client, Error, Event, HttpReply, HttpRequest, Link, Target, Transport},
+    effect::connect::Endpoint,
 };
 use tokio::time::Instant;
 
 use crate::{
     config::ClusterConfig,
-    upstream::{Cluster, Upstream, read_frame, write_frame},
+    upstream::{Cluster, ConnectLinks, Upstream, read_frame, write_frame},
 };
 
 /// A client that dials brokers over TCP. It has to run in a `tokio::task::LocalSet`.
 pub fn client(config: ClusterConfig) -> Client {
-    Client::new(Rc::new(Tcp { cluster: Arc::new(Cluster::new(config)), started: Instant::now() }))
+    Reach { config, connect: ConnectLinks::default() }.client()
+}
+
+/// A cluster, and the Connect clusters beside it.
+#[derive(Clone)]
+pub(crate) struct Reach {
+    pub config: ClusterConfig,
+    pub connect: ConnectLinks,
+}
+
+impl Reach {
+    /// As [`client`], which can also read the connectors.
+    pub fn client(self) -> Client {
+        let Self { config, connect } = self;
+        Client::new(Rc::new(Tcp { cluster: Arc::new(Cluster::new(config)), connect, started: Instant::now() }))
+    }
 }
 
 /// The time, in milliseconds since 1970.
@@ -27,6 +43,7 @@ pub fn unix_ms() -> i64 {
 
 struct Tcp {
     cluster: Arc<Cluster>,
+    connect: ConnectLinks,
     started: Instant,
 }
 
@@ -51,6 +68,24 @@ impl Transport for Tcp {
                 events: events.boxed_local(),
             })
         })
+    }
+
+    fn call(&self, request: HttpRequest) -> LocalBoxFuture<'static, Result<HttpReply, Error>> {
+        let links = self.connect.clone();
+        Box::pin(async move {
+            let link = request.connect.as_ref().and_then(|name| links.get(name));
+            let unreachable = || Error::Invalid("that service cannot be reached from here".into());
+            let (link, endpoint) = link.zip(Endpoint::of(request.method, &request.path)).ok_or_else(unreachable)?;
+            let reply = async { link.send(&link.prepare(request.method, endpoint, request.body).await?).await };
+            Ok(match reply.await {
+                Ok(json) => HttpReply::new(200, None, json.to_string()),
+                Err(failure) => HttpReply::new(failure.status.as_u16(), failure.is_absent.then_some(404), failure.why),
+            })
+        })
+    }
+
+    fn connect_names(&self) -> Vec<String> {
+        self.connect.keys().cloned().collect()
     }
 
     fn now(&self) -> Duration {

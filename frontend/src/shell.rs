@@ -43,7 +43,7 @@ pub fn App() -> impl IntoView {
     });
     move || {
         listing.get().map(|listing| match listing {
-            Ok(Greeting { welcome: Welcome { listing: Clusters { clusters, tap }, user }, store, .. }) => {
+            Ok(Greeting { welcome: Welcome { listing: Clusters { clusters, tap }, user }, store, connect, .. }) => {
                 untrack(|| {
                     let role = |name: &str| {
                         user.as_ref().map_or(Role::Admin, |user| user.roles.get(name).copied().unwrap_or(Role::Viewer))
@@ -54,8 +54,10 @@ pub fn App() -> impl IntoView {
                         Some(offer) if offer.watched.contains(name) => Keeping::Everything,
                         Some(_) => Keeping::AuditLog,
                     };
-                    let cluster =
-                        |it: ClusterInfo| Cluster::new(it.clone(), role(&it.name), person.clone(), keeping(&it.name));
+                    let cluster = |it: ClusterInfo| {
+                        let connect = connect.get(&it.name).cloned().unwrap_or_default();
+                        Cluster::new(it.clone(), role(&it.name), person.clone(), keeping(&it.name), connect)
+                    };
                     let clusters = clusters.into_iter().map(cluster).collect();
                     session::reload_for_another_person(person);
                     frame(Site { clusters, tap, user })
@@ -140,9 +142,9 @@ fn signed_in(cluster: Cluster, route: Memo<Route>) -> AnyView {
         Route::Cluster(_, page) => Some(untrack(|| pages::inside(cluster, page))),
         _ => None,
     };
-    // The overview shows nothing but what the sampler finds. With the watcher's samples, a group's verdict need not wait.
+    // The overview and the flow map show nothing but what the sampler finds. With the watcher's samples, a group's verdict need not wait.
     let is_late = RwSignal::new(match route.get() {
-        Route::Cluster(_, Page::Overview) => true,
+        Route::Cluster(_, Page::Overview | Page::Flow) => true,
         Route::Cluster(_, Page::Group(_)) => cluster.is_watched(),
         _ => false,
     });

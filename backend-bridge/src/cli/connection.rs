@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Stop;
-use crate::config::{Address, ClusterConfig, ConfigFile, Mapping, RegistryAccess, Sasl, Schemas, Watching};
+use crate::config::{Address, ClusterConfig, ConfigFile, Mapping, RegistryAccess, Sasl, Services, Watching};
 
 /// The flags of everything that reaches a cluster.
 #[derive(Args)]
@@ -32,16 +32,16 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn all(&self) -> Result<(ConfigFile, Watching, Schemas), Stop> {
+    pub fn all(&self) -> Result<(ConfigFile, Watching, Services), Stop> {
         let read = self.config.as_deref().map(ConfigFile::read_whole).transpose();
-        let (mut file, watching, mut schemas) = read.map_err(Stop::Usage)?.unwrap_or_default();
+        let (mut file, watching, mut services) = read.map_err(Stop::Usage)?.unwrap_or_default();
         if let Some((default, access)) = self.default_cluster()? {
             if file.clusters.iter().any(|cluster| cluster.name == default.name) {
                 return Err(Stop::Usage(
                     "the flags and the config file both describe a cluster called \"default\"".into(),
                 ));
             }
-            schemas.access.insert(default.name.clone(), access);
+            services.access.insert(default.name.clone(), access);
             file.clusters.insert(0, default);
         }
         if let Some(name) = &self.cluster {
@@ -58,17 +58,17 @@ impl Connection {
             };
             file.clusters.first_mut().filter(|_| is_meant).ok_or_else(unclear)?.map.splice(..0, self.map.clone());
         }
-        Ok((file, watching, schemas))
+        Ok((file, watching, services))
     }
 
     pub fn one(&self) -> Result<ClusterConfig, Stop> {
-        self.one_with_schemas().map(|(cluster, _)| cluster)
+        self.one_with_services().map(|(cluster, _)| cluster)
     }
 
-    pub fn one_with_schemas(&self) -> Result<(ClusterConfig, Schemas), Stop> {
-        let (file, _, schemas) = self.all()?;
+    pub fn one_with_services(&self) -> Result<(ClusterConfig, Services), Stop> {
+        let (file, _, services) = self.all()?;
         match <[_; 1]>::try_from(file.clusters) {
-            Ok([only]) => Ok((only, schemas)),
+            Ok([only]) => Ok((only, services)),
             Err(none) if none.is_empty() => Err(Stop::Usage("give --bootstrap HOST:PORT, or --config FILE".into())),
             Err(many) => Err(Stop::Usage(format!("choose one with --cluster: {}", names(&many)))),
         }

@@ -12,7 +12,7 @@ use kwire_shared::{
 };
 
 use super::{Finished, Stop, connection::Connection, print_json};
-use crate::native;
+use crate::{native::Reach, upstream::ConnectLink};
 
 const PERIOD: Duration = Duration::from_secs(5);
 
@@ -45,7 +45,10 @@ fn window(text: &str) -> Result<Duration, String> {
 
 impl Health {
     pub async fn run(self) -> Finished {
-        let (client, mut series, mut since) = (native::client(self.connection.one()?), Series::default(), None);
+        let (config, mut services) = self.connection.one_with_services()?;
+        let connect =
+            ConnectLink::all(services.connect.remove(&config.name).unwrap_or_default()).map_err(io::Error::other)?;
+        let (client, mut series, mut since) = (Reach { config, connect }.client(), Series::default(), None);
         let Diagnosis { report, verdicts, .. } = loop {
             let reader = client.begin("Check").retrying_for(Duration::from_secs(2));
             let sample = Sample::read(&reader, series.suspects()).await;

@@ -53,7 +53,7 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> Finished {
         self.log.start();
-        let (ConfigFile { listen, mut clusters, mut hosting }, watching, schemas) = self.connection.all()?;
+        let (ConfigFile { listen, mut clusters, mut hosting }, watching, services) = self.connection.all()?;
         let address = self.listen.or(listen).unwrap_or((Ipv4Addr::LOCALHOST, 8080).into());
         hosting.public_url = self.public_url.or(hosting.public_url);
         for cluster in &mut clusters {
@@ -104,7 +104,7 @@ impl Serve {
             .collect();
         let guard = Guard { is_exposed: is_exposed && hosting.public_url.is_none(), is_https, origins };
         let clusters = clusters.into_iter().map(|config| Arc::new(Cluster::new(config))).collect();
-        Ok(server::serve(listener, clusters, schemas, hosting, guard, None, watch).await?)
+        Ok(server::serve(listener, clusters, services, hosting, guard, None, watch).await?)
     }
 }
 

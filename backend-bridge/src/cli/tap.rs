@@ -43,7 +43,7 @@ pub struct Tap {
 impl Tap {
     pub async fn run(self) -> Finished {
         self.log.start();
-        let (config, schemas) = self.connection.one_with_schemas()?;
+        let (config, services) = self.connection.one_with_services()?;
         if config.auth() == Auth::Personal {
             return Err(Stop::Usage(
                 "tap signs in for the client, so it needs credentials and not personal sign-in".into(),
@@ -74,6 +74,6 @@ impl Tap {
             tap.address,
             pages.local_addr()?
         );
-        Ok(server::serve(pages, vec![cluster], schemas, Hosting::default(), Guard::default(), Some(tap), None).await?)
+        Ok(server::serve(pages, vec![cluster], services, Hosting::default(), Guard::default(), Some(tap), None).await?)
     }
 }

@@ -18,7 +18,7 @@ use toml::{
 };
 
 use super::{
-    Address, ClusterConfig, FileFormats, Hosting, Mapping, OAuth, RegistryAccess, Sasl, Schemas, Tls,
+    Address, ClusterConfig, ConnectConfigs, FileFormats, Hosting, Mapping, OAuth, RegistryAccess, Sasl, Services, Tls,
     error::ValueError,
     formats::FormatsTable,
     hosting::{self, RolesTable},
@@ -45,7 +45,7 @@ impl ConfigFile {
         Self::read_whole(path).map(|(file, ..)| file)
     }
 
-    pub(crate) fn read_whole(path: &Path) -> Result<(Self, Watching, Schemas), String> {
+    pub(crate) fn read_whole(path: &Path) -> Result<(Self, Watching, Services), String> {
         let text = read_text(path).map_err(|error| error.to_string())?;
         parse(&text, &path.with_file_name("")).map_err(|Mistake(span, problem)| {
             let key = key_at(&text, span.start).map_or(String::new(), |key| format!(" {key}:"));
@@ -96,6 +96,8 @@ struct Cluster {
     sasl: Option<SaslTable>,
     registry: Option<RegistryTable>,
     #[serde(default)]
+    connect: BTreeMap<Spanned<String>, RegistryTable>,
+    #[serde(default)]
     metrics: bool,
     roles: Option<RolesTable>,
 }
@@ -142,7 +144,7 @@ pub(super) fn at<T, E: ToString>(place: &Spanned<T>) -> impl Fn(E) -> Mistake {
     |problem| Mistake(place.span(), problem.to_string())
 }
 
-fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching, Schemas), Mistake> {
+fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching, Services), Mistake> {
     // The version comes first, since a later format's keys would be unknown ones.
     let table = DeTable::parse(text).ok();
     if let Some(version) = table.as_ref().and_then(|table| table.get_ref().get("version"))
@@ -154,10 +156,12 @@ fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching, Schemas), M
         toml::from_str(text).map_err(|error| Mistake(error.span().unwrap_or(0..0), error.message().trim().into()))?;
     let mut clusters = Vec::from_iter(document.clusters);
     clusters.sort_by_key(|(name, _)| name.span().start);
+    let connect = clusters.iter_mut().map(|(name, it)| Ok((name.get_ref().clone(), it.take_connect(folder)?)));
+    let connect = connect.collect::<Result<_, _>>()?;
     let clusters = clusters.into_iter().map(|(name, cluster)| cluster.resolve(&name, folder));
     let (clusters, access): (Vec<_>, Vec<_>) = clusters.collect::<Result<_, _>>()?;
     let access = clusters.iter().map(|cluster| cluster.name.clone()).zip(access).collect();
-    let schemas = Schemas { access, formats: FileFormats::resolve(document.formats, folder)? };
+    let services = Services { access, connect, formats: FileFormats::resolve(document.formats, folder)? };
     let hosting = Hosting {
         public_url: document.public_url.map(|url| url.get_ref().parse().map_err(at(&url))).transpose()?,
         trusted_proxies: document.trusted_proxies.iter().map(hosting::network).collect::<Result<_, _>>()?,
@@ -169,15 +173,20 @@ fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching, Schemas), M
         limits: document.limits.resolve()?,
     };
     let watching = watching::resolve(document.store, document.watch, document.alerts, folder)?;
-    Ok((ConfigFile { listen: document.listen, clusters, hosting }, watching, schemas))
+    Ok((ConfigFile { listen: document.listen, clusters, hosting }, watching, services))
 }
 
 impl Cluster {
+    fn take_connect(&mut self, folder: &Path) -> Result<ConnectConfigs, Mistake> {
+        let resolve = |(name, table): (Spanned<String>, RegistryTable)| {
+            check_name(&name)?;
+            Ok((name.into_inner(), table.resolve(folder)?))
+        };
+        std::mem::take(&mut self.connect).into_iter().map(resolve).collect()
+    }
+
     fn resolve(self, name: &Spanned<String>, folder: &Path) -> Result<(ClusterConfig, RegistryAccess), Mistake> {
-        let is_fit = |text: &str| text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
-        if !is_fit(name.get_ref()) || !name.get_ref().starts_with(|it: char| it.is_ascii_alphanumeric()) {
-            return Err(at(name)("a name goes into URLs: use letters, digits, '-', '_' and '.'"));
-        }
+        check_name(name)?;
         let personal = self.sasl.as_ref().is_some_and(|sasl| sasl.mode == Mode::Personal);
         let (mut config, mut access) = match &self.command_config {
             Some(file) => {
@@ -220,6 +229,14 @@ impl Cluster {
             ..config
         };
         Ok((config, access))
+    }
+}
+
+fn check_name(name: &Spanned<String>) -> Result<(), Mistake> {
+    let is_fit = name.get_ref().chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+    match is_fit && name.get_ref().starts_with(|it: char| it.is_ascii_alphanumeric()) {
+        true => Ok(()),
+        false => Err(at(name)("a name goes into URLs: use letters, digits, '-', '_' and '.'")),
     }
 }
 

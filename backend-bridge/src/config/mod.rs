@@ -44,13 +44,18 @@ pub struct ClusterConfig {
     pub roles: Option<Roles>,
 }
 
-/// What else is set about schemas.
+/// What else is set about the services beside Kafka.
 #[derive(Debug, Default)]
-pub(crate) struct Schemas {
+pub(crate) struct Services {
     /// By cluster.
     pub access: BTreeMap<String, RegistryAccess>,
     pub formats: FileFormats,
+    /// By cluster.
+    pub connect: BTreeMap<String, ConnectConfigs>,
 }
+
+/// A cluster's Connect clusters by name. Each is reached as a registry is.
+pub(crate) type ConnectConfigs = BTreeMap<String, (Registry, RegistryAccess)>;
 
 /// A schema registry with Confluent's API.
 #[derive(Clone, Debug)]

@@ -1,4 +1,4 @@
-//! A cluster's `registry` table in `kwire.toml`.
+//! A cluster's `registry` table, or one of its `connect` tables, in `kwire.toml`.
 
 use std::path::{Path, PathBuf};
 
@@ -61,7 +61,7 @@ impl RegistryTable {
             (Some(user), Some(password), None, None) => {
                 Some(basic(&text(user, folder)?, &Secret::new(text(password, folder)?)))
             }
-            _ => return Err(at(&self.url)("give the registry a username and a password, or a token, or oauth")),
+            _ => return Err(at(&self.url)("give it a username and a password, or a token, or oauth")),
         };
         let key_password = self.key_password.as_ref().map(|it| text(it, folder).map(Secret::new)).transpose()?;
         let store = |file: &Option<Spanned<PathBuf>>, password: Option<&Secret>| {

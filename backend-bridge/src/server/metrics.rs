@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::{mpsc, oneshot};
 
 use super::Shared;
-use crate::{config::ClusterConfig, native};
+use crate::native::Reach;
 
 /// A collection is given out again for this long.
 const FRESH: Duration = Duration::from_secs(2);
@@ -30,17 +30,17 @@ const USUAL_INTERVAL_MS: i64 = 60_000;
 pub struct Collector(mpsc::UnboundedSender<oneshot::Sender<Arc<Exposition>>>);
 
 impl Collector {
-    pub fn start(config: ClusterConfig) -> io::Result<Self> {
+    pub fn start(reach: Reach) -> io::Result<Self> {
         let (sender, scrapes) = mpsc::unbounded_channel();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         std::thread::Builder::new()
-            .spawn(move || tokio::task::LocalSet::new().block_on(&runtime, collect(config, scrapes)))?;
+            .spawn(move || tokio::task::LocalSet::new().block_on(&runtime, collect(reach, scrapes)))?;
         Ok(Self(sender))
     }
 }
 
-async fn collect(config: ClusterConfig, mut scrapes: mpsc::UnboundedReceiver<oneshot::Sender<Arc<Exposition>>>) {
-    let (name, client, mut series) = (config.name.clone(), native::client(config), Series::default());
+async fn collect(reach: Reach, mut scrapes: mpsc::UnboundedReceiver<oneshot::Sender<Arc<Exposition>>>) {
+    let (name, client, mut series) = (reach.config.name.clone(), reach.client(), Series::default());
     let (mut latest, mut fresh_until, mut collections) = (Arc::default(), Duration::ZERO, 0u64);
     while let Some(scrape) = scrapes.recv().await {
         // Scrapes that came during a collection find it fresh.
@@ -53,6 +53,7 @@ async fn collect(config: ClusterConfig, mut scrapes: mpsc::UnboundedReceiver<one
             let diagnosis = diagnose(snapshot, &series);
             let mut all = Exposition::of_cluster(&name, snapshot.ok(), &diagnosis.report);
             all.add_verdicts(&name, &diagnosis.verdicts);
+            sample.iter().for_each(|_| all.add_connectors(&name, series.connects()));
             collections += 1;
             all.add("kwire_collections_total", "How often the cluster was read.", &[("cluster", &name)], collections);
             all.add(

@@ -1,5 +1,6 @@
 //! The bridge's HTTP routes.
 
+mod connect;
 mod guard;
 mod listen;
 mod metrics;
@@ -31,10 +32,12 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     audit_log::{AuditLog, AuditWriter},
     auth::Caller,
-    config::{FileFormats, Hosting, Method, Roles, Schemas},
+    config::{FileFormats, Hosting, Method, Roles, Services},
     doctor,
+    http::Unreachable,
+    native::Reach,
     tap::Tap,
-    upstream::{Cluster, RegistryLink},
+    upstream::{Cluster, ConnectLink, ConnectLinks, ServiceLink},
     watch::Watch,
 };
 
@@ -44,7 +47,9 @@ type Refusal = (StatusCode, String);
 struct Bridge {
     clusters: Vec<Arc<Cluster>>,
     /// By cluster.
-    registries: BTreeMap<String, RegistryLink>,
+    registries: BTreeMap<String, ServiceLink>,
+    /// By cluster.
+    connects: BTreeMap<String, ConnectLinks>,
     file_formats: FileFormats,
     hosting: Hosting,
     guard: Guard,
@@ -64,26 +69,34 @@ struct Bridge {
 pub async fn serve(
     listener: TcpListener,
     clusters: Vec<Arc<Cluster>>,
-    schemas: Schemas,
+    services: Services,
     hosting: Hosting,
     guard: Guard,
     tap: Option<Arc<Tap>>,
     watch: Option<Watch>,
 ) -> std::io::Result<()> {
     let (tasks, store) = (TaskTracker::new(), watch.as_ref().map(|watch| watch.store.clone()));
+    let connects = services.connect.into_iter().map(|(cluster, configs)| Ok((cluster, ConnectLink::all(configs)?)));
+    let connects = connects.collect::<Result<BTreeMap<_, _>, Unreachable>>().map_err(std::io::Error::other)?;
+    let reach = |cluster: &Arc<Cluster>| Reach {
+        config: cluster.config.clone(),
+        connect: connects.get(&cluster.config.name).cloned().unwrap_or_default(),
+    };
+    let reaches = Vec::from_iter(clusters.iter().map(reach));
     let bridge = Arc::new(Bridge {
         audit_log: AuditLog::new(hosting.audit_log.clone(), store, tasks.clone()),
         watch: watch.map(Arc::new),
         door: sign_in::Door::new(&hosting).map_err(std::io::Error::other)?,
         sockets: sockets::Sockets::new(hosting.limits),
-        collectors: clusters
+        collectors: reaches
             .iter()
             .filter(|it| it.config.metrics)
-            .map(|it| metrics::Collector::start(it.config.clone()))
+            .map(|it| metrics::Collector::start(it.clone()))
             .collect::<Result<_, _>>()?,
-        registries: registry::links(&clusters, schemas.access).map_err(std::io::Error::other)?,
-        file_formats: schemas.formats,
+        registries: registry::links(&clusters, services.access).map_err(std::io::Error::other)?,
+        file_formats: services.formats,
         stopping: CancellationToken::new(),
+        connects,
         tasks,
         clusters,
         hosting,
@@ -91,8 +104,7 @@ pub async fn serve(
         tap,
     });
     if let Some(watch) = &bridge.watch {
-        let clusters = bridge.clusters.iter().map(|cluster| &cluster.config);
-        watch.start(clusters, &bridge.audit_log, &bridge.stopping, &bridge.tasks)?;
+        watch.start(reaches, &bridge.audit_log, &bridge.stopping, &bridge.tasks)?;
         // Before the first request, so that a restart lets nobody back in.
         let _ = stored::share_sign_outs(&bridge).await;
         tokio::spawn(stored::keep_sharing_sign_outs(bridge.clone()));
@@ -105,6 +117,10 @@ pub async fn serve(
         .route(
             "/api/clusters/{cluster}/registry/{*path}",
             any(registry::pass_on).layer(DefaultBodyLimit::max(registry::MAX_BODY_BYTES)),
+        )
+        .route(
+            "/api/clusters/{cluster}/connect/{*path}",
+            any(connect::pass_on).layer(DefaultBodyLimit::max(registry::MAX_BODY_BYTES)),
         )
         .route("/api/clusters/{cluster}/file-formats/{topic}", get(registry::file_formats))
         .nest("/api/clusters/{cluster}", stored::routes())
@@ -163,8 +179,12 @@ async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) ->
         offer.watched = watch.watched().filter(|name| roles.contains_key(*name)).cloned().collect();
         offer
     });
+    let connect = bridge.connects.iter().filter(|(cluster, links)| roles.contains_key(*cluster) && !links.is_empty());
+    let connect = connect.map(|(cluster, links)| (cluster.clone(), links.keys().cloned().collect())).collect();
     let user = caller.name().map(|name| User { name: name.into(), roles, can_sign_out });
-    Json(Greeting::new(Welcome { listing, user }, offer))
+    let mut greeting = Greeting::new(Welcome { listing, user }, offer);
+    greeting.connect = connect;
+    Json(greeting)
 }
 
 async fn diagnosis(

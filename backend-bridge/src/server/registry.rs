@@ -23,7 +23,7 @@ use crate::{
     config::RegistryAccess,
     http::{Reply, Unreachable},
     policy::Denial,
-    upstream::{Cluster, RegistryLink},
+    upstream::{Cluster, ServiceLink},
 };
 
 /// Registries take schemas of up to about 1 MiB, which grow when they are quoted.
@@ -33,13 +33,13 @@ pub const MAX_BODY_BYTES: usize = 4 << 20;
 pub fn links(
     clusters: &[Arc<Cluster>],
     mut access: BTreeMap<String, RegistryAccess>,
-) -> Result<BTreeMap<String, RegistryLink>, Unreachable> {
+) -> Result<BTreeMap<String, ServiceLink>, Unreachable> {
     let mut links = BTreeMap::new();
     for config in clusters.iter().map(|cluster| &cluster.config) {
         if let Some(registry) = config.registry.clone() {
             links.insert(
                 config.name.clone(),
-                RegistryLink::new(registry, access.remove(&config.name).unwrap_or_default())?,
+                ServiceLink::new(registry, access.remove(&config.name).unwrap_or_default())?,
             );
         }
     }
@@ -64,8 +64,9 @@ pub async fn pass_on(
     body: Bytes,
 ) -> Result<Response, Refusal> {
     let (cluster, role) = bridge.find(&name, &caller, Role::Reader)?;
-    let (method, endpoint) =
-        endpoint(&method, &uri).ok_or_else(|| bad("kwire passes no such request on to a schema registry"))?;
+    let (method, endpoint) = method_and_path(&method, &uri)
+        .and_then(|(method, path)| Some((method, Endpoint::of(method, path)?)))
+        .ok_or_else(|| bad("kwire passes no such request on to a schema registry"))?;
     let link = bridge
         .registries
         .get(&name)
@@ -93,12 +94,11 @@ pub async fn pass_on(
     Ok(answer(method, reply.map_err(failed)?))
 }
 
-/// From the path as it was sent, since a subject may have a slash in it.
-fn endpoint(method: &http::Method, uri: &Uri) -> Option<(Method, Endpoint)> {
+/// The path is what follows the service's name, as it was sent, since a subject or a connector may have a slash in it.
+pub fn method_and_path<'a>(method: &http::Method, uri: &'a Uri) -> Option<(Method, &'a str)> {
     let name = if method == http::Method::HEAD { "GET" } else { method.as_str() };
     let method = Method::ALL.into_iter().find(|it| it.name() == name)?;
-    let (_, path) = uri.path_and_query()?.as_str().strip_prefix("/api/clusters/")?.split_once("/registry/")?;
-    Some((method, Endpoint::of(method, path)?))
+    Some((method, uri.path_and_query()?.as_str().strip_prefix("/api/clusters/")?.splitn(3, '/').nth(2)?))
 }
 
 fn checked_body(endpoint: &Endpoint, method: Method, body: &[u8]) -> Result<Option<Value>, Refusal> {
@@ -161,11 +161,11 @@ fn answer(method: Method, Reply { status, json }: Reply) -> Response {
     (code.map(|code| [(ERROR_CODE_HEADER, code.to_string())]), refusal).into_response()
 }
 
-fn bad(why: &str) -> Refusal {
+pub fn bad(why: &str) -> Refusal {
     (StatusCode::BAD_REQUEST, format!("{why}\n"))
 }
 
-fn forbidden(denial: Denial) -> Refusal {
+pub fn forbidden(denial: Denial) -> Refusal {
     (StatusCode::FORBIDDEN, format!("{denial}\n"))
 }
 

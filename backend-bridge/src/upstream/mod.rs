@@ -1,9 +1,10 @@
 //! Connections to the brokers of a configured cluster. Only its own addresses, and those that it advertises, are dialled.
 
+mod connect;
 mod dial;
 mod failure;
 mod oauth;
-mod registry;
+mod service;
 mod socket;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
     time::Duration,
 };
 
+pub(crate) use connect::{ConnectLink, ConnectLinks, Failure as ConnectFailure};
 pub use dial::{Greeted, Passed, Route};
 pub use failure::{Failure, Step};
 use futures::{StreamExt, stream::FuturesUnordered};
@@ -20,7 +22,7 @@ use kwire_shared::{
     bridge::Auth,
     client::{Cause, Metadata, Target, handshake},
 };
-pub(crate) use registry::RegistryLink;
+pub(crate) use service::ServiceLink;
 pub use socket::{Conversation, Socket, hang_up, read_frame, write_frame};
 use tokio::time::{Instant, timeout};
 

@@ -29,7 +29,7 @@ use crate::{
     audit_log::AuditLog,
     auth,
     config::{ClusterConfig, Watching},
-    native::unix_ms,
+    native::{Reach, unix_ms},
     store::{self, Store},
 };
 
@@ -64,15 +64,15 @@ impl Watch {
     }
 
     /// A stop waits for `tasks`, so that a message on its way arrives and the leases are handed on.
-    pub fn start<'a>(
+    pub fn start(
         self: &Arc<Self>,
-        clusters: impl Iterator<Item = &'a ClusterConfig>,
+        clusters: Vec<Reach>,
         audit: &AuditLog,
         stopping: &CancellationToken,
         tasks: &TaskTracker,
     ) -> io::Result<()> {
-        for config in clusters.filter(|config| self.samples.contains_key(&config.name)) {
-            watcher::start(self.clone(), config.clone(), audit.clone(), stopping.clone(), tasks.token())?;
+        for reach in clusters.into_iter().filter(|it| self.samples.contains_key(&it.config.name)) {
+            watcher::start(self.clone(), reach, audit.clone(), stopping.clone(), tasks.token())?;
         }
         for place in 0..self.settings.alerts.len() {
             tasks.spawn(courier::run(self.clone(), place, stopping.clone()));

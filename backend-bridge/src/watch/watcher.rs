@@ -18,7 +18,7 @@ use super::{Watch, follow_ups, memory::Memory};
 use crate::{
     audit_log::AuditLog,
     config::ClusterConfig,
-    native,
+    native::Reach,
     store::{Stored, lease::Lease},
 };
 
@@ -34,18 +34,18 @@ pub struct Watcher {
 
 pub fn start(
     watch: Arc<Watch>,
-    config: ClusterConfig,
+    reach: Reach,
     audit: AuditLog,
     stopping: CancellationToken,
     running: TaskTrackerToken,
 ) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let watching = async move |config: ClusterConfig| {
-        Watcher { watch, client: native::client(config.clone()), config, audit }.run(stopping).await;
+    let watching = async move |reach: Reach| {
+        Watcher { watch, config: reach.config.clone(), client: reach.client(), audit }.run(stopping).await;
         drop(running);
     };
     let thread = std::thread::Builder::new().name("watcher".into());
-    thread.spawn(move || tokio::task::LocalSet::new().block_on(&runtime, watching(config))).map(drop)
+    thread.spawn(move || tokio::task::LocalSet::new().block_on(&runtime, watching(reach))).map(drop)
 }
 
 impl Watcher {

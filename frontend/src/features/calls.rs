@@ -1,4 +1,4 @@
-//! Requests to the schema registry, with their replies.
+//! Requests to the schema registry and to Kafka Connect, with their replies.
 
 use std::sync::Arc;
 

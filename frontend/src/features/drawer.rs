@@ -42,8 +42,8 @@ pub fn Drawer(cluster: Cluster) -> impl IntoView {
     let summary = move || {
         let exchanges = exchanges.read();
         let bytes = exchanges.iter().map(|(_, it)| it.size() as i64).sum();
-        let others = Some(registry_calls(cluster).len()).filter(|&count| count > 0);
-        let others = others.map_or(String::new(), |count| format!(", and {count} with the registry"));
+        let others = Some(service_calls(cluster).len()).filter(|&count| count > 0);
+        let others = others.map_or(String::new(), |count| format!(", and {count} by HTTP"));
         format!("{}, {}{others}", units::plural(exchanges.len(), "exchange"), units::size(bytes))
     };
     let content = move || {
@@ -75,7 +75,7 @@ fn actions(cluster: Cluster) -> impl Iterator<Item = Arc<Action>> {
     cluster.changes.get().into_iter().chain(sources)
 }
 
-fn registry_calls(cluster: Cluster) -> Vec<Arc<HttpExchange>> {
+fn service_calls(cluster: Cluster) -> Vec<Arc<HttpExchange>> {
     actions(cluster).flat_map(|action| action.calls()).collect()
 }
 
@@ -103,7 +103,7 @@ fn list(cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>) -> AnyVi
         browser::download("kwire-session.jsonl", &Session { entries, notes: Vec::new() }.write());
     };
     view! {
-        {calls(Signal::derive(move || registry_calls(cluster)))}
+        {calls(Signal::derive(move || service_calls(cluster)))}
         <Table noun="exchange" prefix="wire-" columns rows empty="Nothing has been sent yet." pick=pick>
             {tabs(vec!["This page".into(), "Everything".into()], scope.into(), move |index| scope.set(index))}
             <button class="small" on:click=save>

@@ -16,13 +16,14 @@ use crate::{
 const SHOWN: usize = 12;
 
 /// The buttons that are about no one topic or group, each with its page and tab.
-const ACTIONS: [(&str, Page, &str); 21] = [
+const ACTIONS: [(&str, Page, &str); 22] = [
     ("Create topic", Page::Topics, ""),
     ("Reassign", Page::Partitions, ""),
     ("Drain a broker", Page::Brokers, ""),
     ("Balance the brokers", Page::Brokers, ""),
     ("Onboard a service", Page::Principals, ""),
     ("Register a schema", Page::Schemas, ""),
+    ("Create connector", Page::Connect, ""),
     ("Add a voter", Page::Cluster, ""),
     ("Import reassignment", Page::Partitions, ""),
     ("Elect leaders", Page::Partitions, ""),

@@ -6,7 +6,9 @@ mod audit_log;
 mod broker;
 mod brokers;
 mod cluster;
+mod connect;
 mod find;
+mod flow;
 mod group;
 mod groups;
 mod history;
@@ -25,7 +27,7 @@ mod transactions;
 mod users;
 mod versions;
 
-use kwire_shared::bridge::Role;
+use kwire_shared::{admin::connect::ConnectorId, bridge::Role};
 use leptos::prelude::*;
 
 use crate::{
@@ -62,6 +64,9 @@ pub fn inside(cluster: Cluster, page: Page) -> AnyView {
             let subject = if let Page::Subject(name) = page { Some(name) } else { None };
             lazy!(records, (cluster: Cluster, subject: Option<String>) => schemas::page(cluster, subject))
         }
+        Page::Connect => lazy!(connect, (cluster: Cluster) => connect::list(cluster)),
+        Page::Connector(id) => lazy!(connect, (cluster: Cluster, id: ConnectorId) => connect::one(cluster, id)),
+        Page::Flow => lazy!(connect, (cluster: Cluster) => flow::page(cluster)),
         Page::Principals => lazy!(admin, (cluster: Cluster) => principals::list(cluster)),
         Page::Principal(name) => lazy!(admin, (cluster: Cluster, name: String) => principals::page(cluster, &name)),
         Page::Brokers => lazy!(admin, (cluster: Cluster) => brokers::page(cluster)),

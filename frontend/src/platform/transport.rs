@@ -24,6 +24,7 @@ use crate::platform::{browser, router};
 
 pub struct Bridge {
     pub cluster: String,
+    pub connect_names: Vec<String>,
 }
 
 /// The text messages about the sieve on one socket.
@@ -106,7 +107,8 @@ impl Transport for Bridge {
     }
 
     fn call(&self, request: HttpRequest) -> LocalBoxFuture<'static, Result<HttpReply, Error>> {
-        let url = router::bridge(&format!("api/clusters/{}/registry/{}", self.cluster, request.path));
+        let service = request.connect.as_ref().map_or("registry".into(), |name| format!("connect/{name}"));
+        let url = router::bridge(&format!("api/clusters/{}/{service}/{}", self.cluster, request.path));
         let builder = RequestBuilder::new(&url).method(request.method.name().parse().unwrap_or_default());
         Box::pin(async move {
             let lost = |_| Error::Lost("the connection to the bridge was lost".into());
@@ -115,6 +117,10 @@ impl Transport for Bridge {
             let code = reply.headers().get(ERROR_CODE_HEADER).and_then(|code| code.parse().ok());
             Ok(HttpReply::new(reply.status(), code, reply.text().await.map_err(lost)?))
         })
+    }
+
+    fn connect_names(&self) -> Vec<String> {
+        self.connect_names.clone()
     }
 
     fn now(&self) -> Duration {

@@ -158,6 +158,11 @@ impl WorkerPool {
         &self.first
     }
 
+    /// For work that waits for something else, where more workers would only take memory.
+    pub fn keep_only_first(&mut self) {
+        self.others.clear();
+    }
+
     async fn next(&self, records: &[u8]) -> Result<Rc<Worker>, Error> {
         let turn = self.turn.replace((self.turn.get() + 1) % (self.others.len() + 1));
         match self.others.get(turn).filter(|_| records.len() > Self::LIGHT_BYTES) {

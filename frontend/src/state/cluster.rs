@@ -114,7 +114,13 @@ impl Vitals {
 }
 
 impl Cluster {
-    pub fn new(info: ClusterInfo, role: Role, person: Option<String>, keeping: Keeping) -> Self {
+    pub fn new(
+        info: ClusterInfo,
+        role: Role,
+        person: Option<String>,
+        keeping: Keeping,
+        connect_names: Vec<String>,
+    ) -> Self {
         let viewer = Viewer { person: StoredValue::new(person), principal: RwSignal::default() };
         let (id, history_changed) = (RwSignal::default(), Trigger::new());
         let runner = Runner::new(StoredPlans { viewer, cluster_id: id, changed: history_changed });
@@ -125,7 +131,7 @@ impl Cluster {
             history_changed,
             runner: StoredValue::new_local(Rc::new(runner)),
             moving: RwSignal::default(),
-            client: StoredValue::new_local(Client::new(Rc::new(Bridge { cluster: info.name.clone() }))),
+            client: StoredValue::new_local(Client::new(Rc::new(Bridge { cluster: info.name.clone(), connect_names }))),
             muted: RwSignal::default(),
             watch: RwSignal::default(),
             series: RwSignal::default(),
@@ -153,6 +159,11 @@ impl Cluster {
 
     pub fn name(self) -> String {
         self.info.with_value(|info| info.name.clone())
+    }
+
+    /// The names of its Kafka Connect clusters.
+    pub fn connect_names(self) -> Vec<String> {
+        self.client.with_value(|client| client.transport().connect_names())
     }
 
     pub fn is_watched(self) -> bool {

@@ -1,5 +1,7 @@
 //! Every page that a URL can name. Pages link to each other by these, and import none of each other.
 
+use kwire_shared::{admin::connect::ConnectorId, effect::connect::fits_a_path};
+
 use crate::platform::router;
 
 #[derive(Clone, PartialEq)]
@@ -43,6 +45,9 @@ pub enum Page {
     Transactions,
     Schemas,
     Subject(String),
+    Connect,
+    Connector(ConnectorId),
+    Flow,
     Principals,
     /// With its type, as in `User:alice`.
     Principal(String),
@@ -59,7 +64,7 @@ pub enum Page {
 const NO_SUCH_PAGE: &str = "There is no such page.";
 
 /// A cluster's navigation.
-pub const NAVIGATION: [(&str, Page); 17] = [
+pub const NAVIGATION: [(&str, Page); 19] = [
     ("Overview", Page::Overview),
     ("Timeline", Page::Timeline),
     ("Alerts", Page::Alerts),
@@ -70,6 +75,8 @@ pub const NAVIGATION: [(&str, Page); 17] = [
     ("Groups", Page::Groups),
     ("Transactions", Page::Transactions),
     ("Schemas", Page::Schemas),
+    ("Connect", Page::Connect),
+    ("Flow", Page::Flow),
     ("Principals", Page::Principals),
     ("ACLs", Page::Acls),
     ("Users", Page::Users),
@@ -94,6 +101,9 @@ impl Route {
             ["learn", name] => Self::Lesson(name.into()),
             ["c", cluster, "groups", _] if let Some(id) = router::param("id").strip_prefix('=') => {
                 Self::Cluster(cluster.into(), Page::Group(id.into()))
+            }
+            ["c", cluster, "connect", connect, _] if let Some(name) = router::param("id").strip_prefix('=') => {
+                Self::Cluster(cluster.into(), Page::Connector(ConnectorId::new(connect, name)))
             }
             ["c", cluster, ..] => Self::Cluster(cluster.into(), Page::at(&segments[2..])),
             _ => Self::NotFound(NO_SUCH_PAGE),
@@ -144,6 +154,9 @@ impl Page {
             },
             ["schemas"] => Self::Schemas,
             ["schemas", subject] => Self::Subject(subject.into()),
+            ["connect"] | ["connect", _] => Self::Connect,
+            ["connect", connect, name] => Self::Connector(ConnectorId::new(connect, name)),
+            ["flow"] => Self::Flow,
             ["principals"] => Self::Principals,
             ["principals", name] if name.contains(':') => Self::Principal(name.into()),
             ["principals", user] => Self::user(user),
@@ -186,6 +199,10 @@ impl Page {
             }
             Self::Schemas => at(&["schemas"]),
             Self::Subject(name) => at(&["schemas", name]),
+            Self::Connect => at(&["connect"]),
+            Self::Connector(id) if fits_a_path(&id.name) => at(&["connect", &id.connect, &id.name]),
+            Self::Connector(id) => router::with_param(at(&["connect", &id.connect, "-"]), "id", &format!("={id}")),
+            Self::Flow => at(&["flow"]),
             Self::Principals => at(&["principals"]),
             Self::Principal(name) => at(&["principals", name]),
             Self::Find => at(&["find"]),
@@ -214,6 +231,7 @@ impl Page {
             Self::Broker(_) => Self::Brokers,
             Self::Topic(_) | Self::Records(_) | Self::Record(..) => Self::Topics,
             Self::Subject(_) => Self::Schemas,
+            Self::Connector(_) => Self::Connect,
             Self::Principal(_) => Self::Principals,
             Self::Group(_) => Self::Groups,
             other => other.clone(),

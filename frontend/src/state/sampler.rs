@@ -66,7 +66,7 @@ async fn watchers_window(cluster: Cluster) -> Option<Window> {
 }
 
 async fn sample(cluster: Cluster, mut pause: Duration, window: Option<Window>) -> Duration {
-    let client = cluster.begin("Sample the cluster").retrying_for(Duration::from_millis(1500));
+    let client = cluster.begin("Sample the cluster").in_the_background().retrying_for(Duration::from_millis(1500));
     let started = client.now();
     let suspects =
         window.as_ref().map_or_else(|| cluster.series.read_untracked().suspects(), |it| it.series.suspects());

@@ -15,6 +15,9 @@ const SHOWN_EDITS: usize = 3;
 impl Engine {
     /// As [`Self::answer`], under the same setup. Gives the answer, and the bytes of its output.
     pub async fn work(&mut self, job: Job, records: &[u8], get: &impl Get) -> Result<(Done, Vec<u8>), String> {
+        if let Job::ReadSettings(text) = &job {
+            return crate::settings::read(text).map(|(settings, notes)| (Done::Settings(settings, notes), Vec::new()));
+        }
         apart(self.carry_out(job, records, get)).await.map_err(|error| error.to_string())
     }
 

@@ -9,6 +9,7 @@ mod jobs;
 mod questions;
 mod reader;
 mod registry;
+pub mod settings;
 
 use std::{ops::ControlFlow, pin::Pin};
 

@@ -1,6 +1,8 @@
-//! Commands for Apache Kafka's tools, quoted for a shell.
+//! Commands for Apache Kafka's tools and for curl, quoted for a shell.
 
 use std::fmt;
+
+use crate::client::HttpRequest;
 
 /// A line for a POSIX shell that runs one of Apache Kafka's tools.
 pub(super) struct Command(String);
@@ -44,6 +46,15 @@ impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// `base` names the variable that holds the service's URL.
+pub(super) fn curl(HttpRequest { method, path, body, .. }: &HttpRequest, base: &str, content_type: &str) -> String {
+    let data = |json: &serde_json::Value| {
+        format!(" -H 'Content-Type: {content_type}' --data-raw {}", quoted(&json.to_string()))
+    };
+    let body = body.as_ref().map(data).unwrap_or_default();
+    format!("curl --fail-with-body -X {}{body} \"${base}\"/{}", method.name(), quoted(path))
 }
 
 pub(super) fn lines(commands: impl IntoIterator<Item = impl ToString>) -> String {

@@ -5,8 +5,8 @@ mod batch;
 pub mod browse;
 pub mod cluster;
 mod command;
-
 pub mod configs;
+pub mod connect;
 pub mod fetch;
 mod follow_up;
 pub mod groups;

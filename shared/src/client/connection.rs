@@ -17,12 +17,15 @@ use futures::{
     stream::LocalBoxStream,
 };
 
-use super::{Cause, Client, Error, Event, Exchange, Link, SieveLine, Target, log};
+use super::{Cause, Client, Error, Event, Exchange, Link, Logging, SieveLine, Target, log};
 use crate::{
     records::sieve::Report,
     schema::Direction,
     wire::{self, Kind, frame},
 };
+
+/// A reply that is longer may be left out of a log.
+const LONG_BYTES: usize = 4 << 10;
 
 /// One socket, with any number of requests in flight. It closes when it is dropped.
 pub struct Connection {
@@ -104,7 +107,8 @@ impl Client {
         };
         let id = frame::correlation_id(&request, Direction::Request);
         let report = connection.sieve.as_ref().zip(id).and_then(|(sieve, id)| sieve.take_report(id));
-        if reply.as_ref().is_ok_and(|reply| reply.len() > self.logged_bytes) {
+        let is_long = reply.as_ref().is_ok_and(|reply| reply.len() > LONG_BYTES);
+        if is_long && self.logging == Logging::Nowhere {
             return Ok((reply?, report));
         }
         let label = &self.action.label;
@@ -119,7 +123,9 @@ impl Client {
             took: self.now().saturating_sub(started),
         });
         self.action.log().push(exchange.clone());
-        self.shared.log.borrow_mut().push(exchange);
+        if !is_long || self.logging == Logging::Everywhere {
+            self.shared.log.borrow_mut().push(exchange);
+        }
         Ok((reply?, report))
     }
 }

@@ -52,8 +52,15 @@ pub struct Client {
     /// When set, changes are collected here and not sent.
     rehearsal: Option<Rc<RefCell<Vec<Rehearsed>>>>,
     sieve: Option<Rc<Sieve>>,
-    /// A successful exchange with a longer reply is not logged.
-    logged_bytes: usize,
+    logging: Logging,
+}
+
+/// What becomes of an exchange with a long reply.
+#[derive(Clone, Copy, PartialEq)]
+enum Logging {
+    Everywhere,
+    InItsAction,
+    Nowhere,
 }
 
 struct Shared {
@@ -79,19 +86,24 @@ impl Client {
             patience: Self::TIMEOUT,
             rehearsal: None,
             sieve: None,
-            logged_bytes: usize::MAX,
+            logging: Logging::Everywhere,
         }
     }
 
     /// A handle for a new action, with a fresh deadline.
     pub fn begin(&self, label: impl Into<String>) -> Self {
-        let (action, patience, logged_bytes) = (Action::new(label), Self::TIMEOUT, usize::MAX);
-        Self { action, patience, rehearsal: None, sieve: None, logged_bytes, ..self.clone() }.within(Self::TIMEOUT)
+        let (action, patience, logging) = (Action::new(label), Self::TIMEOUT, Logging::Everywhere);
+        Self { action, patience, rehearsal: None, sieve: None, logging, ..self.clone() }.within(Self::TIMEOUT)
     }
 
-    /// The same action, which keeps no reply that is longer than this in the log.
-    pub(crate) fn logging_up_to(&self, logged_bytes: usize) -> Self {
-        Self { logged_bytes, ..self.clone() }
+    /// The same action, whose long replies go with it. For what is read again and again, and would fill the log.
+    pub fn in_the_background(&self) -> Self {
+        Self { logging: Logging::InItsAction, ..self.clone() }
+    }
+
+    /// The same action, whose long replies are not kept at all.
+    pub(crate) fn in_bulk(&self) -> Self {
+        Self { logging: Logging::Nowhere, ..self.clone() }
     }
 
     /// The same action, whose reads of ranges a bridge may cut down by this sieve.

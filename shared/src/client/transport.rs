@@ -20,9 +20,13 @@ pub trait Transport {
     fn unix_ms(&self) -> i64;
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()>;
     fn spawn(&self, task: LocalBoxFuture<'static, ()>);
-    /// Passes a request on to the cluster's schema registry. [`Error::Lost`] says that it may have got there.
+    /// Passes a request on to a service beside the cluster. [`Error::Lost`] says that it may have got there.
     fn call(&self, _request: HttpRequest) -> LocalBoxFuture<'static, Result<HttpReply, Error>> {
         Box::pin(async { Err(Error::Invalid("no schema registry can be reached from here".into())) })
+    }
+    /// The names of the Kafka Connect clusters that [`Self::call`] reaches.
+    fn connect_names(&self) -> Vec<String> {
+        Vec::new()
     }
 }
 

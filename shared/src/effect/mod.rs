@@ -1,6 +1,7 @@
 //! What a request would do to a cluster. Previews, retries and the bridge's policy all rest on this one table. A
 //! request that it does not know counts as a write, and the bridge refuses it.
 
+pub mod connect;
 pub mod registry;
 mod resources;
 mod role;

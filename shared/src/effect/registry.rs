@@ -8,19 +8,20 @@ use crate::text::path_segment;
 const QUERY_KEYS: [&str; 5] = ["deleted", "permanent", "subject", "subjectPrefix", "verbose"];
 const SCHEMA_KEYS: &[&str] = &["schema", "schemaType", "references"];
 
-/// The methods of HTTP that a registry uses.
+/// The methods of HTTP that the services beside Kafka use.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Method {
     Get,
     Post,
     Put,
+    Patch,
     Delete,
 }
 
 impl Method {
     /// Every one.
-    pub const ALL: [Self; 4] = [Self::Get, Self::Post, Self::Put, Self::Delete];
+    pub const ALL: [Self; 5] = [Self::Get, Self::Post, Self::Put, Self::Patch, Self::Delete];
 
     /// As HTTP writes it.
     pub fn name(self) -> &'static str {
@@ -28,6 +29,7 @@ impl Method {
             Self::Get => "GET",
             Self::Post => "POST",
             Self::Put => "PUT",
+            Self::Patch => "PATCH",
             Self::Delete => "DELETE",
         }
     }

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::admin::connect::ConnectorId;
+
 /// A link holds only so many names.
 const MAX_LINKED_TOPICS: usize = 20;
 
@@ -34,6 +36,8 @@ pub(super) enum Remedy<'a> {
     LengthenRetention { topic: &'a str },
     LiftThrottles,
     AbortHanging,
+    SeeConnectors,
+    SeeConnector(&'a ConnectorId),
 }
 
 impl From<Remedy<'_>> for Fix {
@@ -73,6 +77,8 @@ impl From<Remedy<'_>> for Fix {
             Remedy::LengthenRetention { topic } => config("Lengthen the retention", topic, "retention"),
             Remedy::LiftThrottles => on_partitions("Lift throttles", "lift-throttles"),
             Remedy::AbortHanging => Self::to("Abort", &["transactions"]).with("tab", "hanging"),
+            Remedy::SeeConnectors => Self::to("See the connectors", &["connect"]),
+            Remedy::SeeConnector(id) => Self::to("See why", &["connect", &id.connect, &id.name]),
         }
     }
 }

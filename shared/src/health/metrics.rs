@@ -6,7 +6,10 @@ use std::{
 };
 
 use super::{Report, Severity, Snapshot, Status, Verdict};
-use crate::admin::partitions::states;
+use crate::admin::{
+    connect::{Connects, State},
+    partitions::states,
+};
 
 /// Samples by family, since the format wants each family in one place.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +55,28 @@ impl Exposition {
                 let key = &it.partition;
                 let labels: Labels = &[("partition", &key.index), ("status", &it.status.name()), ("topic", &key.topic)];
                 add("kwire_consumergroup_partition_status", "How a group is doing in a partition.", labels, 1);
+            }
+        }
+    }
+
+    /// Adds whether each Connect cluster answers, and the state of its connectors.
+    pub fn add_connectors(&mut self, cluster: &str, connects: &Connects) {
+        for (connect, connectors) in connects {
+            let place: Labels = &[("cluster", &cluster), ("connect", connect)];
+            self.add(
+                "kwire_connect_up",
+                "Whether a Connect cluster could be read.",
+                place,
+                u8::from(connectors.is_ok()),
+            );
+            for it in connectors.iter().flatten() {
+                let own = [place, &[("connector", &it.id)]].concat();
+                let state = it.state().name();
+                let with_state = [&own[..], &[("state", &state)]].concat();
+                self.add("kwire_connector_state", "The worst state of a connector and its tasks.", &with_state, 1);
+                self.add("kwire_connector_tasks", "How many tasks a connector has.", &own, it.tasks.len());
+                let failed = it.tasks.iter().filter(|task| task.state == State::Failed).count();
+                self.add("kwire_connector_failed_tasks", "How many of those have failed.", &own, failed);
             }
         }
     }

@@ -3,8 +3,10 @@
 
 mod brokers;
 pub mod chart;
+mod connectors;
 mod consumers;
 mod fix;
+pub mod flow;
 mod groups;
 pub mod map;
 pub mod metrics;
@@ -116,8 +118,11 @@ impl Severity {
 /// A rule adds what it finds, and fails if there is something that it could not see.
 type Rule = fn(&mut Judge) -> Result<(), Gap>;
 
+/// It is left out of the report of a cluster that has no Kafka Connect.
+const CONNECT_RULE: &str = "connector-failed";
+
 #[rustfmt::skip]
-const RULES: [(&str, &str, bool, Rule); 22] = [
+const RULES: [(&str, &str, bool, Rule); 23] = [
     ("broker-down", "Every broker is serving", true, brokers::down),
     ("offline", "Every partition has a leader", true, replicas::offline),
     ("under-min-isr", "Every partition takes acks=all", true, replicas::under_min_isr),
@@ -132,6 +137,7 @@ const RULES: [(&str, &str, bool, Rule); 22] = [
     ("falling-behind", "Groups read as fast as records arrive", false, groups::falling_behind),
     ("rebalancing-group", "Groups are settled", false, groups::rebalancing),
     ("retention-loss", "Groups are ahead of retention", false, groups::losing),
+    (CONNECT_RULE, "No connector has failed", false, connectors::failed),
     ("throttle-left", "No throttle is left behind", false, replicas::throttles),
     ("one-replica", "Topics have a spare replica", false, replicas::single),
     ("no-slack", "Topics can lose a broker", false, replicas::no_slack),
@@ -169,7 +175,9 @@ pub async fn diagnose_in_steps(
         rest().await;
     }
     let mut report = Report { watched_ms: series.watched_ms(), ..Report::default() };
-    for (rule, about, is_critical, judge) in RULES {
+    for (rule, about, is_critical, judge) in
+        RULES.into_iter().filter(|it| it.0 != CONNECT_RULE || !series.connects.is_empty())
+    {
         let judged = snapshot.map_err(Gap::from).and_then(|snapshot| {
             judge(&mut Judge { snapshot, series, verdicts: &verdicts, rule, findings: &mut report.findings })
         });

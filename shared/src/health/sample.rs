@@ -1,6 +1,6 @@
 //! A snapshot, and the little more that it takes to judge consumers without a false alarm.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures::future::join_all;
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Snapshot;
 use crate::{
     admin::{
+        connect::{Connector, Connects},
         fetch::{self, Next},
         transactions,
     },
@@ -43,6 +44,7 @@ pub(super) struct Clues {
     pub ahead: BTreeMap<(Partition, i64), Ahead>,
     /// The open transaction of a partition, in words.
     pub holders: BTreeMap<Partition, String>,
+    pub connects: Arc<Connects>,
 }
 
 /// What lies at a commit.
@@ -65,7 +67,8 @@ impl Suspects {
 impl Sample {
     /// As [`Snapshot::read`], with a few requests more while there are suspects.
     pub async fn read(client: &Client, suspects: Suspects) -> Result<Self, Error> {
-        let (snapshot, stable_ends) = Snapshot::read_with_stable_ends(client).await?;
+        let (read, connects) = futures::join!(Snapshot::read_with_stable_ends(client), Connector::list_all(client));
+        let ((snapshot, stable_ends), connects) = (read?, Arc::new(connects));
         let look = async |(key, commit): (Partition, i64)| {
             let ahead = match fetch::next_record(client, &key, commit).await {
                 Ok(Next::Record { .. }) => Ahead::Record,
@@ -76,7 +79,7 @@ impl Sample {
         };
         let ahead = join_all(suspects.standing.into_iter().map(look));
         let (ahead, holders) = futures::join!(ahead, holders(client, suspects.held, snapshot.unix_ms));
-        Ok(Self { snapshot, clues: Clues { stable_ends, ahead: ahead.into_iter().collect(), holders } })
+        Ok(Self { snapshot, clues: Clues { stable_ends, ahead: ahead.into_iter().collect(), holders, connects } })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{
     cmp::{Ordering, Reverse},
     collections::{BTreeMap, VecDeque},
+    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Sample, Snapshot, Suspects, consumers::History, sample::Clues};
 use crate::{
     admin::{
+        connect::Connects,
         groups::GroupState,
         lag::{self, Commits},
     },
@@ -57,6 +59,9 @@ pub struct Series {
     tracks: BTreeMap<Metric, BTreeMap<String, Track>>,
     #[serde(default)]
     pub(super) consumers: History,
+    /// Of the last sample alone.
+    #[serde(skip)]
+    pub(super) connects: Arc<Connects>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,6 +103,7 @@ impl Series {
         }
         let longest_step_ms = 2 * due_ms + 5000;
         let is_joined = self.times.back().is_some_and(|&(last, _)| now - last <= longest_step_ms);
+        self.connects = clues.connects.clone();
         self.consumers.add(snapshot, clues, longest_step_ms);
         let mut ends = InOrder::new(&snapshot.ends);
         let mut end = |key: &Partition| ends.get(key)?.as_ref().ok().copied();
@@ -145,6 +151,11 @@ impl Series {
         let Some(&(now, _)) = self.times.back() else { return };
         let recent = self.times.iter().filter(|(time, _)| now - time <= RULES_MS).count();
         self.keep_last(recent + 1);
+    }
+
+    /// The connectors, as the last sample found them.
+    pub fn connects(&self) -> &Arc<Connects> {
+        &self.connects
     }
 
     /// The time of the last sample.
@@ -308,8 +319,7 @@ impl Series {
 
     /// On a large cluster, it keeps the tracks that the charts show and as many others as fit.
     pub fn write(&self) -> String {
-        let mut series =
-            Self { times: self.times.clone(), tracks: BTreeMap::new(), consumers: self.consumers.abridged() };
+        let mut series = Self { times: self.times.clone(), consumers: self.consumers.abridged(), ..Self::default() };
         let mut room = MAX_STORED_CHANGES;
         let charted = self
             .tracks

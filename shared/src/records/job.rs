@@ -1,6 +1,6 @@
 //! What the formats' engine does with a whole topic. Batches go in and a file's bytes come out beside these messages.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,8 @@ pub enum Job {
         chunks: Vec<(Chunk, usize)>,
         limit: usize,
     },
+    /// Reads a connector's settings from JSON or properties.
+    ReadSettings(String),
     /// Gives what [`Output::Profile`] has gathered.
     Summary,
 }
@@ -54,6 +56,8 @@ pub enum Done {
     /// For the first chunks, and at least for one.
     Scanned(Vec<Scanned>),
     Profile(Box<Profile>),
+    /// With a note on each part of the text that is not used.
+    Settings(BTreeMap<String, String>, Vec<String>),
 }
 
 /// What one partition's part of a Fetch reply gave.

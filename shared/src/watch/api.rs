@@ -2,6 +2,8 @@
 //!
 //! The bridge fills these from `Default`, since they may gain fields.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Subject};
@@ -27,6 +29,9 @@ messages! {
         pub welcome: Welcome,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub store: Option<Offer>,
+        /// By cluster, the names of its Kafka Connect clusters.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        pub connect: BTreeMap<String, Vec<String>>,
     }
 
     /// What a bridge with a store offers.
@@ -205,7 +210,7 @@ impl<T> Paged<T> {
 impl Greeting {
     /// See the fields.
     pub fn new(welcome: Welcome, store: Option<Offer>) -> Self {
-        Self { welcome, store }
+        Self { welcome, store, connect: BTreeMap::new() }
     }
 }
 

@@ -13,6 +13,7 @@ use kwire_shared::{
         groups::{DeleteGroups, DeleteOffsets, ResetOffsets},
         lag, sight,
     },
+    health::flow::Node,
     schema::ConfigResource,
     watch,
 };
@@ -26,7 +27,7 @@ use crate::{
         cells::{group_protocol, group_state},
         chart::charts,
         configs::config_table,
-        forecasts, offsets,
+        flow, forecasts, offsets,
         timeline::timeline,
         trouble::{gap, problem},
     },
@@ -68,6 +69,7 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
             {members::table(subject)}
         }
         .into_any(),
+        "Flow" => flow::map(cluster, Node::Group(id.get_value())),
         "Timeline" => timeline(cluster, watched()),
         _ => config_table(cluster, ConfigResource::GROUP, id.get_value(), rights),
     };
@@ -91,7 +93,7 @@ pub fn page(cluster: Cluster, id: &str) -> AnyView {
             exists.get()
         }>
             {verdict::panel(subject)} {forecasts::panel(cluster, watched())} {figures} {next::panel(subject)}
-            {sections(&["Overview", "Configs", "Timeline"], show)}
+            {sections(&["Overview", "Configs", "Flow", "Timeline"], show)}
         </Show>
     }
     .into_any()

@@ -2,7 +2,7 @@
 
 use futures::future::{AbortHandle, Either, abortable, select};
 use kwire_shared::{
-    admin::browse::Tally,
+    admin::browse::{Piece, Tally},
     client::Error,
     records::{files, job::Output},
     units::{plural, size, some_of},
@@ -96,25 +96,37 @@ impl Export {
         let (cancelled, handle) = abortable(std::future::pending::<()>());
         self.cancel.set_value(Some(handle));
         let client = self.place.cluster.begin("Export records");
-        let search = Search::open(&client, &self.place.setup_for(wanted), &wanted.asked()?).await?;
+        let mut search = Search::open(&client, &self.place.setup_for(wanted), &wanted.asked()?).await?;
+        if *form == Form::JsonLines && !wanted.is_search() {
+            search.workers.keep_only_first();
+        }
         self.notes.set(search.view.notes.iter().filter(|it| !search.left_out.contains(it)).cloned().collect());
         if *form == Form::Csv {
             file.write(files::CSV_HEADING.as_bytes()).await?;
         }
         let mut pass = search.pass(search.ranges(), if *form == Form::Csv { Output::Csv } else { Output::JsonLines });
         let mut cancelled = std::pin::pin!(cancelled);
+        let mut pieces = Vec::new();
+        // The next pieces are made while the last are written.
         let stop = loop {
-            let pieces = match select(&mut cancelled, Box::pin(pass.next(&search.workers))).await {
+            let tally = pass.tally().clone();
+            let writing = async {
+                for piece in std::mem::take::<Vec<Piece>>(&mut pieces) {
+                    file.write(&piece.bytes).await?;
+                }
+                self.tally.set(tally);
+                self.bytes.set(file.bytes);
+                Ok::<_, Error>(())
+            };
+            let making = select(&mut cancelled, Box::pin(pass.next(&search.workers)));
+            let (written, made) = futures::join!(writing, making);
+            written?;
+            match made {
                 Either::Left(_) => break Some("it was cancelled".to_owned()),
                 Either::Right((Err(error), _)) => break Some(error.to_string()),
                 Either::Right((Ok(None), _)) => break None,
-                Either::Right((Ok(Some(pieces)), _)) => pieces,
-            };
-            for piece in pieces {
-                file.write(&piece.bytes).await?;
+                Either::Right((Ok(Some(next)), _)) => pieces = next,
             }
-            self.tally.set(pass.tally().clone());
-            self.bytes.set(file.bytes);
         };
         let tally = self.tally.get_untracked();
         self.notes.write().extend(tally.remarks.iter().cloned());

@@ -17,7 +17,7 @@ use kwire_shared::{
     },
     bridge::Role,
     client::Topic,
-    health::Metric,
+    health::{Metric, flow::Node},
     schema::{ConfigResource, ResourceType},
     watch::Subject,
     wire::uuid_text,
@@ -33,7 +33,7 @@ use crate::{
         cells::{health, replicas},
         chart::{amount, charts},
         configs::config_table,
-        pickers,
+        flow, pickers,
         producers::producer_table,
         reassign,
         timeline::timeline,
@@ -115,6 +115,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
         .into_any(),
         "Configs" => config_table(cluster, ConfigResource::TOPIC, name(), rights),
         "Groups" => usage::groups(readers),
+        "Flow" => flow::map(cluster, Node::Topic(name())),
         "ACLs" => acl_table(bindings, |_| true),
         "Timeline" => timeline(cluster, Subject::Topic(name())),
         _ => producers(topic),
@@ -157,7 +158,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
         {figures}
         <Show when=move || {
             exists.get()
-        }>{sections(&["Partitions", "Configs", "Groups", "ACLs", "Producers", "Timeline"], show)}</Show>
+        }>{sections(&["Partitions", "Configs", "Groups", "Flow", "ACLs", "Producers", "Timeline"], show)}</Show>
     }
     .into_any()
 }

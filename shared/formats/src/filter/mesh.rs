@@ -2,7 +2,7 @@
 
 use kwire_shared::records::{Raw, framing::Side, sieve::Sieve};
 
-use super::pattern::Pattern;
+use super::pattern::{Pattern, has_escapes};
 use crate::formats::text::is_control;
 
 /// The time that a regex can take grows with its size times that of the text, so a bridge bounds both.
@@ -83,8 +83,8 @@ impl Mesh {
             return Look::Coded;
         }
         // With no early exit, the compiler looks at 16 bytes at a time.
-        let rank = |&byte: &u8| if byte == b'\\' { u8::MAX } else { byte.wrapping_sub(b' ') };
-        if bytes.iter().map(rank).fold(0, u8::max) <= b'~' - b' ' {
+        let highest = bytes.iter().fold(0, |highest, byte| byte.wrapping_sub(b' ').max(highest));
+        if highest <= b'~' - b' ' && !has_escapes(bytes) {
             return Look::AsItIs;
         }
         match str::from_utf8(bytes) {

@@ -96,7 +96,7 @@ impl Pattern {
     }
 }
 
-fn has_escapes(bytes: &[u8]) -> bool {
+pub fn has_escapes(bytes: &[u8]) -> bool {
     memchr::memchr(b'\\', bytes).is_some()
 }
 

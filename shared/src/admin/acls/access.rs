@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use super::Binding;
 use crate::{
     client::Supported,
-    schema::{Operation, PatternType, Permission, ResourceType},
+    schema::{Operation, Permission, ResourceType},
 };
 
 /// Whether a principal at a host may do an operation on a resource.
@@ -48,14 +48,7 @@ pub fn decide_on<'a>(
     takes_networks: bool,
 ) -> Verdict {
     let Question { principal, host, operation, resource_type, resource_name } = question;
-    let covers = |it: &&Binding| {
-        it.resource_type == *resource_type
-            && match it.pattern_type {
-                PatternType::PREFIXED => resource_name.starts_with(&it.resource_name),
-                _ => it.resource_name == *resource_name || it.resource_name == "*",
-            }
-    };
-    let covering = Vec::from_iter(bindings.into_iter().filter(covers));
+    let covering = Vec::from_iter(bindings.into_iter().filter(|it| it.covers(*resource_type, resource_name)));
     let find = |permission: Permission| {
         covering.iter().find(|it| {
             let is_implied = permission == Permission::ALLOW && implies(it.operation, *operation);

@@ -62,6 +62,17 @@ impl Filter {
     };
 }
 
+impl Binding {
+    /// Whether it is about this resource, by its name, a prefix or the wildcard.
+    pub fn covers(&self, resource_type: ResourceType, name: &str) -> bool {
+        self.resource_type == resource_type
+            && match self.pattern_type {
+                PatternType::PREFIXED => name.starts_with(&self.resource_name),
+                _ => self.resource_name == name || self.resource_name == "*",
+            }
+    }
+}
+
 impl fmt::Display for Binding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { principal, resource_type, resource_name, pattern_type, operation, permission, host } = self;

@@ -1,6 +1,7 @@
 //! Pages, searches and tails of a topic. Decoding is left to a [`Decoder`], which in the browser is a worker.
 
 mod around;
+mod lane;
 mod oddity;
 mod one;
 mod page;

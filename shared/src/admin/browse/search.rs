@@ -1,25 +1,24 @@
-//! Searches and tails: reading ranges to their ends, with one round fetched while the last is scanned.
+//! Searches and tails: reading ranges to their ends.
 
-use std::{cell::Cell, ops::ControlFlow};
+use std::ops::ControlFlow;
 
 use futures::{StreamExt, stream};
 
-use super::{Decoder, MAX_KEPT, MAX_KEPT_BYTES, PAGE, Progress, View, page::Direction, partition_bytes, span, window};
+use super::{
+    Decoder, PAGE, Progress, View,
+    lane::{Lane, Round},
+    page::Direction,
+    span, window,
+};
 use crate::{
-    admin::{
-        fetch::{Brought, Ranges, Sweep},
-        offsets,
-    },
+    admin::{fetch::Ranges, offsets},
     client::{Client, Error, Partition},
     records::Found,
 };
 
-/// Enough to keep every worker busy. Each can bring back 8 MiB and one more record.
-const SCANNED_TOGETHER: usize = 4;
-const LOT_BYTES: usize = 32 << 10;
 /// A search from the newest reads back in steps of this many offsets at first.
 const FIRST_STEP_BACK: i64 = 10_000;
-const LONGEST_STEP_BACK: i64 = 640_000;
+const LONGEST_STEP_BACK: i64 = 1_280_000;
 
 impl View {
     /// As [`Self::sweep`] over all that is behind the page, in steps from the newest. Once the caller has as many matches
@@ -60,7 +59,7 @@ impl View {
         Ok(())
     }
 
-    /// Reads `ranges` to their ends, and hands over the matches of each round. At most one more is read while `report` waits.
+    /// Reads `ranges` to their ends, and hands over the matches of each round. Little more is read while `report` waits.
     pub async fn sweep(
         &self,
         client: &Client,
@@ -81,89 +80,26 @@ impl View {
         progress: &mut Progress,
         mut report: impl AsyncFnMut(Vec<Found>, &Progress) -> ControlFlow<()>,
     ) -> Result<Vec<i32>, Error> {
-        // A tail would sit on what it has while the next Fetch waits.
-        let reads_ahead = ranges.values().all(|range| range.end < i64::MAX);
-        let mut sweep = Sweep::new(client, &self.topic, ranges, self.isolation, partition_bytes(client));
-        let mut ahead = Vec::new();
-        loop {
-            let chunks = if ahead.is_empty() { sweep.bring().await } else { Some(ahead) };
-            let Some(chunks) = chunks else { break };
-            let fetching = async { if reads_ahead { sweep.bring().await } else { None } };
-            let (next, scanned) = futures::join!(fetching, scan_round(decoder, chunks, progress));
-            let (found, unread) = scanned?;
-            ahead = next.unwrap_or_default();
-            ahead.retain(|it| !unread.contains_key(&it.chunk.partition));
-            unread.into_iter().for_each(|(partition, range)| sweep.set(partition, range));
-            progress.notes.append(&mut sweep.notes);
+        let lanes = Lane::all(client, self, ranges);
+        let mut standings = Vec::from_iter(lanes.iter().map(Lane::standing));
+        let rounds = |(place, lane): (usize, Lane)| {
+            let next = move |mut lane: Lane| async move { Some(((place, lane.next(decoder).await?), lane)) };
+            Box::pin(stream::unfold(lane, next))
+        };
+        let mut rounds = stream::select_all(lanes.into_iter().enumerate().map(rounds));
+        while let Some((place, round)) = rounds.next().await {
+            let Round { found, seen, bytes, notes, standing } = round?;
+            standings[place] = standing;
+            progress.seen += seen;
+            progress.bytes += bytes;
+            progress.notes.extend(notes);
             progress.notes.truncate(100);
-            let mut remaining = sweep.remaining().clone();
-            remaining.extend(ahead.iter().map(|it| (it.chunk.partition, it.chunk.offsets.clone())));
-            progress.remaining = span(&remaining);
-            progress.trouble = sweep.trouble();
+            progress.remaining = standings.iter().fold(0, |sum: i64, it| sum.saturating_add(it.remaining));
+            progress.trouble = standings.iter().find_map(|it| it.trouble.clone());
             if report(found, progress).await.is_break() {
-                return Ok(sweep.abandoned);
+                break;
             }
         }
-        // The round that was read ahead may have given a partition up.
-        if !sweep.notes.is_empty() {
-            progress.notes.append(&mut sweep.notes);
-            let _ = report(Vec::new(), progress).await;
-        }
-        Ok(sweep.abandoned)
+        Ok(standings.into_iter().flat_map(|it| it.abandoned).collect())
     }
-}
-
-/// Gives the matches, and the ranges that there was no room for, which have to be fetched again.
-async fn scan_round(
-    decoder: &impl Decoder,
-    chunks: Vec<Brought>,
-    progress: &mut Progress,
-) -> Result<(Vec<Found>, Ranges), Error> {
-    let (mut found, mut unread) = (Vec::new(), Ranges::new());
-    let (count, weight) = (Cell::new(0), Cell::new(0));
-    let scan = async |lot: Vec<Brought>| {
-        let mut scanned = Vec::new();
-        while scanned.len() < lot.len() && count.get() < MAX_KEPT && weight.get() <= MAX_KEPT_BYTES / 2 {
-            let rest = lot[scanned.len()..].iter().map(|it| (it.chunk.clone(), it.records.clone()));
-            let more = decoder.scan_several(rest.collect(), MAX_KEPT).await?;
-            for found in more.iter().flat_map(|it| &it.found) {
-                count.update(|count| count + 1);
-                weight.update(|weight| weight + found.weight());
-            }
-            scanned.extend(more);
-        }
-        Ok::<_, Error>((lot, scanned))
-    };
-    let mut scans = stream::iter(in_lots(chunks)).map(&scan).buffered(SCANNED_TOGETHER);
-    while let Some((lot, scanned)) = scans.next().await.transpose()? {
-        let mut scanned = scanned.into_iter();
-        for Brought { chunk, records, dropped } in lot {
-            let Some(scanned) = scanned.next() else {
-                unread.insert(chunk.partition, chunk.offsets);
-                continue;
-            };
-            unread.extend(scanned.stopped_at.map(|offset| (chunk.partition, offset..chunk.offsets.end)));
-            progress.bytes += records.len() as u64 + dropped.bytes;
-            progress.seen += scanned.seen + dropped.before(scanned.stopped_at);
-            progress.notes.extend(scanned.problems);
-            found.extend(scanned.found);
-        }
-    }
-    Ok((found, unread))
-}
-
-/// Puts short ones together, since a tail has hundreds in a round, and asking for each costs more than scanning it.
-fn in_lots(chunks: Vec<Brought>) -> Vec<Vec<Brought>> {
-    let (mut lots, mut bytes) = (Vec::<Vec<Brought>>::new(), 0);
-    for chunk in chunks {
-        bytes += chunk.records.len();
-        match lots.last_mut() {
-            Some(lot) if bytes <= LOT_BYTES => lot.push(chunk),
-            _ => {
-                bytes = chunk.records.len();
-                lots.push(vec![chunk]);
-            }
-        }
-    }
-    lots
 }

@@ -104,7 +104,7 @@ impl Sweep {
 
     /// From now on, replies that have records in bulk are left out of the log.
     pub(super) fn stop_logging_records(&mut self) {
-        self.client = self.client.logging_up_to(4 << 10);
+        self.client = self.client.in_bulk();
     }
 
     /// Why a partition is being waited for.

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::{Step, facts::Fact};
 use crate::{
     admin::{
-        acls, batch, cluster, configs, follow_up, groups, partitions, produce, schemas, topics, transactions, undo,
-        users,
+        acls, batch, cluster, configs, connect, follow_up, groups, partitions, produce, schemas, topics, transactions,
+        undo, users,
     },
     client::{Client, Error, Partition},
 };
@@ -201,4 +201,8 @@ changes!(
     schemas::RegisterSchema,
     schemas::DeleteSchema,
     schemas::SetSetting,
+    connect::ConfigureConnector,
+    connect::ControlConnector,
+    connect::DeleteConnector,
+    connect::SetConnectorOffsets,
 );

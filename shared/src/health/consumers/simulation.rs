@@ -153,6 +153,7 @@ impl World {
         let open =
             (0..).zip(&self.logs).filter_map(|(at, log)| Some((Partition::new("t", at), log.open_since? as i64)));
         Clues {
+            connects: <_>::default(),
             stable_ends: open.collect(),
             ahead: suspects.standing.into_iter().map(ahead).collect(),
             holders: suspects.held.into_iter().map(|key| (key, "the transaction tx".into())).collect(),

@@ -1,4 +1,6 @@
-//! The bridge's way into one schema registry.
+//! The bridge's way into one service beside Kafka: a schema registry, or a Connect cluster.
+
+use std::time::Duration;
 
 use kwire_shared::effect::registry::Method;
 use reqwest::StatusCode;
@@ -10,7 +12,14 @@ use crate::{
     http::{self, Reply, Unreachable},
 };
 
-pub struct RegistryLink {
+/// How a kind of service is spoken to.
+pub struct Manner {
+    pub content_type: &'static str,
+    pub patience: Duration,
+    pub max_bytes: usize,
+}
+
+pub struct ServiceLink {
     registry: Registry,
     pub access: RegistryAccess,
     /// With a certificate of its own, it shares no connections.
@@ -18,16 +27,29 @@ pub struct RegistryLink {
     tokens: Tokens,
 }
 
-impl RegistryLink {
+impl ServiceLink {
     pub fn new(registry: Registry, access: RegistryAccess) -> Result<Self, Unreachable> {
         let own_client = access.tls.as_ref().map(|tls| http::client_with(&tls.client)).transpose()?;
         Ok(Self { registry, access, own_client, tokens: Tokens::default() })
     }
 
-    /// `path` has to come from the table of endpoints. An error follows the words "the schema registry".
+    /// As [`Self::send_as`], to a schema registry.
     pub async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, String> {
+        let content_type = "application/vnd.schemaregistry.v1+json";
+        let manner = Manner { content_type, patience: http::PATIENCE, max_bytes: http::MAX_BODY_BYTES };
+        self.send_as(&manner, method, path, body).await
+    }
+
+    /// `path` has to come from a table of endpoints. An error follows the service's name.
+    pub async fn send_as(
+        &self,
+        manner: &Manner,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Reply, String> {
         let failed = |error: Unreachable| match error.is_late {
-            true => format!("did not answer within {} s", http::PATIENCE.as_secs()),
+            true => format!("did not answer within {} s", manner.patience.as_secs()),
             false => format!("cannot be reached: {error}"),
         };
         let client =
@@ -43,9 +65,9 @@ impl RegistryLink {
             request = request.header(name, value);
         }
         if let Some(body) = body {
-            request = request.header("content-type", "application/vnd.schemaregistry.v1+json").body(body.to_string());
+            request = request.header("content-type", manner.content_type).body(body.to_string());
         }
-        let reply = http::send(request).await.map_err(failed)?;
+        let reply = http::send_within(request.timeout(manner.patience), manner.max_bytes).await.map_err(failed)?;
         if reply.status == StatusCode::UNAUTHORIZED {
             self.tokens.forget().await;
         }
