@@ -5,7 +5,7 @@ import { createServer, request as forward } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { after, test } from "node:test";
 import Provider from "oidc-provider";
-import { PASSWORD, address, file, listening, properties, serve, stopAll, teamConfig, tlsFolder } from "../support/processes.mjs";
+import { address, cookieOf, file, listening, properties, serve, stopAll, teamConfig, tlsFolder } from "../support/processes.mjs";
 import { registry } from "../support/registry.mjs";
 
 after(stopAll);
@@ -14,11 +14,6 @@ const own = await registry("srfake");
 async function ask(url, method, path, { body, cookie = "", cluster = "default" } = {}) {
   const reply = await fetch(`${url}/api/clusters/${cluster}/registry/${path}`, { method, body: body && JSON.stringify(body), headers: { cookie } });
   return [reply.status, await reply.text()];
-}
-
-async function cookieOf(url, user) {
-  const reply = await fetch(`${url}/auth/sign-in`, { method: "POST", headers: { origin: url }, body: new URLSearchParams({ user, password: PASSWORD }), redirect: "manual" });
-  return reply.headers.getSetCookie().map((it) => it.split(";")[0]).join("; ");
 }
 
 test("roles and read_only hold for each request, and the audit log has each change", async () => {

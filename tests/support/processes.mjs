@@ -140,3 +140,9 @@ export async function teamConfig({ top = "", signIn = "", bootstrap = address(),
   const tables = [top, "[sign_in]", `key = "${"k".repeat(32)}"`, signIn, "[sign_in.users]", ...users, "[roles]", ...grants];
   return file("kwire.toml", [...tables, "[clusters.default]", `bootstrap = "${bootstrap}"`, more].join("\n"));
 }
+
+/** The session of one of the local users of `teamConfig`. */
+export async function cookieOf(url, user) {
+  const reply = await fetch(`${url}/auth/sign-in`, { method: "POST", headers: { origin: url }, body: new URLSearchParams({ user, password: PASSWORD }), redirect: "manual" });
+  return reply.headers.getSetCookie().map((it) => it.split(";")[0]).join("; ");
+}
