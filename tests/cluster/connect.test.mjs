@@ -55,7 +55,7 @@ test("each role gets what the table says, read_only refuses every change, and th
     const status = async (options) => (await ask(method, path, body, options))[0];
     const whenFrozen = least === "viewer" ? 200 : 403;
     const refused = [await status({ cluster: "frozen" }), await status({ connect: "shared" }), await status({ role: ROLES[ROLES.indexOf(least) - 1] })];
-    assert.deepEqual([...refused, await status({ role: least })], [whenFrozen, whenFrozen, 403, 200], `${method} ${path}`);
+    assert.deepEqual([...refused, await status({ role: least })], [whenFrozen, whenFrozen, least === "viewer" ? 404 : 403, 200], `${method} ${path}`);
     if (state) await own.reaches("a", ...(state === "STOPPED" ? [state] : [state, state]));
   }
   assert.deepEqual(await own.ask("connectors"), []);
