@@ -6,14 +6,14 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** For each module, its children. A child may import only those before it, so there can be no circle among them. */
 const ORDER = {
-  "shared/src": "units text in_order sheet schema wire records effect client bridge admin plans health watch lab audit",
-  "shared/formats/src": "error formats registry reader filter files settings questions edit jobs",
-  "backend-bridge/src": "http config upstream native doctor auth store policy audit_log watch relay tap server cli",
+  "shared/src": "units text pattern in_order sheet schema wire records effect client bridge admin plans health watch lab audit",
+  "shared/formats/src": "error formats registry reader filter files settings mask questions edit jobs",
+  "backend-bridge/src": "http config upstream native doctor auth store policy masks audit_log watch relay tap server cli",
   "frontend/src": "platform state components features pages shell",
   "frontend/src/platform": "browser files router transport worker",
-  "frontend/src/state": "task route period field form storage cluster query stored team sampler site lab",
+  "frontend/src/state": "task route period field form storage cluster rights query stored team sampler site lab",
   "frontend/src/components": "cell diff input json lazy table",
-  "frontend/src/features": `session trouble pickers listing keeping range mute findings chart cells writes status connectors flow record search calls buttons inspector conversation drawer map
+  "frontend/src/features": `session trouble pickers listing keeping owners masks range mute findings chart cells writes status connectors flow record search calls buttons inspector conversation drawer map
     matrix acls brokers configs passwords quotas offsets producers reassign palette plan timeline forecasts sign_in unfinished`,
 };
 /** Its children import none of each other. */

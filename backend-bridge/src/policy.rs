@@ -1,17 +1,24 @@
-//! What a role, and a read-only cluster, let through.
+//! What a role, grants, masks and a read-only cluster let through.
+
+use std::sync::Arc;
 
 use kwire_shared::{
     bridge::{Auth, Role},
-    effect::{self, Effect},
+    effect::{self, Access, Demand, Effect, UNGRANTED, scope},
+    schema::ApiKey,
     wire::{Fault, Kind},
 };
 
+use crate::upstream::Cluster;
+
+/// From this version on, a Fetch reply may have batches with headers, by which a masked record is marked.
+const FETCH_WITH_HEADERS: i16 = 4;
+
 /// Which frames may pass from a browser to a cluster.
-#[derive(Clone, Copy)]
 pub struct Policy {
     pub read_only: bool,
     pub auth: Auth,
-    pub role: Role,
+    pub access: Arc<Access>,
 }
 
 /// Why a request is not passed on. The browser is told this.
@@ -29,24 +36,55 @@ pub enum Denial {
     RevealsSecrets(&'static str),
     #[error("this {api} needs the role {}, and yours is {}", .needed.name(), .held.name())]
     Role { api: &'static str, needed: Role, held: Role },
+    #[error("{UNGRANTED} this {api}: it needs {lack}")]
+    Ungranted { api: &'static str, lack: String },
+    #[error("records are masked for you, which takes Fetch v{FETCH_WITH_HEADERS} or later")]
+    Unmaskable,
     #[error("it names over {} things, which the audit log does not take in one entry", effect::MAX_RESOURCES)]
     TooManyResources,
     #[error("the audit log cannot be written: {0}")]
     Unrecorded(#[from] std::io::Error),
 }
 
+impl Denial {
+    /// Why this is not for somebody, if it is not.
+    pub fn of(access: &Access, api: &'static str, demand: &Demand) -> Option<Self> {
+        Some(Self::lacking(access, api, demand.role, access.lacks(demand)?))
+    }
+
+    fn lacking(access: &Access, api: &'static str, needed: Role, lack: String) -> Self {
+        match access.role {
+            Some(held) if access.grants.is_empty() => Self::Role { api, needed, held },
+            _ => Self::Ungranted { api, lack },
+        }
+    }
+}
+
 impl Policy {
     /// Gives the request's kind, and whether it is a change.
-    pub fn admit(self, request: &[u8]) -> Result<(Kind, bool), Denial> {
+    pub async fn admit(&self, request: &[u8], cluster: &Cluster) -> Result<(Kind, bool), Denial> {
         let kind = Kind::of_request(request).map_err(Denial::Unreadable)?;
         let (api, (effect, needed)) = (kind.api.name, effect::judge(request, kind));
+        let escapes_masks =
+            kind.api.is(ApiKey::ShareFetch) || (kind.api.is(ApiKey::Fetch) && kind.version < FETCH_WITH_HEADERS);
         match effect {
             Effect::Forbidden(reason) => Err(Denial::Forbidden(reason)),
             Effect::SignIn if self.auth != Auth::Personal => Err(Denial::NoPersonalSignIn),
             Effect::Change if self.read_only => Err(Denial::Changes(api)),
             Effect::ReadSecret if self.read_only => Err(Denial::RevealsSecrets(api)),
-            _ if self.role < needed => Err(Denial::Role { api, needed, held: self.role }),
-            effect => Ok((kind, effect == Effect::Change)),
+            _ if escapes_masks && !self.access.masks.is_empty() => Err(Denial::Unmaskable),
+            // ApiVersions passes in any version, and so may not be readable.
+            effect if self.access.role >= Some(needed) || kind.api.is(ApiKey::ApiVersions) => {
+                Ok((kind, effect == Effect::Change))
+            }
+            effect => {
+                let asked = scope::Request::read(request, kind, needed);
+                let ids = if self.access.grants.is_empty() { Vec::new() } else { asked.topic_ids() };
+                match asked.lack(&self.access, Box::pin(cluster.known_names(ids)).await) {
+                    Some(lack) => Err(Denial::lacking(&self.access, api, needed, lack)),
+                    None => Ok((kind, effect == Effect::Change)),
+                }
+            }
         }
     }
 }

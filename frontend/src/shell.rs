@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use kwire_shared::{
     bridge::{ClusterInfo, Clusters, Role, Welcome},
+    effect::Access,
+    units::plural,
     watch::api::Greeting,
 };
 use leptos::{prelude::*, task::spawn_local};
@@ -43,29 +45,28 @@ pub fn App() -> impl IntoView {
     });
     move || {
         listing.get().map(|listing| match listing {
-            Ok(Greeting { welcome: Welcome { listing: Clusters { clusters, tap }, user }, store, connect, .. }) => {
-                untrack(|| {
-                    let role = |name: &str| {
-                        user.as_ref().map_or(Role::Admin, |user| user.roles.get(name).copied().unwrap_or(Role::Viewer))
-                    };
-                    let person = user.as_ref().map(|user| user.name.clone());
-                    let keeping = |name: &String| match &store {
-                        None => Keeping::Nothing,
-                        Some(offer) if offer.watched.contains(name) => Keeping::Everything,
-                        Some(_) => Keeping::AuditLog,
-                    };
-                    let cluster = |it: ClusterInfo| {
-                        let connect = connect.get(&it.name).cloned().unwrap_or_default();
-                        Cluster::new(it.clone(), role(&it.name), person.clone(), keeping(&it.name), connect)
-                    };
-                    let clusters = clusters.into_iter().map(cluster).collect();
-                    session::reload_for_another_person(person);
-                    frame(Site { clusters, tap, user })
-                })
-            }
+            Ok(greeting) => untrack(|| frame(site(greeting))),
             Err(problem) => components::notice("bad", format!("kwire cannot start: {problem}. It keeps trying.")),
         })
     }
+}
+
+fn site(Greeting { welcome, store, connect, access, groups_unknown, .. }: Greeting) -> Site {
+    let Welcome { listing: Clusters { clusters, tap }, user } = welcome;
+    let person = user.as_ref().map(|user| user.name.clone());
+    let cluster = |it: ClusterInfo| {
+        let keeping = match &store {
+            None => Keeping::Nothing,
+            Some(offer) if offer.watched.contains(&it.name) => Keeping::Everything,
+            Some(_) => Keeping::AuditLog,
+        };
+        let access = access.get(&it.name).cloned().unwrap_or(Access::whole(Role::Admin));
+        let connect = connect.get(&it.name).cloned().unwrap_or_default();
+        Cluster::new(it, access, person.clone(), keeping, connect)
+    };
+    let clusters = clusters.into_iter().map(cluster).collect();
+    session::reload_for_another_person(person);
+    Site { clusters, tap, user, groups_unknown }
 }
 
 fn frame(site: Site) -> AnyView {
@@ -202,7 +203,7 @@ fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
                     }
                 })
         }}
-        {(cluster.role < Role::Admin).then(|| view! { <span class="badge">"Role: " {cluster.role.name()}</span> })}
+        {standing(cluster)}
         {info.read_only.then(|| view! { <span class="badge warn">"Read-only"</span> })}
         {move || {
             Some(cluster.cap.get())
@@ -213,7 +214,11 @@ fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
             "Jump to"
             <kbd>"Ctrl K"</kbd>
         </button>
-        {NAVIGATION.map(|(label, page)| link(label, Route::Cluster(info.name.clone(), page)))}
+        {NAVIGATION
+            .into_iter()
+            .filter(|(_, page)| !cluster.is_scoped() || page.can_be_granted())
+            .map(|(label, page)| link(label, Route::Cluster(info.name.clone(), page)))
+            .collect_view()}
         {move || {
             cluster
                 .user
@@ -229,6 +234,26 @@ fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
         }}
     }
     .into_any()
+}
+
+/// What this person has, and what waits for them.
+fn standing(cluster: Cluster) -> AnyView {
+    let role = match cluster.access.read_value().role {
+        _ if expect_context::<Site>().groups_unknown.is_some() => Some("Groups not known".into()),
+        None => Some("Only what is granted".into()),
+        Some(role) => (role < Role::Admin).then(|| format!("Role: {}", role.name())),
+    };
+    let badge = move |class: &'static str, page: Page, text: String| {
+        view! {
+            <a class=class href=cluster.href(page)>
+                {text}
+            </a>
+        }
+    };
+    let waiting = Memo::new(move |_| cluster.watcher.get()?.ok().map(|it| it.proposals).filter(|&count| count > 0));
+    let proposals =
+        move || waiting.get().map(|count| badge("badge warn", Page::Proposals, plural(count, "open proposal")));
+    (role.map(|text| badge("badge", Page::Access, text)), proposals).into_any()
 }
 
 fn link(label: &'static str, route: Route) -> AnyView {

@@ -11,6 +11,7 @@ pub mod effect;
 pub mod health;
 mod in_order;
 pub mod lab;
+pub mod pattern;
 pub mod plans;
 pub mod records;
 pub mod schema;

@@ -46,7 +46,7 @@ test("a source is made in the form and a sink from pasted properties, and the li
   await sees(page.locator("h1"), /reader/);
 
   await page.goto(`${list}?do=create-connector`);
-  await page.getByText("Paste a config").click();
+  await page.getByText("Paste a config", { exact: true }).click();
   await fill(page, "JSON or properties", `# the archive\r\nname=writer\r\nconnector.class=FileStreamSink\r\ntopics=letters-in\r\nfile=${output}\r\ndb.password=hush-hush\r\n`);
   await click(page, "Fill in the form");
   await sees(main(page), /The worker finds nothing wrong/);
@@ -63,7 +63,7 @@ test("a broken sink comes first and says why, and is mended with its secret kept
   await edit(page, "file", "/nowhere/out.txt");
   await own.reaches("writer", "RUNNING", "FAILED");
   await follow(page, "Connect");
-  await sees(page.locator("main tbody tr").first(), /Failed\s+writer.*NoSuchFileException: \/nowhere\/out.txt/s);
+  await sees(page.locator("main tbody tr[aria-rowindex]").first(), /Failed\s+writer.*NoSuchFileException: \/nowhere\/out.txt/s);
   assert.deepEqual(await obstacles(page, "connectors"), []);
   await follow(page, "Overview");
   await sees(main(page), /The connector writer has failed/);
@@ -130,6 +130,8 @@ test("the flow map tells what is seen from what is only allowed", async (t) => {
   const map = page.getByRole("region", { name: "Flow map" });
   await sees(map, /reader\s+Source connector.*letters-in\s+Topic.*letters-count\s+Streams application/s);
   assert.deepEqual([await map.locator("path.seen").count(), await map.locator("path:not(.seen)").count()], [4, 1]);
+  const [line, box] = [await map.locator("path.seen").first().boundingBox(), await map.getByRole("link", { name: /^reader/ }).boundingBox()];
+  assert(Math.abs(line.y - (box.y + box.height / 2)) < 6, "a line begins at the middle of its box");
   assert.deepEqual(await obstacles(page, "flow"), []);
   await page.goto(`${url}/c/default/topics/letters-in?tab=flow`);
   await sees(map, /writer\s+Sink connector/);
@@ -182,7 +184,7 @@ test("500 connectors are one request, a rebalance is no success, and a dead work
     const answer = (status, json) => response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(json));
     if (request.url.includes("?expand")) return answer(200, many);
     if (request.method !== "GET") return answer(409, { error_code: 409, message: "Cannot complete request momentarily due to stale configuration (typically caused by a concurrent config change)" });
-    forward(own.url + request.url, (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers))).end();
+    forward(own.url + request.url, (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers))).on("error", () => response.destroy()).end();
   });
   const bridge = await serve(["--config", configOf(`http://127.0.0.1:${await listening(front)}`)]);
   const page = await visit(t, `${bridge.url}/c/default/connect`);

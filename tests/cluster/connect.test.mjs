@@ -151,7 +151,7 @@ test("a failed connector is in findings, metrics, alerts and the timeline, and s
   await own.create("archive", sink);
   await eventually(async () => assert.deepEqual(hook.told("connector-failed", "archive"), ["firing"]), 60);
   const [{ subject, evidence, fix }, ...others] = await findings();
-  assert.deepEqual([subject, evidence, fix.path, others], ["archive", "NoSuchFileException: /nowhere/out.txt", "connect/main/archive", []]);
+  assert.deepEqual([subject, evidence, fix.path, others], ["archive", "NoSuchFileException: /nowhere/out.txt", ["connect", "main", "archive"], []]);
   assert.match(await metrics(), /^kwire_connector_failed_tasks\{.*connector="archive".*\} 1$/m);
   assert.match(JSON.stringify(await events(bridge)), /The connector archive has failed/);
 

@@ -35,8 +35,8 @@ test("a folder that is in use, is a file, or has a later kwire's store is refuse
   assert.match(await refusal(data), /another kwire is using/);
   await first.stop();
   assert.match(await refusal(file("plain", "")), /cannot use .*plain/);
-  await output("python3", ["-c", "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript('INSERT INTO kwire_versions VALUES (2)')", `${data}/kwire.sqlite`]);
-  assert.match(await refusal(data), /version 2, from a later kwire, and this one reads up to version 1/);
+  await output("python3", ["-c", "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript('INSERT INTO kwire_versions VALUES (3)')", `${data}/kwire.sqlite`]);
+  assert.match(await refusal(data), /version 3, from a later kwire, and this one reads up to version 2/);
 });
 
 test("the routes refuse a bad question with its cause", async (t) => {

@@ -131,11 +131,11 @@ export async function addScramUser(user, password, mechanism) {
 
 export const PASSWORD = "correct horse";
 
-/** A kwire.toml with a local user for each role, named after it, and one called nobody who has none. */
+/** A kwire.toml with a local user for each role, named after it, and two who have none: nobody and dev. */
 export async function teamConfig({ top = "", signIn = "", bootstrap = address(), more = "" } = {}) {
   const hash = (await kwire(["hash-password"], { input: `${PASSWORD}\n` })).out.trim();
   const roles = ["viewer", "reader", "operator", "admin"];
-  const users = [...roles, "nobody"].map((name) => `${name} = { password_hash = "${hash}", groups = ["${name}s"] }`);
+  const users = [...roles, "nobody", "dev"].map((name) => `${name} = { password_hash = "${hash}", groups = ["${name}s"] }`);
   const grants = roles.map((role) => `${role} = ["group:${role}s"]`);
   const tables = [top, "[sign_in]", `key = "${"k".repeat(32)}"`, signIn, "[sign_in.users]", ...users, "[roles]", ...grants];
   return file("kwire.toml", [...tables, "[clusters.default]", `bootstrap = "${bootstrap}"`, more].join("\n"));
@@ -146,3 +146,14 @@ export async function cookieOf(url, user) {
   const reply = await fetch(`${url}/auth/sign-in`, { method: "POST", headers: { origin: url }, body: new URLSearchParams({ user, password: PASSWORD }), redirect: "manual" });
   return reply.headers.getSetCookie().map((it) => it.split(";")[0]).join("; ");
 }
+
+/** A table of an array of tables, such as a grant. Its values are texts, lists of them, or truths. */
+export const entry = (name, values) => `[[${name}]]\n${Object.entries(values).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`).join("")}`;
+
+export const jsonLines = (text) => text.trim().split("\n").map((line) => JSON.parse(line));
+
+/** Gives a function that calls a route of the cluster `default`, and gives its JSON, or else its status. */
+export const routes = (url, headers) => async (path, method = "GET", body = undefined) => {
+  const reply = await fetch(`${url}/api/clusters/default/${path}`, { method, body: body && JSON.stringify(body), headers: { ...headers, "content-type": "application/json" } });
+  return reply.status === 200 ? reply.json() : reply.status;
+};

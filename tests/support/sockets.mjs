@@ -21,3 +21,17 @@ export function socket(url, node = "any", { cluster = "default", ...options } = 
   };
   return ws;
 }
+
+/** A socket that has been greeted. `ask` sends a frame, and gives the reply or the refusal. */
+export async function greeted(url, node, headers) {
+  const ws = socket(url, node, { headers });
+  assert.equal((await ws.next()).type, "hello");
+  ws.ask = (frame) => (ws.send(frame), ws.next());
+  return ws;
+}
+
+/** A reply's body, as JSON. */
+export async function bodyOf(reply, api, version) {
+  assert(Buffer.isBuffer(reply), JSON.stringify(reply));
+  return JSON.parse((await kwire(["decode", "--json", "--response", `${api}:${version}`, "-"], { input: reply.toString("hex") })).out).body;
+}

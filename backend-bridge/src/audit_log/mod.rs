@@ -4,12 +4,12 @@ mod change;
 mod copy;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     fs::OpenOptions,
     io::{self, Write},
     net::Ipv4Addr,
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use bytes::Bytes;
@@ -21,6 +21,7 @@ use kwire_shared::{
     wire::{self, Kind},
 };
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
@@ -34,6 +35,8 @@ use crate::{
 };
 
 const VERSION: u32 = 1;
+/// What a page does again and again is noted once in this long.
+const WHILE_MS: i64 = 15 * 60_000;
 
 /// Where entries go: to a file, to the store, to both or nowhere.
 #[derive(Clone)]
@@ -42,6 +45,8 @@ pub struct AuditLog {
     copy: Option<AuditCopy>,
     /// A stop of the bridge waits for these.
     writes: TaskTracker,
+    /// When each such thing was last noted.
+    noted: Arc<Mutex<HashMap<String, i64>>>,
 }
 
 /// Writes as one caller.
@@ -60,11 +65,14 @@ pub struct Intent {
 
 impl AuditLog {
     pub fn new(path: Option<PathBuf>, store: Option<Store>, writes: TaskTracker) -> Self {
-        Self { path: path.map(Arc::new), copy: store.map(AuditCopy::start), writes }
+        Self { path: path.map(Arc::new), copy: store.map(AuditCopy::start), writes, noted: Arc::default() }
     }
 
     pub fn of(&self, caller: &Caller, cluster: Option<&str>) -> AuditWriter {
-        let who = json!({"user": caller.name(), "address": caller.address, "cluster": cluster});
+        let mut who = json!({"user": caller.name(), "address": caller.address, "cluster": cluster});
+        if let Some(token) = &caller.token {
+            who["token"] = token.name.as_str().into();
+        }
         AuditWriter { log: self.clone(), who }
     }
 
@@ -98,14 +106,50 @@ impl AuditWriter {
         })
     }
 
-    pub async fn refusal(&self, request: &[u8], reason: &str) {
+    /// With few grants, a page is refused the same reads at each sample.
+    pub async fn refusal(&self, request: &[u8], denial: &Denial) {
         if self.log.is_off() {
             return;
         }
-        let mut details =
-            Kind::of_request(request).map_or(json!({}), |kind| details(&effect::touched(request, kind), kind));
-        details["reason"] = reason.into();
-        let _ = self.note("refused", details).await;
+        let kind = Kind::of_request(request).ok();
+        let mut details = kind.map_or(json!({}), |kind| details(&effect::touched(request, kind), kind));
+        details["reason"] = denial.to_string().into();
+        let is_a_read =
+            matches!(denial, Denial::Ungranted { .. }) && kind.is_some_and(|it| !effect::writes(request, it));
+        if !is_a_read || self.is_news(&details.to_string()) {
+            let _ = self.note("refused", details).await;
+        }
+    }
+
+    /// For a Fetch that is about to be forwarded.
+    pub async fn read(&self, request: &[u8], kind: Kind, cluster: &Cluster) {
+        if self.log.is_off() {
+            return;
+        }
+        let Touched { resources, mut topic_ids, .. } = effect::touched(request, kind);
+        topic_ids.retain(|id| self.is_news(&wire::uuid_text(id)));
+        let named =
+            |(id, name): (_, Option<Arc<str>>)| name.map_or(by_id(&id), |name| Resource::topic(&*name).to_string());
+        let by_name = resources.iter().filter(|it| it.kind == "topic").map(ToString::to_string);
+        let mut topics = Vec::from_iter(by_name.chain(cluster.topic_names(topic_ids).await.into_iter().map(named)));
+        topics.retain(|topic| self.is_news(topic));
+        if !topics.is_empty() {
+            let _ = self.note("read", json!({"resources": topics})).await;
+        }
+    }
+
+    /// Whether this has not been noted of this caller for a while. From now on it has.
+    fn is_news(&self, what: &str) -> bool {
+        let (mut noted, now_ms) = (self.log.noted.lock().unwrap_or_else(PoisonError::into_inner), unix_ms());
+        if noted.len() == noted.capacity() {
+            noted.retain(|_, ms| now_ms - *ms < WHILE_MS);
+        }
+        let last_ms = noted.entry(hex::encode(Sha256::digest(format!("{} {what}", self.who)))).or_default();
+        let is_news = now_ms - *last_ms >= WHILE_MS;
+        if is_news {
+            *last_ms = now_ms;
+        }
+        is_news
     }
 
     /// In the file before it returns.
@@ -213,8 +257,12 @@ impl Drop for Intent {
     }
 }
 
+fn by_id(id: &[u8; 16]) -> String {
+    format!("topicId:{}", wire::uuid_text(id))
+}
+
 fn details(touched: &Touched, kind: Kind) -> Value {
-    let unnamed = touched.topic_ids.iter().map(|id| format!("topicId:{}", wire::uuid_text(id)));
+    let unnamed = touched.topic_ids.iter().map(by_id);
     let resources = BTreeSet::from_iter(touched.resources.iter().map(ToString::to_string).chain(unnamed));
     json!({"api": kind.api.name, "apiVersion": kind.version, "resources": resources, "validateOnly": touched.is_dry_run})
 }

@@ -2,23 +2,38 @@
 
 use std::{
     sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use jsonwebtoken::{
-    DecodingKey, Validation,
-    jwk::{AlgorithmParameters, Jwk},
+use futures::future::BoxFuture;
+use openidconnect::{
+    AsyncHttpClient, AuthType, AuthorizationCode, ClaimsVerificationError, ClientId, ClientSecret, CsrfToken,
+    EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, Nonce, OAuth2TokenResponse,
+    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError, Scope, TokenResponse,
+    core::{CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata, CoreTokenResponse},
 };
-use kwire_shared::{client::sasl::Secret, text::path_segment};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
-use crate::{config::Oidc, http, native::unix_ms};
+use super::{
+    Person,
+    claims::{Claims, Nameless, payload},
+};
+use crate::{
+    config::{Oidc, USUAL_SCOPE},
+    http,
+    native::unix_ms,
+};
 
 pub const ATTEMPT_MS: i64 = 10 * 60_000;
 const DISCOVERY_KEPT: Duration = Duration::from_secs(300);
+/// How far the provider's clock may be behind.
+const LEEWAY: Duration = Duration::from_secs(60);
+/// Dex gives groups only under this scope.
+const GROUPS: &str = "groups";
+
+type Client =
+    CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
 
 /// What the browser keeps, sealed, while it is at the provider.
 #[derive(Serialize, Deserialize)]
@@ -28,22 +43,15 @@ pub struct Attempt {
     verifier: String,
     expires_ms: i64,
     pub to: String,
+    /// Whether it asks for a scope that the config file does not name.
+    #[serde(default)]
+    pub adds_scope: bool,
 }
 
 pub struct Provider {
     config: Oidc,
-    redirect_uri: String,
-
-    discovered: Mutex<Option<(Instant, Endpoints)>>,
-}
-
-#[derive(Clone, Deserialize)]
-struct Endpoints {
-    issuer: String,
-    authorization_endpoint: String,
-    token_endpoint: String,
-    jwks_uri: String,
-    userinfo_endpoint: Option<String>,
+    redirect_uri: RedirectUrl,
+    discovered: Mutex<Option<(Instant, CoreProviderMetadata)>>,
 }
 
 /// Why a sign-in through the provider failed.
@@ -61,159 +69,165 @@ pub enum Refusal {
     Declined(String),
     #[error("it took over ten minutes")]
     TooLate,
-    #[error("the provider gave no ID token")]
+    #[error("the provider gave no ID token that can be read")]
     NoToken,
-    #[error("the provider does not publish the key of its ID token")]
-    NoKey,
     #[error("the ID token is not valid: {0}")]
-    InvalidToken(#[from] jsonwebtoken::errors::Error),
-    #[error("the ID token is for another sign-in")]
-    OtherSignIn,
+    InvalidToken(#[from] ClaimsVerificationError),
+    #[error("the ID token is for another application")]
+    OtherParty,
     #[error("the provider's user info is about somebody else")]
     OtherSubject,
-    #[error("the provider has not verified this email address")]
-    Unverified,
-    #[error("the provider gave no claim {0}: check scope and user_claim")]
-    NoClaim(String),
     #[error(transparent)]
-    NoRandomness(#[from] super::NoRandomness),
+    Nameless(#[from] Nameless),
+    #[error("{0}. Its user info could not be read, since {1}")]
+    Uninformed(Nameless, Box<Refusal>),
 }
 
 impl Provider {
-    pub fn new(config: Oidc, redirect_uri: String) -> Self {
-        Self { config, redirect_uri, discovered: Mutex::default() }
+    pub fn new(config: Oidc, redirect_uri: String) -> std::io::Result<Self> {
+        let redirect_uri = RedirectUrl::new(redirect_uri).map_err(std::io::Error::other)?;
+        Ok(Self { config, redirect_uri, discovered: Mutex::default() })
     }
 
-    /// Gives the URL to send the browser to.
-    pub async fn begin(&self, to: String) -> Result<(String, Attempt), Refusal> {
-        let attempt = Attempt {
-            state: super::random()?,
-            nonce: super::random()?,
-            verifier: super::random()?,
-            expires_ms: unix_ms() + ATTEMPT_MS,
-            to,
-        };
-        let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&attempt.verifier));
-        let pairs = [
-            ("response_type", "code"),
-            ("client_id", &self.config.client_id),
-            ("redirect_uri", &self.redirect_uri),
-            ("scope", &self.config.scope),
-            ("state", &attempt.state),
-            ("nonce", &attempt.nonce),
-            ("code_challenge", &challenge),
-            ("code_challenge_method", "S256"),
-        ];
-        let endpoint = self.endpoints().await?.authorization_endpoint;
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-        Ok((format!("{endpoint}{}{query}", if endpoint.contains('?') { '&' } else { '?' }), attempt))
+    /// Gives the URL to send the browser to. A provider can list a scope that it does not let this client have, and is
+    /// then asked again without `may_add_scope`.
+    pub async fn begin(&self, to: String, may_add_scope: bool) -> Result<(String, Attempt), Refusal> {
+        let metadata = self.metadata().await?;
+        let offers_groups = metadata.scopes_supported().is_some_and(|all| all.iter().any(|it| it.as_str() == GROUPS));
+        let adds_scope = may_add_scope && offers_groups && self.config.scope == USUAL_SCOPE;
+        // The library asks for `openid` itself.
+        let scopes =
+            self.config.scope.split_whitespace().filter(|it| *it != "openid").chain(adds_scope.then_some(GROUPS));
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let (url, state, nonce) = self
+            .client(metadata)
+            .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
+            .add_scopes(scopes.map(|scope| Scope::new(scope.into())))
+            .set_pkce_challenge(challenge)
+            .url();
+        let (state, nonce, verifier) = (state.into_secret(), nonce.secret().clone(), verifier.into_secret());
+        Ok((url.into(), Attempt { state, nonce, verifier, expires_ms: unix_ms() + ATTEMPT_MS, to, adds_scope }))
     }
 
-    /// Gives the user's name and groups.
-    pub async fn finish(&self, attempt: &Attempt, code: &str) -> Result<(String, Vec<String>), Refusal> {
+    pub async fn finish(&self, attempt: &Attempt, code: &str) -> Result<Person, Refusal> {
         if attempt.expires_ms < unix_ms() {
             return Err(Refusal::TooLate);
         }
-        let Oidc { client_id, user_claim, groups_claim, .. } = &self.config;
-        let endpoints = self.endpoints().await?;
-        let tokens = self.redeem(code, attempt, &endpoints).await?;
-        let mut claims = self.verified(tokens["id_token"].as_str().ok_or(Refusal::NoToken)?, &endpoints).await?;
-        if claims["nonce"] != attempt.nonce || claims.get("azp").is_some_and(|party| party != client_id) {
-            return Err(Refusal::OtherSignIn);
+        let metadata = self.metadata().await?;
+        let tokens = self.redeem(code, attempt, &metadata).await?;
+        let access_token = tokens.access_token().secret();
+        let mut claims =
+            Claims::new(&self.config, self.verified(&tokens, attempt, &metadata).await?, payload(access_token));
+        let Some(url) = metadata.userinfo_endpoint().filter(|_| !claims.are_whole()) else {
+            return Ok(claims.person()?);
+        };
+        match json(self.http()?.get(url.as_str()).bearer_auth(access_token)).await {
+            Ok(user_info) => Ok(claims.add(user_info).then(|| claims.person()).ok_or(Refusal::OtherSubject)??),
+            // Some providers refuse their own access token there, and the ID token has said who it is.
+            Err(failure) => match claims.person() {
+                Ok(person) => {
+                    let why = format!("the tokens have no {}, and for user info {failure}", self.config.groups_claim);
+                    Ok(Person { groups_unknown: person.groups_unknown.or(Some(why)), ..person })
+                }
+                Err(nameless) => Err(Refusal::Uninformed(nameless, failure.into())),
+            },
         }
-        if (claim(&claims, user_claim).is_null() || claim(&claims, groups_claim).is_null())
-            && let (Some(url), Some(token)) = (&endpoints.userinfo_endpoint, tokens["access_token"].as_str())
-        {
-            fill_in(&mut claims, &json(self.client()?.get(url).bearer_auth(token)).await?)?;
-        }
-        if user_claim == "email" && (claims["email_verified"] == false || claims["email_verified"] == "false") {
-            return Err(Refusal::Unverified);
-        }
-        let user = claim(&claims, user_claim).as_str().filter(|user| !user.is_empty());
-        let user = user.ok_or_else(|| Refusal::NoClaim(user_claim.clone()))?;
-        let groups = claim(&claims, groups_claim);
-        let groups =
-            groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice).iter().filter_map(Value::as_str);
-        Ok((user.into(), groups.map(String::from).collect()))
     }
 
-    fn client(&self) -> Result<reqwest::Client, http::Unreachable> {
+    fn http(&self) -> Result<reqwest::Client, http::Unreachable> {
         http::client(&self.config.authorities)
     }
 
-    /// Trades the code for tokens.
-    async fn redeem(&self, code: &str, attempt: &Attempt, endpoints: &Endpoints) -> Result<Value, Refusal> {
-        let mut form = vec![
-            ("grant_type", "authorization_code"),
-            ("code", code),
-            ("redirect_uri", &self.redirect_uri),
-            ("code_verifier", &attempt.verifier),
-        ];
-        let mut request = self.client()?.post(&endpoints.token_endpoint);
-        match &self.config.client_secret {
-            Some(secret) => {
-                // Both are escaped first (RFC 6749, section 2.3.1).
-                let basic =
-                    http::basic(&path_segment(&self.config.client_id), &Secret::new(path_segment(secret.reveal())));
-                request = request.header("authorization", basic.reveal());
+    fn client(&self, metadata: CoreProviderMetadata) -> Client {
+        let secret = self.config.client_secret.as_ref().map(|secret| ClientSecret::new(secret.reveal().into()));
+        CoreClient::from_provider_metadata(metadata, ClientId::new(self.config.client_id.clone()), secret)
+            .set_redirect_uri(self.redirect_uri.clone())
+    }
+
+    /// Trades the code for tokens. A provider lists the ways to send the secret, but not which this client is held to.
+    async fn redeem(
+        &self,
+        code: &str,
+        attempt: &Attempt,
+        metadata: &CoreProviderMetadata,
+    ) -> Result<CoreTokenResponse, Refusal> {
+        let listed = metadata.token_endpoint_auth_methods_supported();
+        let takes_basic = listed.is_none_or(|all| all.contains(&CoreClientAuthMethod::ClientSecretBasic));
+        let (sender, mut refusal) = (Sender(self.http()?), Refusal::NoToken);
+        for way in takes_basic.then_some(AuthType::BasicAuth).into_iter().chain([AuthType::RequestBody]) {
+            let client = self.client(metadata.clone()).set_auth_type(way);
+            let request = client.exchange_code(AuthorizationCode::new(code.into())).map_err(|_| Refusal::NoToken)?;
+            let said = match request
+                .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()))
+                .request_async(&sender)
+                .await
+            {
+                Ok(tokens) => return Ok(tokens),
+                Err(RequestTokenError::ServerResponse(reply)) => reply.error().to_string(),
+                Err(RequestTokenError::Request(unreachable)) => return Err(unreachable.into()),
+                Err(_) => return Err(Refusal::NoToken),
+            };
+            let is_about_the_secret = ["invalid_client", "unauthorized_client", "invalid_request"].contains(&&*said);
+            refusal = Refusal::Declined(said);
+            if !is_about_the_secret {
+                break;
             }
-            None => form.push(("client_id", &self.config.client_id)),
         }
-        json(request.form(&form)).await
+        Err(refusal)
     }
 
-    /// The keys are fetched each time, so that a rotation is never missed.
-    async fn verified(&self, token: &str, endpoints: &Endpoints) -> Result<Value, Refusal> {
-        let header = jsonwebtoken::decode_header(token)?;
-        let keys = json(self.client()?.get(&endpoints.jwks_uri)).await?;
-        let mut validation = Validation::new(header.alg);
-        validation.set_issuer(&[&endpoints.issuer]);
-        validation.set_audience(&[&self.config.client_id]);
-        validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
-        let keys = keys["keys"].as_array().into_iter().flatten().filter_map(|key| Jwk::deserialize(key).ok());
-        // A published key that is symmetric would let anybody sign.
-        let fitting = keys.filter(|key| {
-            !matches!(key.algorithm, AlgorithmParameters::OctetKey(_))
-                && (header.kid.is_none() || key.common.key_id == header.kid)
-        });
-        let tried = fitting
-            .map(|key| jsonwebtoken::decode::<Value>(token, &DecodingKey::from_jwk(&key)?, &validation))
-            .reduce(Result::or);
-        Ok(tried.ok_or(Refusal::NoKey)??.claims)
+    /// The ID token's claims. The keys are fetched each time, so that a rotation is never missed.
+    async fn verified(
+        &self,
+        tokens: &CoreTokenResponse,
+        attempt: &Attempt,
+        metadata: &CoreProviderMetadata,
+    ) -> Result<Value, Refusal> {
+        let token = tokens.id_token().ok_or(Refusal::NoToken)?;
+        let keys = serde_json::from_value(json(self.http()?.get(metadata.jwks_uri().as_str())).await?)?;
+        let client = self.client(metadata.clone().set_jwks(keys));
+        let verifier = client
+            .id_token_verifier()
+            .set_other_audience_verifier_fn(|_| true)
+            .set_time_fn(|| (SystemTime::now() - LEEWAY).into());
+        match token.claims(&verifier, &Nonce::new(attempt.nonce.clone()))?.authorized_party() {
+            Some(party) if **party != self.config.client_id => Err(Refusal::OtherParty),
+            _ => Ok(payload(&token.to_string())),
+        }
     }
 
-    async fn endpoints(&self) -> Result<Endpoints, Refusal> {
+    /// Not by the library's own discovery, which fails an issuer that was typed with or without its last slash.
+    async fn metadata(&self) -> Result<CoreProviderMetadata, Refusal> {
         let kept = || self.discovered.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, endpoints)) = kept().clone().filter(|(at, _)| at.elapsed() < DISCOVERY_KEPT) {
-            return Ok(endpoints);
+        if let Some((_, metadata)) = kept().clone().filter(|(at, _)| at.elapsed() < DISCOVERY_KEPT) {
+            return Ok(metadata);
         }
         let issuer = self.config.issuer.trim_end_matches('/');
-        let found = json(self.client()?.get(format!("{issuer}/.well-known/openid-configuration"))).await?;
-        let endpoints = Endpoints::deserialize(found)?;
-        if endpoints.issuer.trim_end_matches('/') != issuer {
-            return Err(Refusal::OtherIssuer { said: endpoints.issuer, expected: issuer.into() });
+        let found = json(self.http()?.get(format!("{issuer}/.well-known/openid-configuration"))).await?;
+        let metadata: CoreProviderMetadata = serde_json::from_value(found)?;
+        if metadata.issuer().trim_end_matches('/') != issuer {
+            return Err(Refusal::OtherIssuer { said: metadata.issuer().to_string(), expected: issuer.into() });
         }
-        *kept() = Some((Instant::now(), endpoints.clone()));
-        Ok(endpoints)
+        *kept() = Some((Instant::now(), metadata.clone()));
+        Ok(metadata)
     }
 }
 
-/// By its whole name, or else by a path with dots, as in `realm_access.roles`.
-fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
-    claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |value, part| &value[part]))
-}
+/// Sends the library's requests as the bridge sends all its own.
+struct Sender(reqwest::Client);
 
-/// Adds what the user info has and the token lacks.
-fn fill_in(claims: &mut Value, user_info: &Value) -> Result<(), Refusal> {
-    if user_info["sub"] != claims["sub"] {
-        return Err(Refusal::OtherSubject);
+impl<'a> AsyncHttpClient<'a> for Sender {
+    type Error = http::Unreachable;
+    type Future = BoxFuture<'a, Result<HttpResponse, Self::Error>>;
+
+    fn call(&'a self, request: HttpRequest) -> Self::Future {
+        Box::pin(async move {
+            let reply = http::send(reqwest::RequestBuilder::from_parts(self.0.clone(), request.try_into()?)).await?;
+            let mut response = HttpResponse::new(reply.json.unwrap_or_default().to_string().into_bytes());
+            *response.status_mut() = reply.status;
+            Ok(response)
+        })
     }
-    for (name, value) in user_info.as_object().into_iter().flatten() {
-        if claims[name].is_null() {
-            claims[name] = value.clone();
-        }
-    }
-    Ok(())
 }
 
 async fn json(request: reqwest::RequestBuilder) -> Result<Value, Refusal> {

@@ -28,6 +28,17 @@ pub struct Session {
     pub expires_ms: i64,
     /// Of the password or the provider that it came from, so that changing that ends it.
     pub origin: String,
+    /// Why the provider gave no groups, if the person may have some all the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups_unknown: Option<String>,
+}
+
+/// Somebody who has just shown who they are.
+#[derive(Debug, Default, PartialEq)]
+pub struct Person {
+    pub user: String,
+    pub groups: Vec<String>,
+    pub groups_unknown: Option<String>,
 }
 
 pub struct Sessions {
@@ -69,10 +80,9 @@ impl Sessions {
     }
 
     /// Gives the Set-Cookie header.
-    pub fn begin(&self, sign_in: &SignIn, user: String, groups: Vec<String>) -> std::io::Result<String> {
-        let origin = origin(&sign_in.method, &user).unwrap_or_default();
-        let session =
-            Session { id: super::random()?, user, groups, expires_ms: unix_ms() + sign_in.session_ms, origin };
+    pub fn begin(&self, sign_in: &SignIn, Person { user, groups, groups_unknown }: Person) -> std::io::Result<String> {
+        let (origin, expires_ms) = (origin(&sign_in.method, &user), unix_ms() + sign_in.session_ms);
+        let session = Session { id: super::random()?, user, groups, expires_ms, origin, groups_unknown };
         Ok(self.seal(SESSION.into(), &session, sign_in.session_ms))
     }
 
@@ -99,13 +109,18 @@ impl Sessions {
                 groups,
                 expires_ms: unix_ms() + sign_in.session_ms,
                 origin: String::new(),
+                groups_unknown: None,
             });
         }
-        let mut session: Session = self.unseal(SESSION, headers)?;
+        self.checked(sign_in, self.unseal(SESSION, headers)?)
+    }
+
+    /// A session from a cookie or a token, unless it has ended. A local user has the groups that the file gives now.
+    pub fn checked(&self, sign_in: &SignIn, mut session: Session) -> Option<Session> {
         if let Method::Local(users) = &sign_in.method {
             session.groups.clone_from(&users.get(&session.user)?.groups);
         }
-        (self.is_live(&session) && origin(&sign_in.method, &session.user)? == session.origin).then_some(session)
+        (self.is_live(&session) && origin(&sign_in.method, &session.user) == session.origin).then_some(session)
     }
 
     /// Gives the Set-Cookie header that removes the cookie.
@@ -148,11 +163,11 @@ impl Sessions {
     }
 }
 
-fn origin(method: &Method, user: &str) -> Option<String> {
+fn origin(method: &Method, user: &str) -> String {
     let source = match method {
-        Method::Local(users) => users.get(user)?.hash.reveal(),
+        Method::Local(users) => users.get(user).map_or("", |user| user.hash.reveal()),
         Method::Oidc(oidc) => &oidc.issuer,
-        Method::Proxy(_) => return None,
+        Method::Proxy(_) => return String::new(),
     };
-    Some(hex::encode(&Sha256::digest(source)[..12]))
+    hex::encode(&Sha256::digest(source)[..12])
 }

@@ -66,7 +66,15 @@ impl Serve {
                 )));
             }
         }
-        hosting.check(&clusters).map_err(|problem| Stop::Usage(problem.into()))?;
+        hosting.check_with(&clusters, &services.sharing).map_err(|problem| Stop::Usage(problem.into()))?;
+        if hosting.admits_all_of_a_provider(&clusters, &services.sharing) {
+            tracing::warn!(
+                "A role is given to \"*\", which is anybody whom the OIDC provider signs in. With a public one, such as Google, that is everybody. Name a group in its place."
+            );
+        }
+        for idle in services.sharing.idle(&Vec::from_iter(clusters.iter().map(|it| it.name.as_str()))) {
+            tracing::warn!("{idle} is for none of the clusters, so it does nothing.");
+        }
         let is_exposed = !address.ip().is_loopback();
         if is_exposed && hosting.sign_in.is_none() && !self.insecure_no_sign_in {
             return Err(Stop::Usage(format!(

@@ -24,6 +24,7 @@ use super::{
     hosting::{self, RolesTable},
     read_store, read_text,
     registry::RegistryTable,
+    sharing::{GrantTable, MaskTable, Sharing},
     stores::Store,
     watching::{self, Watching},
 };
@@ -79,6 +80,10 @@ struct Document {
     alerts: Vec<watching::AlertTable>,
     #[serde(default)]
     formats: Vec<FormatsTable>,
+    #[serde(default)]
+    grants: Vec<GrantTable>,
+    #[serde(default)]
+    masks: Vec<MaskTable>,
 }
 
 #[derive(Deserialize)]
@@ -161,7 +166,8 @@ fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching, Services), 
     let clusters = clusters.into_iter().map(|(name, cluster)| cluster.resolve(&name, folder));
     let (clusters, access): (Vec<_>, Vec<_>) = clusters.collect::<Result<_, _>>()?;
     let access = clusters.iter().map(|cluster| cluster.name.clone()).zip(access).collect();
-    let services = Services { access, connect, formats: FileFormats::resolve(document.formats, folder)? };
+    let sharing = Sharing::resolve(document.grants, document.masks)?;
+    let services = Services { access, connect, sharing, formats: FileFormats::resolve(document.formats, folder)? };
     let hosting = Hosting {
         public_url: document.public_url.map(|url| url.get_ref().parse().map_err(at(&url))).transpose()?,
         trusted_proxies: document.trusted_proxies.iter().map(hosting::network).collect::<Result<_, _>>()?,

@@ -16,11 +16,13 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::{
-    ClusterConfig, check_url,
+    ClusterConfig, Sharing, check_url,
     file::{Mistake, at, text},
     read_store,
     stores::Store,
 };
+
+pub(crate) const USUAL_SCOPE: &str = "openid email profile";
 
 /// How the bridge is served, apart from its clusters.
 #[derive(Debug, Default)]
@@ -122,10 +124,24 @@ impl Hosting {
 
     /// Finds settings that would leave the bridge open, or shut, by mistake.
     pub fn check(&self, clusters: &[ClusterConfig]) -> Result<(), &'static str> {
+        self.check_with(clusters, &Sharing::default())
+    }
+
+    /// Whether anybody whom an OIDC provider signs in gets a role.
+    pub(crate) fn admits_all_of_a_provider(&self, clusters: &[ClusterConfig], sharing: &Sharing) -> bool {
+        let roles = clusters.iter().flat_map(|it| it.roles.as_ref().unwrap_or(&self.roles).values());
+        let mut holders = roles.chain(sharing.grants.iter().map(|grant| &grant.to)).flatten();
+        matches!(self.sign_in, Some(SignIn { method: Method::Oidc(_), .. })) && holders.any(|it| it == "*")
+    }
+
+    pub(crate) fn check_with(&self, clusters: &[ClusterConfig], sharing: &Sharing) -> Result<(), &'static str> {
         let has_roles = !self.roles.is_empty() || clusters.iter().any(|cluster| cluster.roles.is_some());
         Err(match self.sign_in.as_ref().map(|sign_in| &sign_in.method) {
             None if has_roles => "roles are given, but without [sign_in] everybody would be an admin",
-            Some(_) if !has_roles => "[sign_in] needs [roles], or nobody could see a cluster",
+            None if sharing.holders().next().is_some() => "grants, and exceptions to masks, need [sign_in]",
+            Some(_) if !has_roles && sharing.grants.is_empty() => {
+                "[sign_in] needs [roles], or nobody could see a cluster"
+            }
             Some(Method::Oidc(_)) if self.public_url.is_none() => {
                 "OIDC needs public_url, which the provider sends people back to"
             }
@@ -176,12 +192,15 @@ pub(super) fn long_secret(source: &Spanned<Value>, folder: &Path, least: usize) 
 
 pub(super) type RolesTable = BTreeMap<Role, Vec<Spanned<String>>>;
 
-pub(super) fn roles(table: RolesTable) -> Result<Roles, Mistake> {
-    let holder = |who: Spanned<String>| match who.get_ref().split_once(':') {
+pub(super) fn holder(who: Spanned<String>) -> Result<String, Mistake> {
+    match who.get_ref().split_once(':') {
         Some(("user" | "group", name)) if !name.is_empty() => Ok(who.into_inner()),
         None if who.get_ref() == "*" => Ok(who.into_inner()),
         _ => Err(at(&who)("expected \"user:NAME\", \"group:NAME\" or \"*\"")),
-    };
+    }
+}
+
+pub(super) fn roles(table: RolesTable) -> Result<Roles, Mistake> {
     table.into_iter().map(|(role, all)| Ok((role, all.into_iter().map(holder).collect::<Result<_, _>>()?))).collect()
 }
 
@@ -321,7 +340,7 @@ impl OidcTable {
             issuer: self.issuer.into_inner(),
             client_id: text(&self.client_id, folder)?,
             client_secret: self.client_secret.map(|it| text(&it, folder).map(Secret::new)).transpose()?,
-            scope: self.scope.unwrap_or_else(|| "openid email profile".into()),
+            scope: self.scope.unwrap_or_else(|| USUAL_SCOPE.into()),
             user_claim: self.user_claim.unwrap_or_else(|| "email".into()),
             groups_claim: self.groups_claim.unwrap_or_else(|| "groups".into()),
             authorities: self

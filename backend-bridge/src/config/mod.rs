@@ -8,6 +8,7 @@ mod hosting;
 mod jaas;
 mod properties;
 mod registry;
+mod sharing;
 mod stores;
 mod watching;
 
@@ -16,14 +17,16 @@ use std::{collections::BTreeMap, fs, io::Read, path::Path};
 pub use address::{Address, Mapping};
 pub use file::ConfigFile;
 pub(crate) use formats::FileFormats;
+pub(crate) use hosting::USUAL_SCOPE;
 pub use hosting::{Hosting, Limits, LocalUser, Method, Oidc, Proxy, PublicUrl, Roles, SignIn};
 use kwire_shared::{
     bridge::{Auth, ClusterInfo},
     client::sasl::{Credentials, Mechanism, Secret},
 };
 pub(crate) use registry::RegistryAccess;
+pub(crate) use sharing::Sharing;
 pub use stores::Tls;
-pub(crate) use watching::{Alert, AlertFormat, Globs, StorePlace, Watching};
+pub(crate) use watching::{Alert, AlertFormat, Globs, Matter, StorePlace, Watching};
 
 use self::error::ValueError;
 
@@ -44,7 +47,7 @@ pub struct ClusterConfig {
     pub roles: Option<Roles>,
 }
 
-/// What else is set about the services beside Kafka.
+/// What else is set: the services beside Kafka, and grants and masks.
 #[derive(Debug, Default)]
 pub(crate) struct Services {
     /// By cluster.
@@ -52,6 +55,7 @@ pub(crate) struct Services {
     pub formats: FileFormats,
     /// By cluster.
     pub connect: BTreeMap<String, ConnectConfigs>,
+    pub sharing: Sharing,
 }
 
 /// A cluster's Connect clusters by name. Each is reached as a registry is.

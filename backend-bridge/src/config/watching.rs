@@ -52,6 +52,15 @@ pub struct Alert {
     pub clusters: Globs,
     pub rules: Globs,
     pub subjects: Globs,
+    pub send: Vec<Matter>,
+}
+
+/// What a receiver can be told of.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Matter {
+    Findings,
+    Proposals,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -125,6 +134,7 @@ pub(super) struct AlertTable {
     clusters: Option<Spanned<Vec<String>>>,
     rules: Option<Spanned<Vec<String>>>,
     subjects: Option<Spanned<Vec<String>>>,
+    send: Option<Spanned<Vec<Matter>>>,
 }
 
 pub(super) fn resolve(
@@ -215,7 +225,15 @@ impl AlertTable {
             let all = Vec::from_iter(kwire_shared::health::rules()).join(", ");
             return Err(at(list)(format!("{glob:?} matches no rule. There are: {all}")));
         }
+        let send = match self.send {
+            Some(list) if list.get_ref().is_empty() => return Err(at(&list)("it would be sent nothing")),
+            Some(list) if self.format == AlertFormat::Alertmanager && list.get_ref().contains(&Matter::Proposals) => {
+                return Err(at(&list)("Alertmanager takes only findings"));
+            }
+            list => list.map_or(vec![Matter::Findings], Spanned::into_inner),
+        };
         Ok(Alert {
+            send,
             id: hex::encode(&Sha256::digest(format!("{} {url}", self.format.name()))[..8]),
             name: self.name.filter(|name| !name.is_empty()).unwrap_or_else(|| format!("Alert {number}")),
             url: Secret::new(url),

@@ -22,6 +22,7 @@ use futures::{
 use kwire_shared::{
     bridge::Control,
     client::{Cause, Target},
+    effect::scope,
     schema::{ApiKey, Direction},
     wire::{Kind, frame},
 };
@@ -43,6 +44,7 @@ use self::{
 };
 use crate::{
     audit_log::{AuditWriter, Intent},
+    masks::Masking,
     policy::{Denial, Policy},
     upstream::{Cluster, Upstream, hang_up, write_frame},
 };
@@ -60,6 +62,7 @@ pub type Browser = tokio_tungstenite::WebSocketStream<Metered<hyper_util::rt::To
 pub struct Relay {
     pub cluster: Arc<Cluster>,
     pub policy: Policy,
+    pub masking: Arc<Masking>,
     pub is_signed_in: bool,
     pub audit: AuditWriter,
     pub meter: Arc<Meter>,
@@ -141,8 +144,8 @@ impl Relay {
 
     /// `None` when the browser has gone.
     async fn carry(&self, browser: &mut Browser, upstream: Upstream) -> Option<Ending> {
-        let (Upstream { socket, node, expires, is_bootstrap }, Policy { read_only, auth, role }) =
-            (upstream, self.policy);
+        let Upstream { socket, node, expires, is_bootstrap } = upstream;
+        let Policy { read_only, auth, ref access } = self.policy;
         let lifetime = expires
             .map(|at| at.saturating_duration_since(Instant::now()))
             .into_iter()
@@ -155,7 +158,7 @@ impl Relay {
             expires_in_ms: lifetime.map(|it| it.as_millis() as u64)
         });
         hello["sieve"] = true.into();
-        if self.is_signed_in {
+        if let Some(role) = access.role.filter(|_| self.is_signed_in) {
             hello["role"] = role.name().into();
         }
         browser.send(Message::text(hello.to_string())).await.ok()?;
@@ -238,7 +241,7 @@ impl Relay {
                 Err(denial) => {
                     let reason = denial.to_string();
                     self.traffic.refused.fetch_add(1, Relaxed);
-                    self.audit.refusal(&request, &reason).await;
+                    self.audit.refusal(&request, &denial).await;
                     slot.send(PendingReply::Refusal(Control::Refused { correlation_id, reason }));
                 }
                 Ok((kind, intent)) => {
@@ -257,8 +260,32 @@ impl Relay {
     }
 
     async fn admit(&self, request: &Bytes) -> Result<(Kind, Option<Intent>), Denial> {
-        let (kind, is_change) = self.policy.admit(request)?;
+        let (kind, is_change) = self.policy.admit(request, &self.cluster).await?;
+        if kind.api.is(ApiKey::Fetch) {
+            Box::pin(self.audit.read(request, kind, &self.cluster)).await;
+        }
         Ok((kind, if is_change { Box::pin(self.audit.intent(request, kind, &self.cluster)).await? } else { None }))
+    }
+
+    /// Whether the reply to such a request has to be held whole, for [`Self::narrow`].
+    fn narrows(&self, request: Kind) -> bool {
+        scope::is_cut(request, &self.policy.access) || scope::is_masked(request, &self.policy.access)
+    }
+
+    /// Leaves what is granted, and masks that. An error says why nothing of the reply can be passed on.
+    async fn narrow(&self, mut reply: Bytes, request: Kind) -> Result<Bytes, String> {
+        let (access, names) =
+            (&self.policy.access, self.cluster.known_names(scope::ids_in_reply(&reply, request)).await);
+        if scope::is_cut(request, access) {
+            let cut =
+                scope::cut(&reply, request, access, &names).map_err(|fault| format!("it cannot be read {fault}"))?;
+            reply = cut.map_or(reply, Bytes::from);
+        }
+        if scope::is_masked(request, access) {
+            reply = self.masking.reply(reply, request, access, &names).await?;
+            self.meter.hold(reply.len()).map_err(|error| error.to_string())?;
+        }
+        Ok(reply)
     }
 }
 

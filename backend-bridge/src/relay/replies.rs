@@ -66,7 +66,7 @@ pub(super) async fn carry(
             if loan.is_some() {
                 return Ok((piece(&mut prefix.chain(&mut broker), length).await?, 0));
             }
-            if length <= PIECE || is_overheard || intent.is_some() {
+            if length <= PIECE || is_overheard || intent.is_some() || relay.narrows(kind) {
                 relay.meter.hold(length)?;
                 return Ok((read_frame(&mut prefix.chain(&mut broker)).await?, 0));
             }
@@ -79,15 +79,22 @@ pub(super) async fn carry(
         if let Some(intent) = intent {
             Box::pin(intent.settle(&bytes, kind)).await;
         }
+        if is_overheard && let Ok(metadata) = handshake::overheard_metadata(bytes.clone(), kind) {
+            // From another cluster it is not taken in, and the client, which sees the same id, drops the connection.
+            let _ = relay.cluster.learn(&metadata, is_bootstrap);
+        }
+        // The sieve comes after this, so that a search cannot probe a hidden value.
+        if relay.narrows(kind) {
+            bytes = match pinging(&mut browser, Box::pin(relay.narrow(bytes, kind))).await? {
+                Ok(narrowed) => narrowed,
+                Err(why) => return Some(Ending::broker(format!("the bridge has held back a reply, since {why}"))),
+            };
+        }
         if let Some(sifting) = sifting.filter(|_| loan.is_some())
             && let Some((cut, report)) = Box::pin(sifting.cut(&bytes, kind)).await
         {
             browser.send(said(&report)).await.ok()?;
             bytes = cut;
-        }
-        if is_overheard && let Ok(metadata) = handshake::overheard_metadata(bytes.clone(), kind) {
-            // From another cluster it is not taken in, and the client, which sees the same id, drops the connection.
-            let _ = relay.cluster.learn(&metadata, is_bootstrap);
         }
         // A long reply goes on as fragments of one message, so a browser that does not read holds only one of them.
         for part in std::iter::once(Data::Binary).chain(std::iter::repeat(Data::Continue)) {

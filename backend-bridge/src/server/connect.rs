@@ -10,12 +10,16 @@ use axum::{
 use kwire_shared::{
     bridge::Role,
     client::ERROR_CODE_HEADER,
-    effect::connect::{Endpoint, Purpose},
+    effect::{
+        Access, Thing,
+        connect::{Endpoint, Purpose},
+    },
 };
 use serde_json::{Value, json};
 
 use super::{
     Refusal, Shared,
+    access::Guest,
     registry::{bad, forbidden, method_and_path},
 };
 use crate::{auth::Caller, policy::Denial, upstream::ConnectFailure};
@@ -28,7 +32,7 @@ pub async fn pass_on(
     uri: Uri,
     body: Bytes,
 ) -> Result<Response, Refusal> {
-    let (cluster, role) = bridge.find(&name, &caller, Role::Viewer)?;
+    let Guest { cluster, access, audit } = bridge.enter(&name, &caller)?;
     let (method, connect, endpoint) = method_and_path(&method, &uri)
         .and_then(|(method, path)| {
             let (connect, path) = path.split_once('/').unwrap_or((path, ""));
@@ -37,7 +41,10 @@ pub async fn pass_on(
         .ok_or_else(|| bad("kwire passes no such request on to Kafka Connect"))?;
     let link = bridge.connects.get(&name).and_then(|links| links.get(connect));
     let link = link.ok_or((StatusCode::NOT_FOUND, "this cluster has no Connect cluster of that name\n".to_owned()))?;
-    let (purpose, audit) = (endpoint.purpose, bridge.audit(&caller, Some(&name)));
+    let purpose = endpoint.purpose;
+    let has_body = purpose.sends_config() || purpose == Purpose::AlterOffsets;
+    let body =
+        has_body.then(|| serde_json::from_slice::<Value>(&body)).transpose().map_err(|_| bad("expected JSON"))?;
     let (api, needed) = (purpose.name(), purpose.role());
     let entry = |connector: &Option<String>| {
         let named = connector.iter().map(|it| format!("connector:{it}"));
@@ -46,7 +53,7 @@ pub async fn pass_on(
     let denial = match needed > Role::Viewer {
         true if cluster.config.read_only => Some(Denial::Changes(api)),
         true if link.is_read_only() => Some(Denial::Forbidden("this Connect cluster is read-only here".into())),
-        _ => (role < needed).then_some(Denial::Role { api, needed, held: role }),
+        _ => Denial::of(&access, api, &endpoint.demand(body.as_ref())),
     };
     let refuse = async |connector: &Option<String>, reason: String| {
         let mut entry = entry(connector);
@@ -57,9 +64,6 @@ pub async fn pass_on(
         refuse(&endpoint.connector, denial.to_string()).await;
         return Err(forbidden(denial));
     }
-    let has_body = purpose.sends_config() || purpose == Purpose::AlterOffsets;
-    let body =
-        has_body.then(|| serde_json::from_slice::<Value>(&body)).transpose().map_err(|_| bad("expected JSON"))?;
     let prepared = match link.prepare(method, endpoint.clone(), body).await {
         Ok(prepared) => prepared,
         Err(failure) => {
@@ -81,7 +85,23 @@ pub async fn pass_on(
             }
         }
     }
-    Ok(reply.map_or_else(told, |json| Json(json).into_response()))
+    Ok(reply.map_or_else(told, |json| Json(cut(&access, &endpoint, json)).into_response()))
+}
+
+/// Leaves the connectors and the topics that are granted.
+fn cut(access: &Access, endpoint: &Endpoint, mut json: Value) -> Value {
+    let keep =
+        |names: &mut Vec<Value>, thing| names.retain(|it| it.as_str().is_some_and(|name| access.sees(thing, name)));
+    match (endpoint.purpose, &mut json) {
+        (Purpose::List, Value::Object(all)) => all.retain(|name, _| access.sees(Thing::Connector, name)),
+        (Purpose::Browse, Value::Array(names)) if endpoint.path == "connectors" => keep(names, Thing::Connector),
+        (Purpose::Browse, Value::Object(own)) if endpoint.connector.is_some() => {
+            let lists = own.values_mut().filter_map(|it| it.get_mut("topics")?.as_array_mut());
+            lists.for_each(|names| keep(names, Thing::Topic));
+        }
+        _ => {}
+    }
+    json
 }
 
 fn told(ConnectFailure { status, is_absent, why }: ConnectFailure) -> Response {

@@ -1,5 +1,6 @@
 //! The bridge's HTTP routes.
 
+mod access;
 mod connect;
 mod guard;
 mod listen;
@@ -9,6 +10,7 @@ mod sign_in;
 mod site;
 mod sockets;
 mod stored;
+mod subjects;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -21,20 +23,20 @@ use axum::{
 };
 pub use guard::{Guard, Origin};
 use kwire_shared::{
-    bridge::{Clusters, Diagnosis, Role, User, Welcome},
+    bridge::{Clusters, Diagnosis, User, Welcome},
+    effect::Thing,
     watch::api::{Greeting, Offer},
 };
-use serde_json::json;
-
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     audit_log::{AuditLog, AuditWriter},
     auth::Caller,
-    config::{FileFormats, Hosting, Method, Roles, Services},
+    config::{FileFormats, Hosting, Method, Services, Sharing},
     doctor,
     http::Unreachable,
+    masks::Masking,
     native::Reach,
     tap::Tap,
     upstream::{Cluster, ConnectLink, ConnectLinks, ServiceLink},
@@ -47,10 +49,13 @@ type Refusal = (StatusCode, String);
 struct Bridge {
     clusters: Vec<Arc<Cluster>>,
     /// By cluster.
-    registries: BTreeMap<String, ServiceLink>,
+    registries: BTreeMap<String, Arc<ServiceLink>>,
     /// By cluster.
     connects: BTreeMap<String, ConnectLinks>,
-    file_formats: FileFormats,
+    file_formats: Arc<FileFormats>,
+    sharing: Sharing,
+    /// By cluster.
+    maskings: BTreeMap<String, Arc<Masking>>,
     hosting: Hosting,
     guard: Guard,
     tap: Option<Arc<Tap>>,
@@ -83,7 +88,12 @@ pub async fn serve(
         connect: connects.get(&cluster.config.name).cloned().unwrap_or_default(),
     };
     let reaches = Vec::from_iter(clusters.iter().map(reach));
+    let registries = registry::links(&clusters, services.access).map_err(std::io::Error::other)?;
+    let file_formats = Arc::new(services.formats);
+    let masking =
+        |name: &String| Arc::new(Masking::new(name.clone(), file_formats.clone(), registries.get(name).cloned()));
     let bridge = Arc::new(Bridge {
+        maskings: clusters.iter().map(|it| (it.config.name.clone(), masking(&it.config.name))).collect(),
         audit_log: AuditLog::new(hosting.audit_log.clone(), store, tasks.clone()),
         watch: watch.map(Arc::new),
         door: sign_in::Door::new(&hosting).map_err(std::io::Error::other)?,
@@ -93,8 +103,9 @@ pub async fn serve(
             .filter(|it| it.config.metrics)
             .map(|it| metrics::Collector::start(it.clone()))
             .collect::<Result<_, _>>()?,
-        registries: registry::links(&clusters, services.access).map_err(std::io::Error::other)?,
-        file_formats: services.formats,
+        sharing: services.sharing,
+        registries,
+        file_formats,
         stopping: CancellationToken::new(),
         connects,
         tasks,
@@ -109,11 +120,13 @@ pub async fn serve(
         let _ = stored::share_sign_outs(&bridge).await;
         tokio::spawn(stored::keep_sharing_sign_outs(bridge.clone()));
     }
+    tokio::spawn(access::warn_of_masks(bridge.clone()));
     // Each layer covers the routes above it.
     let routes = Router::new()
         .route("/api/clusters", get(welcome))
         .route("/api/tap", get(sockets::tap))
         .route("/api/clusters/{cluster}/diagnosis", get(diagnosis))
+        .route("/api/clusters/{cluster}/masks", get(access::masks))
         .route(
             "/api/clusters/{cluster}/registry/{*path}",
             any(registry::pass_on).layer(DefaultBodyLimit::max(registry::MAX_BODY_BYTES)),
@@ -143,47 +156,36 @@ pub async fn serve(
 }
 
 impl Bridge {
-    fn roles<'a>(&'a self, cluster: &'a Cluster) -> &'a Roles {
-        cluster.config.roles.as_ref().unwrap_or(&self.hosting.roles)
-    }
-
     fn audit(&self, caller: &Caller, cluster: Option<&str>) -> AuditWriter {
         self.audit_log.of(caller, cluster)
-    }
-
-    /// A cluster on which somebody has no role is, to them, not there.
-    fn find(&self, name: &str, caller: &Caller, needed: Role) -> Result<(Arc<Cluster>, Role), Refusal> {
-        let unknown = || (StatusCode::NOT_FOUND, "there is no such cluster\n".to_owned());
-        let cluster = self.clusters.iter().find(|cluster| cluster.config.name == name).ok_or_else(unknown)?;
-        let (role, reason) = (caller.role(self.roles(cluster)), format!("it needs the role {}", needed.name()));
-        if let Some(role) = role.filter(|&role| role >= needed) {
-            return Ok((cluster.clone(), role));
-        }
-        self.audit(caller, Some(name)).note("refused", json!({"reason": reason}));
-        Err(role.map_or_else(unknown, |_| (StatusCode::FORBIDDEN, reason + "\n")))
     }
 }
 
 async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) -> Json<Greeting> {
-    let open = Vec::from_iter(
-        bridge.clusters.iter().filter_map(|cluster| Some((cluster.config.info(), caller.role(bridge.roles(cluster))?))),
-    );
+    let open =
+        Vec::from_iter(bridge.clusters.iter().filter_map(|it| Some((it.config.info(), bridge.access(it, &caller)?))));
     let can_sign_out = bridge.hosting.sign_in.as_ref().is_some_and(|it| !matches!(it.method, Method::Proxy(_)));
-    let roles = BTreeMap::from_iter(open.iter().map(|(info, role)| (info.name.clone(), *role)));
+    let roles = BTreeMap::from_iter(open.iter().filter_map(|(info, access)| Some((info.name.clone(), access.role?))));
+    let mut access =
+        BTreeMap::from_iter(open.iter().map(|(info, it)| (info.name.clone(), access::as_shown(it.clone()))));
     let listing = Clusters {
         clusters: open.into_iter().map(|(info, _)| info).collect(),
         tap: bridge.tap.as_ref().map(|tap| tap.address.to_string()),
     };
     let offer = bridge.watch.as_ref().map(|watch| {
         let mut offer = Offer::default();
-        offer.watched = watch.watched().filter(|name| roles.contains_key(*name)).cloned().collect();
+        offer.watched = watch.watched().filter(|name| access.contains_key(*name)).cloned().collect();
         offer
     });
-    let connect = bridge.connects.iter().filter(|(cluster, links)| roles.contains_key(*cluster) && !links.is_empty());
+    let has_connectors =
+        |cluster: &String| access.get(cluster).is_some_and(|it| it.highest_on(Thing::Connector).is_some());
+    let connect = bridge.connects.iter().filter(|(cluster, links)| has_connectors(cluster) && !links.is_empty());
     let connect = connect.map(|(cluster, links)| (cluster.clone(), links.keys().cloned().collect())).collect();
     let user = caller.name().map(|name| User { name: name.into(), roles, can_sign_out });
     let mut greeting = Greeting::new(Welcome { listing, user }, offer);
-    greeting.connect = connect;
+    access.retain(|_, it| caller.session.is_some() || !it.masks.is_empty());
+    (greeting.connect, greeting.access) = (connect, access);
+    greeting.groups_unknown = caller.session.and_then(|session| session.groups_unknown);
     Json(greeting)
 }
 
@@ -192,5 +194,5 @@ async fn diagnosis(
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
 ) -> Result<Json<Diagnosis>, Refusal> {
-    Ok(Json(doctor::diagnose(&bridge.find(&name, &caller, Role::Viewer)?.0).await))
+    Ok(Json(doctor::diagnose(&bridge.enter(&name, &caller)?.cluster).await))
 }

@@ -12,12 +12,15 @@ use axum::{
 use kwire_shared::{
     bridge::Role,
     client::{ERROR_CODE_HEADER, NOT_IN_REGISTRY},
-    effect::registry::{Endpoint, Method},
+    effect::{
+        Demand, Thing,
+        registry::{Endpoint, Method},
+    },
     records::work::Format,
 };
 use serde_json::{Map, Value, json};
 
-use super::{Refusal, Shared};
+use super::{Refusal, Shared, access::Guest, subjects};
 use crate::{
     auth::Caller,
     config::RegistryAccess,
@@ -33,13 +36,13 @@ pub const MAX_BODY_BYTES: usize = 4 << 20;
 pub fn links(
     clusters: &[Arc<Cluster>],
     mut access: BTreeMap<String, RegistryAccess>,
-) -> Result<BTreeMap<String, ServiceLink>, Unreachable> {
+) -> Result<BTreeMap<String, Arc<ServiceLink>>, Unreachable> {
     let mut links = BTreeMap::new();
     for config in clusters.iter().map(|cluster| &cluster.config) {
         if let Some(registry) = config.registry.clone() {
             links.insert(
                 config.name.clone(),
-                ServiceLink::new(registry, access.remove(&config.name).unwrap_or_default())?,
+                ServiceLink::new(registry, access.remove(&config.name).unwrap_or_default())?.into(),
             );
         }
     }
@@ -51,7 +54,7 @@ pub async fn file_formats(
     Extension(caller): Extension<Caller>,
     Path((name, topic)): Path<(String, String)>,
 ) -> Result<Json<[Format; 2]>, Refusal> {
-    bridge.find(&name, &caller, Role::Reader)?;
+    bridge.enter(&name, &caller)?.allow_on_topic(Role::Reader, &topic)?;
     Ok(Json(bridge.file_formats.of(&name, &topic)))
 }
 
@@ -63,7 +66,9 @@ pub async fn pass_on(
     uri: Uri,
     body: Bytes,
 ) -> Result<Response, Refusal> {
-    let (cluster, role) = bridge.find(&name, &caller, Role::Reader)?;
+    let guest = bridge.enter(&name, &caller)?;
+    guest.allow(&Demand::on(Role::Reader, Thing::Subject, None::<&str>))?;
+    let Guest { cluster, access, audit } = guest;
     let (method, endpoint) = method_and_path(&method, &uri)
         .and_then(|(method, path)| Some((method, Endpoint::of(method, path)?)))
         .ok_or_else(|| bad("kwire passes no such request on to a schema registry"))?;
@@ -72,12 +77,11 @@ pub async fn pass_on(
         .get(&name)
         .ok_or((StatusCode::NOT_FOUND, "this cluster has no schema registry\n".to_owned()))?;
     let body = checked_body(&endpoint, method, &body)?;
-    let audit = bridge.audit(&caller, Some(&name));
     let mut entry = json!({"api": endpoint.name, "resources": Vec::from_iter(endpoint.subject.iter().map(|it| format!("subject:{it}")))});
     let denial = match endpoint.writes {
         true if cluster.config.read_only => Some(Denial::Changes(endpoint.name)),
         true if link.access.read_only => Some(Denial::Forbidden("this schema registry is read-only here".into())),
-        _ => (role < endpoint.role).then_some(Denial::Role { api: endpoint.name, needed: endpoint.role, held: role }),
+        _ => Denial::of(&access, endpoint.name, &subjects::demand(&endpoint, body.as_ref())),
     };
     if let Some(denial) = denial {
         entry["reason"] = denial.to_string().into();
@@ -91,7 +95,8 @@ pub async fn pass_on(
         let (outcome, errors) = outcome(&reply);
         intent.end(outcome, errors).await;
     }
-    Ok(answer(method, reply.map_err(failed)?))
+    let reply = reply.map_err(failed)?;
+    Ok(answer(method, subjects::cut(link, &access, &endpoint, reply).await.map_err(failed)?))
 }
 
 /// The path is what follows the service's name, as it was sent, since a subject or a connector may have a slash in it.

@@ -16,7 +16,7 @@ use serde_json::json;
 use super::{Bridge, Shared, listen::Peer, site, stored};
 use crate::{
     auth::{
-        Caller, Sessions,
+        Caller, Person, Sessions,
         local::{PasswordChecker, Verdict},
         oidc::{ATTEMPT_MS, Attempt, Provider, Refusal},
     },
@@ -38,7 +38,7 @@ impl Door {
     pub fn new(hosting: &Hosting) -> std::io::Result<Self> {
         let provider = match (hosting.sign_in.as_ref().map(|it| &it.method), &hosting.public_url) {
             (Some(Method::Oidc(oidc)), Some(url)) => {
-                Some(Arc::new(Provider::new(oidc.clone(), format!("{}{}auth/callback", url.origin, url.base))))
+                Some(Arc::new(Provider::new(oidc.clone(), format!("{}{}auth/callback", url.origin, url.base))?))
             }
             _ => None,
         };
@@ -71,6 +71,7 @@ fn caller(bridge: &Bridge, Peer(peer): Peer, headers: &HeaderMap) -> Caller {
     let address = hops.fold(peer, |nearer, further| if hosting.trusts(nearer) { further } else { nearer });
     Caller {
         address,
+        token: None,
         session: hosting.sign_in.as_ref().and_then(|it| bridge.door.sessions.find(it, headers, hosting.trusts(peer))),
     }
 }
@@ -87,7 +88,13 @@ pub async fn require(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let caller = caller(&bridge, peer, request.headers());
+    let mut caller = caller(&bridge, peer, request.headers());
+    if let Some(secret) = stored::token_in(request.headers()).filter(|_| bridge.hosting.sign_in.is_some()) {
+        caller = match stored::token_holder(&bridge, caller.address, secret).await {
+            Ok(holder) => holder,
+            Err(refusal) => return refusal.into_response(),
+        };
+    }
     let path = request.uri().path_and_query().map_or("/", |it| it.as_str());
     match (&bridge.hosting.sign_in, &caller.session) {
         (Some(SignIn { method, .. }), None)
@@ -113,13 +120,17 @@ pub async fn begin(State(bridge): Shared, Query(asked): Query<Parameters>) -> Re
             _ => onward(&bridge, &asked.to).into_response(),
         };
     };
-    match provider.begin(format!("{:.1000}", asked.to)).await {
+    to_provider(&bridge, &provider, &asked.to, true).await
+}
+
+async fn to_provider(bridge: &Bridge, provider: &Provider, to: &str, may_add_scope: bool) -> Response {
+    match provider.begin(format!("{to:.1000}"), may_add_scope).await {
         Ok((url, attempt)) => (
             [(SET_COOKIE, bridge.door.sessions.seal(attempt_cookie(&attempt.state), &attempt, ATTEMPT_MS))],
             Redirect::to(&url),
         )
             .into_response(),
-        Err(problem) => page(&bridge, StatusCode::BAD_GATEWAY, &format!("Signing in cannot begin: {problem}."), AGAIN),
+        Err(problem) => page(bridge, StatusCode::BAD_GATEWAY, &format!("Signing in cannot begin: {problem}."), AGAIN),
     }
 }
 
@@ -135,7 +146,7 @@ pub async fn by_password(
     };
     let caller = Caller { session: None, ..caller(&bridge, peer, &headers) };
     match bridge.door.doorman.check(users, &login.user, login.password, caller.address).await {
-        Verdict::Right => admit(&bridge, &caller, login.user, Vec::new(), &asked.to),
+        Verdict::Right => admit(&bridge, &caller, Person { user: login.user, ..Person::default() }, &asked.to),
         Verdict::Wrong => {
             // What was typed for an unknown name may well be a password.
             bridge.audit(&caller, None).note(
@@ -170,12 +181,19 @@ pub async fn by_provider(
         );
     };
     let (caller, to) = (Caller { session: None, ..caller(&bridge, peer, &headers) }, attempt.to.clone());
+    if attempt.adds_scope && asked.error.as_deref() == Some("invalid_scope") {
+        return to_provider(&bridge, &provider, &to, false).await;
+    }
     let finished = match asked.code {
         Some(code) => provider.finish(&attempt, &code).await,
         None => Err(Refusal::Declined(asked.error.unwrap_or_default())),
     };
     let response = match finished {
-        Ok((user, groups)) => admit(&bridge, &caller, user, groups, &to),
+        Ok(mut person) => {
+            person.groups = bridge.groups_that_count(person.groups);
+            stored::renew_tokens(&bridge, &person).await;
+            admit(&bridge, &caller, person, &to)
+        }
         Err(problem) => {
             bridge.audit(&caller, None).note("refused", json!({"reason": format!("a sign-in failed: {problem}")}));
             page(&bridge, StatusCode::UNAUTHORIZED, &format!("Signing in failed: {problem}."), AGAIN)
@@ -202,12 +220,13 @@ pub async fn ended(State(bridge): Shared) -> Response {
     page(&bridge, StatusCode::OK, "", &format!("<p>You are signed out.</p>{AGAIN}"))
 }
 
-fn admit(bridge: &Bridge, caller: &Caller, user: String, mut groups: Vec<String>, to: &str) -> Response {
-    // A cookie holds 4 kB, and people can be in hundreds of groups.
-    let holders = || bridge.clusters.iter().flat_map(|cluster| bridge.roles(cluster).values()).flatten();
-    groups.retain(|group| holders().any(|holder| holder.strip_prefix("group:") == Some(group)));
-    bridge.audit(caller, None).note("signedIn", json!({"user": user}));
-    match bridge.hosting.sign_in.as_ref().map(|sign_in| bridge.door.sessions.begin(sign_in, user, groups)) {
+fn admit(bridge: &Bridge, caller: &Caller, person: Person, to: &str) -> Response {
+    let mut details = json!({"user": person.user});
+    if let Some(why) = &person.groups_unknown {
+        details["reason"] = format!("the groups are not known: {why}").into();
+    }
+    bridge.audit(caller, None).note("signedIn", details);
+    match bridge.hosting.sign_in.as_ref().map(|sign_in| bridge.door.sessions.begin(sign_in, person)) {
         Some(Ok(cookie)) => ([(SET_COOKIE, cookie)], onward(bridge, to)).into_response(),
         Some(Err(error)) => page(bridge, StatusCode::INTERNAL_SERVER_ERROR, &error.to_string(), AGAIN),
         None => page(bridge, StatusCode::INTERNAL_SERVER_ERROR, "this bridge has no sign-in", AGAIN),

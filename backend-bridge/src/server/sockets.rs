@@ -14,10 +14,7 @@ use axum::{
 };
 use futures::FutureExt;
 use hyper_util::rt::TokioIo;
-use kwire_shared::{
-    bridge::Role,
-    client::{Cause, Target},
-};
+use kwire_shared::client::{Cause, Target};
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
@@ -26,7 +23,7 @@ use tokio_tungstenite::{
     },
 };
 
-use super::{Bridge, Refusal, Shared};
+use super::{Bridge, Refusal, Shared, access::Guest};
 use crate::{
     auth::Caller,
     config::Limits,
@@ -91,7 +88,7 @@ pub async fn broker(
     Path((name, node)): Path<(String, String)>,
     request: Request,
 ) -> Result<Response, Refusal> {
-    let (cluster, role) = bridge.find(&name, &caller, Role::Viewer)?;
+    let Guest { cluster, access, audit } = bridge.enter(&name, &caller)?;
     let target = match node.parse() {
         Ok(id @ 0..) => Target::Node(id),
         _ if node == "any" => Target::Any,
@@ -100,7 +97,6 @@ pub async fn broker(
     let (response, accepted) = upgrade(&bridge, request)?;
     bridge.tasks.clone().spawn(async move {
         let Some(mut browser) = accepted.await else { return };
-        let audit = bridge.audit(&caller, Some(&name));
         let Some(_seat) = Seat::take(&bridge, caller.name().map_or_else(|| caller.address.to_string(), String::from))
         else {
             let reason = format!(
@@ -111,7 +107,8 @@ pub async fn broker(
             return Box::pin(Ending::new(Cause::Bridge, CloseCode::Policy, reason).tell(&mut browser)).await;
         };
         let relay = Relay {
-            policy: Policy { read_only: cluster.config.read_only, auth: cluster.config.auth(), role },
+            policy: Policy { read_only: cluster.config.read_only, auth: cluster.config.auth(), access },
+            masking: bridge.maskings[&name].clone(),
             is_signed_in: caller.session.is_some(),
             meter: browser.get_ref().meter.clone(),
             traffic: bridge.sockets.traffic.clone(),

@@ -1,6 +1,7 @@
 //! The timeline.
 
 use kwire_shared::{
+    effect::Access,
     health::Severity,
     watch::{
         Event, Subject,
@@ -61,11 +62,11 @@ fn words(event: &Event) -> String {
 }
 
 /// The `FROM` and `WHERE` of what is asked for, with its parameters.
-fn matching(cluster: &str, asked: &Asked) -> (String, Vec<Value>) {
+fn matching(cluster: &str, asked: &Asked, access: &Access) -> (String, Vec<Value>) {
     let (from_ms, to_ms) = (asked.from.unwrap_or(0), asked.to.unwrap_or(i64::MAX));
     let mut values = params![cluster, from_ms.saturating_sub(LONGEST_FOLD_MS), to_ms, from_ms].to_vec();
-    // A search of the cluster also finds the events that its timeline has only a summary of.
-    let mut sql = if asked.subject == Subject::Cluster && !asked.q.trim().is_empty() {
+    // A search of the cluster also finds the events that its timeline has only a summary of. So do grants, which hide that.
+    let mut sql = if asked.subject == Subject::Cluster && (access.is_scoped() || !asked.q.trim().is_empty()) {
         "FROM kwire_events e WHERE e.cluster = $1 AND e.first_ms BETWEEN $2 AND $3 AND e.last_ms >= $4".to_owned()
     } else {
         values.push(key(&asked.subject.to_string()).into());
@@ -82,22 +83,44 @@ fn matching(cluster: &str, asked: &Asked) -> (String, Vec<Value>) {
 }
 
 /// Newest first.
-pub fn list(db: &mut Db, cluster: &str, asked: &Asked) -> Stored<Paged<Folded>> {
-    let (matching, mut values) = matching(cluster, asked);
-    values.push(asked.before.unwrap_or(i64::MAX).into());
-    let sql = format!(
-        "SELECT e.id, e.first_ms, e.repeats, e.body {matching} AND e.id < ${} ORDER BY e.id DESC LIMIT {}",
-        values.len(),
-        PAGE + 1
-    );
-    let folded = |row: &Row| Ok(Folded::new(row.int(0), row.int(1), row.int(2), row.json(3)?));
-    Ok(Paged::of(db.rows(&sql, &values)?.iter().map(folded).collect::<Stored<_>>()?, PAGE))
+pub fn list(db: &mut Db, cluster: &str, asked: &Asked, access: &Access) -> Stored<Paged<Folded>> {
+    Ok(Paged::of(newest(db, cluster, asked, access, PAGE + 1)?, PAGE))
 }
 
-/// Every event of a range is in one of these. `asked` has both its times.
-pub fn marks(db: &mut Db, cluster: &str, asked: &Asked) -> Stored<Vec<Mark>> {
-    let (matching, mut values) = matching(cluster, asked);
-    values.push(((asked.to.unwrap_or(0) - asked.from.unwrap_or(0)) / MARKS).max(1).into());
+/// At least so many of those that may be seen, if there are.
+fn newest(db: &mut Db, cluster: &str, asked: &Asked, access: &Access, count: usize) -> Stored<Vec<Folded>> {
+    let (matching, values) = matching(cluster, asked, access);
+    let at_once = if access.is_scoped() { 10 * PAGE } else { count };
+    let sql = format!(
+        "SELECT e.id, e.first_ms, e.repeats, e.body {matching} AND e.id < ${} ORDER BY e.id DESC LIMIT {at_once}",
+        values.len() + 1,
+    );
+    let (mut found, mut before) = (Vec::new(), asked.before.unwrap_or(i64::MAX));
+    while found.len() < count {
+        let rows = db.rows(&sql, &[&values[..], &[before.into()]].concat())?;
+        for row in &rows {
+            let folded = Folded::new(row.int(0), row.int(1), row.int(2), row.json(3)?);
+            found.extend(Some(folded).filter(|it| it.event.is_for(access)));
+        }
+        let Some(last) = rows.get(at_once - 1) else { break };
+        before = last.int(0);
+    }
+    Ok(found)
+}
+
+/// Every event of a range that may be seen is in one of these. `asked` has both its times.
+pub fn marks(db: &mut Db, cluster: &str, asked: &Asked, access: &Access) -> Stored<Vec<Mark>> {
+    let slice_ms = ((asked.to.unwrap_or(0) - asked.from.unwrap_or(0)) / MARKS).max(1);
+    if access.is_scoped() {
+        let mut events = newest(db, cluster, asked, access, usize::MAX)?;
+        events.sort_by_key(|it| it.first_ms);
+        return Ok(events
+            .chunk_by(|one, other| one.first_ms / slice_ms == other.first_ms / slice_ms)
+            .map(mark_of)
+            .collect());
+    }
+    let (matching, mut values) = matching(cluster, asked, access);
+    values.push(slice_ms.into());
     let sql = format!(
         "SELECT MIN(e.first_ms), MAX(e.first_ms), COUNT(*), MIN(e.title), MIN(e.severity) {matching}
          GROUP BY e.first_ms / ${} ORDER BY 1",
@@ -110,6 +133,15 @@ pub fn marks(db: &mut Db, cluster: &str, asked: &Asked) -> Stored<Vec<Mark>> {
         mark
     };
     Ok(db.rows(&sql, &values)?.iter().map(mark).collect())
+}
+
+fn mark_of(events: &[Folded]) -> Mark {
+    let mut mark = Mark::default();
+    (mark.from_ms, mark.to_ms, mark.count) =
+        (events[0].first_ms, events[events.len() - 1].first_ms, events.len() as i64);
+    (mark.title, mark.severity) =
+        (events[0].event.title.clone(), events.iter().filter_map(|it| it.event.severity).min());
+    mark
 }
 
 pub(super) fn prune(db: &mut Db, oldest_ms: i64) -> Stored {

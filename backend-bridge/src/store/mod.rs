@@ -10,10 +10,12 @@ pub mod kept;
 pub mod lease;
 pub mod lines;
 pub mod plans;
+pub mod proposals;
 mod schema;
 pub mod team;
 #[cfg(test)]
 mod tests;
+pub mod tokens;
 
 use std::{
     fs::{DirBuilder, File, TryLockError},
@@ -200,6 +202,8 @@ pub fn prune(db: &mut Db, oldest_ms: i64, now_ms: i64) -> Stored {
     events::prune(db, oldest_ms)?;
     audit::prune(db, oldest_ms)?;
     plans::prune(db, oldest_ms)?;
+    proposals::prune(db, oldest_ms)?;
+    tokens::prune(db, now_ms)?;
     deliveries::prune(db, oldest_ms, now_ms)?;
     team::prune(db, now_ms)
 }

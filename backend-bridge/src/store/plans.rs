@@ -2,6 +2,7 @@
 
 use kwire_shared::{
     admin::history::Entry,
+    effect::Demand,
     watch::api::{Paged, SharedPlan},
 };
 
@@ -69,14 +70,51 @@ pub fn note_undone(db: &mut Db, scope: &Scope, began_ms: i64) -> Stored {
     id.map_or(Ok(()), |id| edit(db, id, |entry| entry.undo = None))
 }
 
-/// Newest first.
-pub fn list(db: &mut Db, scope: &Scope, before: Option<i64>) -> Stored<Paged<SharedPlan>> {
+/// Says what a person's plan took, and so who may read of it.
+pub fn set_audience(db: &mut Db, cluster: &str, person: Option<&str>, began_ms: i64, demand: &Demand) -> Stored {
+    db.run(
+        "INSERT INTO kwire_plan_audiences VALUES ($1, $2, $3, $4) ON CONFLICT (cluster, person, began_ms) DO UPDATE SET demand = $4",
+        params![cluster, key(person.unwrap_or("")), began_ms, serde_json::to_string(demand)?],
+    )
+}
+
+/// What the plan that began at this time took, if that is known.
+pub fn audience(db: &mut Db, cluster: &str, began_ms: i64) -> Stored<Option<Demand>> {
+    let sql = "SELECT demand FROM kwire_plan_audiences WHERE cluster = $1 AND began_ms = $2";
+    db.first(sql, params![cluster, began_ms])?.map(|row| row.json(0)).transpose()
+}
+
+/// Newest first. `is_shown` is given whose each is, and what it took.
+pub fn list(
+    db: &mut Db,
+    scope: &Scope,
+    before: Option<i64>,
+    is_shown: impl Fn(Option<&str>, Option<Demand>) -> bool,
+) -> Stored<Paged<SharedPlan>> {
     let sql = format!(
-        "SELECT {COLUMNS} FROM kwire_plans WHERE cluster = $1 AND cluster_id = $2 AND id < $3 ORDER BY id DESC LIMIT $4"
+        "SELECT {COLUMNS},
+            (SELECT demand FROM kwire_plan_audiences a WHERE a.cluster = p.cluster AND a.person = p.person AND a.began_ms = p.began_ms),
+            (SELECT MIN(person) FROM kwire_proposals o
+             WHERE o.cluster = p.cluster AND o.state = 'applied' AND o.decider = p.person AND o.began_ms = p.began_ms)
+         FROM kwire_plans p WHERE cluster = $1 AND cluster_id = $2 AND id < $3 ORDER BY id DESC LIMIT $4"
     );
-    let rows =
-        db.rows(&sql, params![&*scope.cluster, key(&scope.cluster_id), before.unwrap_or(i64::MAX), PAGE as i64 + 1])?;
-    Ok(Paged::of(rows.iter().map(shared).collect::<Stored<_>>()?, PAGE))
+    let (mut found, mut before) = (Vec::new(), before.unwrap_or(i64::MAX));
+    while found.len() <= PAGE {
+        let rows = db.rows(&sql, params![&*scope.cluster, key(&scope.cluster_id), before, PAGE as i64 + 1])?;
+        for row in rows.iter().filter(|row| is_shown(person(row.text(1)).as_deref(), row.json(4).ok())) {
+            let mut plan = shared(row)?;
+            plan.proposed_by = person(row.text(5));
+            found.push(plan);
+        }
+        let Some(last) = rows.get(PAGE) else { break };
+        before = last.int(0);
+    }
+    Ok(Paged::of(found, PAGE))
+}
+
+/// It is stored as empty where the bridge has no sign-in.
+pub(super) fn person(stored: &str) -> Option<String> {
+    Some(stored.to_owned()).filter(|name| !name.is_empty())
 }
 
 /// Those that the watcher is to see through, with when a page last wrote each.
@@ -89,10 +127,10 @@ pub fn followed(db: &mut Db, scope: &Scope) -> Stored<Vec<(SharedPlan, i64)>> {
 }
 
 fn shared(row: &Row) -> Stored<SharedPlan> {
-    let person = Some(row.text(1).to_owned()).filter(|name| !name.is_empty());
-    Ok(SharedPlan::new(row.int(0), person, row.text(2) == "yes", row.json(3)?))
+    Ok(SharedPlan::new(row.int(0), person(row.text(1)), row.text(2) == "yes", row.json(3)?))
 }
 
 pub(super) fn prune(db: &mut Db, oldest_ms: i64) -> Stored {
+    db.run("DELETE FROM kwire_plan_audiences WHERE began_ms < $1", params![oldest_ms])?;
     db.run("DELETE FROM kwire_plans WHERE changed_ms < $1 AND follow_up <> 'yes'", params![oldest_ms])
 }

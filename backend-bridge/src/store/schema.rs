@@ -3,7 +3,7 @@
 use super::{Db, StoreError, Stored, db::params};
 
 /// A released migration is never edited. A change is a new file at the end.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 pub const VERSION: i64 = MIGRATIONS.len() as i64;
 /// Any number, so long as every kwire uses the same.
 const MIGRATION_LOCK: i64 = 0x006b_7769_7265;

@@ -1,6 +1,8 @@
-//! Mutes and sign-outs, which hold for everybody and on every bridge.
+//! Mutes, owners and sign-outs, which hold for everybody and on every bridge.
 
-use kwire_shared::watch::api::Mute;
+use std::collections::BTreeMap;
+
+use kwire_shared::watch::api::{Mute, Owner};
 
 use super::{Db, Stored, db::params, key};
 
@@ -16,6 +18,21 @@ pub fn mute(db: &mut Db, cluster: &str, mute: &Mute) -> Stored {
         "INSERT INTO kwire_mutes VALUES ($1, $2, $3, $4) ON CONFLICT (cluster, finding) DO UPDATE SET until_ms = $3, body = $4",
         params![cluster, finding, mute.until_ms, serde_json::to_string(mute)?],
     )
+}
+
+/// By topic.
+pub fn owners(db: &mut Db, cluster: &str) -> Stored<BTreeMap<String, Owner>> {
+    let rows = db.rows("SELECT topic, body FROM kwire_owners WHERE cluster = $1", params![cluster])?;
+    rows.iter().map(|row| Ok((row.text(0).into(), row.json(1)?))).collect()
+}
+
+/// An empty one removes it.
+pub fn set_owner(db: &mut Db, cluster: &str, topic: &str, owner: &Owner) -> Stored {
+    if *owner == Owner::default() {
+        return db.run("DELETE FROM kwire_owners WHERE cluster = $1 AND topic = $2", params![cluster, key(topic)]);
+    }
+    let sql = "INSERT INTO kwire_owners VALUES ($1, $2, $3) ON CONFLICT (cluster, topic) DO UPDATE SET body = $3";
+    db.run(sql, params![cluster, key(topic), serde_json::to_string(owner)?])
 }
 
 /// The ids of the sessions that were signed out, with when each would have expired. An id opens nothing.

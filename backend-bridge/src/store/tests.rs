@@ -97,7 +97,12 @@ fn record(db: &mut Db, ids: &mut LineIds, span_ms: (i64, i64), values: &[(LineKe
 }
 
 fn chart(db: &mut Db, metric: Metric, name: Option<&str>, (from_ms, to_ms): (i64, i64), now_ms: i64) -> Stored<Chart> {
-    lines::chart(db, "c", &Wanted { metric, name: name.map(String::from), from_ms, to_ms, now_ms, patience_ms: HOUR })
+    lines::chart(
+        db,
+        "c",
+        &Wanted { metric, name: name.map(String::from), from_ms, to_ms, now_ms, patience_ms: HOUR },
+        &all(),
+    )
 }
 
 fn count(db: &mut Db, table: &str) -> Stored<i64> {
@@ -173,7 +178,7 @@ fn a_topic_that_is_made_again_has_a_line_of_its_own(db: &mut Db) -> Stored {
 fn titles(db: &mut Db, edit: impl FnOnce(&mut Asked)) -> Stored<Vec<(String, i64)>> {
     let mut asked = Asked::default();
     edit(&mut asked);
-    Ok(events::list(db, "c", &asked)?.items.into_iter().map(|it| (it.event.title, it.count)).collect())
+    Ok(events::list(db, "c", &asked, &all())?.items.into_iter().map(|it| (it.event.title, it.count)).collect())
 }
 
 fn change(ms: i64, after: &str) -> Event {
@@ -207,12 +212,12 @@ fn events_are_found_by_subject_kind_and_words(db: &mut Db) -> Stored {
     assert_eq!(titles(db, |it| it.q = "ac_".into())?, []);
 
     let mut asked = Asked::default();
-    let first = events::list(db, "c", &asked)?;
+    let first = events::list(db, "c", &asked, &all())?;
     asked.before = first.items.last().map(|it| it.id);
-    let second = events::list(db, "c", &asked)?;
+    let second = events::list(db, "c", &asked, &all())?;
     assert_eq!((first.items.len(), first.has_more, second.items.len(), second.has_more), (100, true, 51, false));
     (asked.from, asked.to) = (Some(START), Some(START + 2 * HOUR));
-    let marks = Vec::from_iter(events::marks(db, "c", &asked)?.into_iter().map(|it| (it.count, it.severity)));
+    let marks = Vec::from_iter(events::marks(db, "c", &asked, &all())?.into_iter().map(|it| (it.count, it.severity)));
     assert_eq!(marks, [(150, None), (1, Some(Severity::Warning))]);
     Ok(())
 }
@@ -241,6 +246,10 @@ fn messages_go_in_order_and_one_bridge_claims_each(db: &mut Db) -> Stored {
     let states = Vec::from_iter(deliveries::list(db, "c")?.items.into_iter().map(|it| (it.state, it.attempts)));
     assert_eq!(states, [(DeliveryState::Failed, 0), (DeliveryState::Delivered, 1)]);
     Ok(())
+}
+
+fn all() -> kwire_shared::effect::Access {
+    kwire_shared::effect::Access::whole(kwire_shared::effect::Role::Viewer)
 }
 
 fn scope() -> Scope {
@@ -273,7 +282,7 @@ fn a_follow_up_that_is_done_stays_done(db: &mut Db) -> Stored {
     assert!(plans::followed(db, &scope())?.is_empty());
 
     plans::note_undone(db, &scope(), 2)?;
-    let listed = plans::list(db, &scope(), None)?.items.into_iter();
+    let listed = plans::list(db, &scope(), None, |_, _| true)?.items.into_iter();
     let listed =
         Vec::from_iter(listed.map(|it| (it.person.unwrap(), it.entry.undo.is_some(), it.entry.unfinished.is_some())));
     assert_eq!(listed, [("bob".into(), false, true), ("ann".into(), true, false)]);

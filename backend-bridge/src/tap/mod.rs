@@ -14,8 +14,8 @@ use std::{
 
 use bytes::Bytes;
 use kwire_shared::{
-    bridge::Role,
     client::Target,
+    effect::{Access, Role},
     lab::Entry,
     schema::ApiKey,
     wire::{Kind, frame},
@@ -107,7 +107,7 @@ impl Tap {
                     more = from_client.fill_buf() => if !more.is_ok_and(|bytes| !bytes.is_empty()) { return Ok(()) },
                 }
                 let request = read_frame(&mut from_client).await.map_err(TapError::Client)?;
-                let kind = self.admit(&request)?;
+                let kind = self.admit(&request).await?;
                 let entry = Entry::new(
                     name.clone(),
                     UNIX_EPOCH.elapsed().map_or(0, |it| it.as_micros() as i64),
@@ -140,14 +140,15 @@ impl Tap {
         tokio::try_join!(requests, replies).map(drop)
     }
 
-    fn admit(&self, request: &Bytes) -> Result<Kind, TapError> {
+    async fn admit(&self, request: &Bytes) -> Result<Kind, TapError> {
         let config = &self.cluster.config;
         let kind = Kind::of_request(request).map_err(TapError::Unreadable)?;
         if kind.api.is(ApiKey::SaslHandshake) {
             return Err(TapError::WantsSasl);
         }
         if config.read_only {
-            Policy { read_only: true, auth: config.auth(), role: Role::Admin }.admit(request)?;
+            let access = Access::whole(Role::Admin).into();
+            Policy { read_only: true, auth: config.auth(), access }.admit(request, &self.cluster).await?;
         }
         Ok(kind)
     }

@@ -21,6 +21,7 @@ use kafka_protocol::messages::{MetadataRequest, metadata_request::MetadataReques
 use kwire_shared::{
     bridge::Auth,
     client::{Cause, Metadata, Target, handshake},
+    effect::scope::TopicNames,
 };
 pub(crate) use service::ServiceLink;
 pub use socket::{Conversation, Socket, hang_up, read_frame, write_frame};
@@ -45,7 +46,7 @@ pub struct Cluster {
 struct Directory {
     cluster_id: Option<String>,
     brokers: BTreeMap<i32, Address>,
-    /// For the audit log, since newer requests name a topic only by its id.
+    /// For grants, masks and the audit log, since newer requests name a topic only by its id.
     topics: BTreeMap<[u8; 16], Arc<str>>,
 }
 
@@ -126,6 +127,11 @@ impl Cluster {
                 .extend(found.filter_map(|topic| Some((topic.topic_id.into_bytes(), topic.name?.as_str().into()))));
         }
         ids.iter().map(|id| (*id, name(id))).collect()
+    }
+
+    /// As [`Self::topic_names`], without the ids that have none.
+    pub(crate) async fn known_names(&self, ids: Vec<[u8; 16]>) -> TopicNames {
+        self.topic_names(ids).await.into_iter().filter_map(|(id, name)| Some((id, name?))).collect()
     }
 
     /// The addresses last advertised, by broker id.

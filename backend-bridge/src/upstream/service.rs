@@ -17,6 +17,8 @@ pub struct Manner {
     pub content_type: &'static str,
     pub patience: Duration,
     pub max_bytes: usize,
+    /// Whether no later request may use the same connection.
+    pub hangs_up: bool,
 }
 
 pub struct ServiceLink {
@@ -36,7 +38,8 @@ impl ServiceLink {
     /// As [`Self::send_as`], to a schema registry.
     pub async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, String> {
         let content_type = "application/vnd.schemaregistry.v1+json";
-        let manner = Manner { content_type, patience: http::PATIENCE, max_bytes: http::MAX_BODY_BYTES };
+        let manner =
+            Manner { content_type, patience: http::PATIENCE, max_bytes: http::MAX_BODY_BYTES, hangs_up: false };
         self.send_as(&manner, method, path, body).await
     }
 
@@ -58,6 +61,7 @@ impl ServiceLink {
             client.request(method.name().parse().unwrap_or_default(), format!("{}/{path}", self.registry.url));
         let headers = [
             ("authorization", self.authorization().await?),
+            ("connection", manner.hangs_up.then(|| "close".into())),
             ("target-sr-cluster", self.access.logical_cluster.clone()),
             ("confluent-identity-pool-id", self.access.identity_pool_id.clone()),
         ];

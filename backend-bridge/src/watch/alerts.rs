@@ -7,7 +7,7 @@ use super::{
     messages::{News, Writer},
 };
 use crate::{
-    config::{Alert, AlertFormat},
+    config::{Alert, AlertFormat, Matter},
     store::deliveries::Message,
 };
 
@@ -36,7 +36,7 @@ impl Alerting {
         if reminds {
             self.reminded_ms = now_ms;
         }
-        for alert in watch.settings.alerts.iter().filter(|alert| alert.clusters.admit(cluster)) {
+        for alert in watch.receivers(cluster, Matter::Findings) {
             let writer = Writer { alert, cluster, console_url: &watch.console_url, now_ms };
             messages.extend(writer.resolved(&already_told(alert, ended)));
             if reminds && alert.format == AlertFormat::Alertmanager {
@@ -101,6 +101,7 @@ mod tests {
             after_ms: 60_000,
             clusters: Globs::default(),
             rules: Globs::default(),
+            send: vec![Matter::Findings],
             subjects: Globs(vec![wildmatch::WildMatch::new("pay*")]),
         }
     }

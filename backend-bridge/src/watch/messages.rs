@@ -4,7 +4,7 @@ use kwire_shared::{
     health::Severity,
     text::path_segment,
     units::{self, plural, printable},
-    watch::{Episode, KeptFinding, Subject},
+    watch::{Episode, KeptFinding, Subject, api::Proposal},
 };
 use serde_json::{Value, json};
 
@@ -78,6 +78,22 @@ impl Writer<'_> {
         self.message(format!("A test{by}"), body)
     }
 
+    pub fn proposed(&self, Proposal { id, person, reason, plan, .. }: &Proposal) -> Message {
+        let url = format!("{}c/{}/proposals", self.console_url, self.cluster);
+        let summary = format!("{} proposes: {}", cut(person.as_deref().unwrap_or("Somebody")), cut(&plan.title));
+        let body = match self.alert.format {
+            AlertFormat::Slack => slack(&format!("[proposal] {}: {summary}\n{}\n{url}", self.cluster, cut(reason))),
+            _ => json!({
+                "version": VERSION,
+                "status": "proposed",
+                "cluster": self.cluster,
+                "url": url,
+                "proposal": {"id": id, "person": person, "title": plan.title, "reason": reason},
+            }),
+        };
+        self.message(summary, body)
+    }
+
     fn messages(&self, status: Status, news: &[News]) -> Vec<Message> {
         let message = |news: &[News], body: Value| self.message(summary(status, news), body);
         match self.alert.format {
@@ -137,7 +153,6 @@ impl Writer<'_> {
         })
     }
 
-    /// With markup off, so that a name with `*` or `_` in it stays as it is.
     fn for_slack(&self, status: Status, news: &[News]) -> Value {
         let mut news = Vec::from_iter(news);
         news.sort_by_key(|it| it.finding.severity);
@@ -158,10 +173,15 @@ impl Writer<'_> {
             let more = plural(news.len() - MAX_SLACK_FINDINGS, "more finding");
             parts.push(format!("And {more}: {}", self.link(&Subject::Cluster, began_ms)));
         }
-        // Slack reads these three even then: `<!channel>` would call everybody.
-        let text = parts.join("\n\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        json!({"text": text, "mrkdwn": false, "unfurl_links": false})
+        slack(&parts.join("\n\n"))
     }
+}
+
+/// With markup off, so that a name with `*` or `_` in it stays as it is.
+fn slack(text: &str) -> Value {
+    // Slack reads these three even then: `<!channel>` would call everybody.
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    json!({"text": text, "mrkdwn": false, "unfurl_links": false})
 }
 
 /// On one line, so that a name cannot pass for another finding.

@@ -20,7 +20,7 @@ use std::{
 };
 
 pub use courier::send_test;
-use kwire_shared::{bridge::Auth, health::metrics::Exposition};
+use kwire_shared::{bridge::Auth, health::metrics::Exposition, watch::api::Proposal};
 pub use memory::Progress;
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -28,9 +28,9 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     audit_log::AuditLog,
     auth,
-    config::{ClusterConfig, Watching},
+    config::{Alert, ClusterConfig, Matter, Watching},
     native::{Reach, unix_ms},
-    store::{self, Store},
+    store::{self, Store, deliveries::Message},
 };
 
 const PRUNING: Duration = Duration::from_secs(60);
@@ -61,6 +61,17 @@ impl Watch {
 
     pub fn watched(&self) -> impl Iterator<Item = &String> {
         self.samples.keys()
+    }
+
+    fn receivers(&self, cluster: &str, matter: Matter) -> impl Iterator<Item = &Alert> {
+        self.settings.alerts.iter().filter(move |alert| alert.clusters.admit(cluster) && alert.send.contains(&matter))
+    }
+
+    /// What its receivers are sent of a new proposal.
+    pub fn announcements(&self, cluster: &str, proposal: &Proposal) -> Vec<Message> {
+        let writer =
+            |alert| messages::Writer { alert, cluster, console_url: &self.console_url, now_ms: proposal.unix_ms };
+        self.receivers(cluster, Matter::Proposals).map(|alert| writer(alert).proposed(proposal)).collect()
     }
 
     /// A stop waits for `tasks`, so that a message on its way arrives and the leases are handed on.

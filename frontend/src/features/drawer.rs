@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kwire_shared::{
     client::{Action, Exchange, HttpExchange},
+    effect::scope,
     lab::{Entry, Session},
     units,
 };
@@ -134,8 +135,20 @@ fn opened(cluster: Cluster, exchange: &Exchange, exchanges: Exchanges, is_listin
             </button>
             <span class="muted">{about}</span>
         </p>
+        {narrowing(cluster, exchange).map(|text| crate::components::notice("info", text))}
         {place.map(|place| tabs(labels, Signal::stored(place), choose))}
         {conversation::exchange(exchange)}
     }
     .into_any()
+}
+
+/// Says so if these may not be the broker's own bytes.
+fn narrowing(cluster: Cluster, exchange: &Exchange) -> Option<&'static str> {
+    let access = cluster.access.read_value();
+    match scope::is_cut(exchange.kind, &access) {
+        _ if scope::is_masked(exchange.kind, &access) => {
+            Some("The bridge masks records in this reply, in the topics that My access lists.")
+        }
+        is_cut => is_cut.then_some("The bridge leaves in this reply only what is granted to you."),
+    }
 }

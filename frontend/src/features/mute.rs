@@ -36,7 +36,7 @@ pub fn control(cluster: Cluster, finding: Memo<Finding>) -> AnyView {
             problem.try_set(failure.map(|why| format!("Nothing was changed. {}", sentence(why))));
         });
     };
-    let speaks_for_team = cluster.is_watched() && cluster.role >= Role::Operator;
+    let speaks_for_team = cluster.is_watched() && cluster.has_whole(Role::Operator);
     let is_teams = move || cluster.team_mute(&finding.read()).is_some();
     let press = move |_| {
         if is_teams() {

@@ -80,7 +80,7 @@ impl Formats {
 
 /// Whether a choice of formats holds for the team, and not for this browser alone.
 pub fn shares_formats(cluster: Cluster) -> bool {
-    cluster.is_watched() && cluster.role >= Role::Operator
+    cluster.is_watched() && cluster.missing_role(Role::Operator).is_none()
 }
 
 pub async fn store_formats(cluster: Cluster, topic: &str, formats: &[Format; 2]) -> Result<(), Failure> {
@@ -153,10 +153,13 @@ pub fn as_stored(setup: Setup, Found { record, key, value }: &Found) -> AsStored
     found.into()
 }
 
+const MASKED: &str = "This record is masked. It is not as it was written, so it cannot be resent or copied.";
+
 /// The key, the value and the headers. `tools` are for the fields of the value.
 pub fn contents(cluster: Cluster, Found { record, key, value }: &Found, stored: AsStored, tools: Tools) -> AnyView {
     let stored = |side: usize| Signal::derive(move || stored.read().as_ref().map(|both| both[side].clone()));
     view! {
+        {kwire_shared::records::mask::is_marked(&record.headers).then(|| crate::components::notice("warn", MASKED))}
         {DeadLetter::of(&record.headers).map(|letter| dead_letter(cluster, letter))}
         {part("Key", record.key.as_ref(), key, stored(0), None)}
         {part("Value", record.value.as_ref(), value, stored(1), tools)}

@@ -141,6 +141,9 @@ pub fn place(cluster: Cluster, subject: &Subject) -> Option<(String, String)> {
         Subject::Topic(name) => (format!("Topic {name}"), Page::topic(name)),
         Subject::Group(id) => (format!("Group {id}"), Page::Group(id.clone())),
         Subject::Broker(id) => (format!("Broker {id}"), Page::Broker(*id)),
+        Subject::Connector(name) => {
+            return Some((format!("Connector {name}"), router::with_param(cluster.href(Page::Connect), "q", name)));
+        }
         _ => return None,
     };
     Some((text, cluster.href(page)))

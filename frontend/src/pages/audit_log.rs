@@ -40,7 +40,7 @@ const TOLD_ELSEWHERE: [&str; 12] = [
 pub fn page(cluster: Cluster) -> AnyView {
     let content = match keeping::lack(cluster, "keep the audit log where this page can search it") {
         Some(lack) if cluster.keeping == Keeping::Nothing => notice("info", lack),
-        _ if cluster.role < Role::Admin => notice("info", "The audit log needs the role admin."),
+        _ if !cluster.has_whole(Role::Admin) => notice("info", "The audit log needs the role admin."),
         _ => search(cluster),
     };
     (view! { <Heading title="Audit log" /> }, content).into_any()

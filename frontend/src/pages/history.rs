@@ -46,10 +46,15 @@ fn merged(cluster: Cluster, team: Option<&Paged<SharedPlan>>) -> Vec<Listed> {
     let is_missing = |it: &Entry| (oldest_ms..=newest_ms).contains(&it.unix_ms) && times().all(|ms| ms != it.unix_ms);
     let whose = if team.is_some() { "Only in this browser" } else { "This browser" };
     let own = cluster.plans().entries().into_iter().filter(is_missing).map(|entry| (entry, whose.to_owned()));
-    let theirs = shared.iter().map(|plan| (plan.entry.clone(), plan.person.clone().unwrap_or("Not signed in".into())));
+    let theirs = shared.iter().map(|plan| (plan.entry.clone(), whose_is(plan)));
     let mut all = Vec::from_iter(theirs.chain(own));
     all.sort_by_key(|(entry, _)| Reverse(entry.unix_ms));
     all
+}
+
+fn whose_is(plan: &SharedPlan) -> String {
+    let person = plan.person.as_deref().unwrap_or("Not signed in");
+    plan.proposed_by.as_ref().map_or(person.into(), |author| format!("{person}, proposed by {author}"))
 }
 
 pub fn page(cluster: Cluster) -> AnyView {
@@ -104,7 +109,7 @@ pub fn page(cluster: Cluster) -> AnyView {
         (move || entry.get().map(shown)).into_any()
     };
     let mut columns = vec![Column::text("When", 11), Column::wide("Plan").vital(), Column::text("Outcome", 9).vital()];
-    columns.extend(cluster.is_watched().then(|| Column::text("Who", 12)));
+    columns.extend(cluster.is_watched().then(|| Column::text("Who", 16)));
     columns.push(Column::aside("Action", 6).vital());
     let (empty, about) = if cluster.is_watched() { (NONE_BY_TEAM, ABOUT_TEAM) } else { (NONE_HERE, ABOUT_BROWSER) };
     view! {

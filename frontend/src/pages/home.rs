@@ -16,11 +16,13 @@ use crate::{
 };
 
 pub fn page() -> AnyView {
-    let Site { clusters, tap, user } = expect_context();
+    let site = expect_context::<Site>();
+    let (doubt, Site { clusters, tap, user, .. }) = (site.doubt_about_groups(), site);
     if let (Some(user), true) = (user, clusters.is_empty()) {
         return view! {
             <Heading title="Clusters" />
             {notice("info", format!("You are signed in as {}, and have no role on any cluster.", user.name))}
+            {doubt.map(|text| notice("warn", text))}
         }
         .into_any();
     }

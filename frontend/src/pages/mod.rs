@@ -1,5 +1,6 @@
 //! One module for each route. The topic list comes with the first load, and the others when they are first opened.
 
+mod access;
 mod acls;
 mod alerts;
 mod audit_log;
@@ -18,6 +19,7 @@ mod learn;
 mod overview;
 mod partitions;
 mod principals;
+mod proposals;
 mod records;
 mod schemas;
 mod timeline;
@@ -42,13 +44,20 @@ use crate::{
 /// A page of a cluster.
 pub fn inside(cluster: Cluster, page: Page) -> AnyView {
     match page {
+        _ if cluster.is_scoped() && !page.can_be_granted() => view! {
+            <Heading title="Not granted" />
+            {notice("info", "This page needs a role on the whole cluster. My access shows what you have.")}
+        }
+        .into_any(),
+        Page::Access => lazy!(admin, (cluster: Cluster) => access::page(cluster)),
+        Page::Proposals => lazy!(admin, (cluster: Cluster) => proposals::page(cluster)),
         Page::Topics => topics::page(cluster),
         Page::Overview => lazy!(everyday, (cluster: Cluster) => overview::page(cluster)),
         Page::Topic(name) => lazy!(everyday, (cluster: Cluster, name: String) => topic::page(cluster, &name)),
         Page::Timeline => lazy!(everyday, (cluster: Cluster) => timeline::page(cluster)),
         Page::Groups => lazy!(everyday, (cluster: Cluster) => groups::page(cluster)),
         Page::Group(id) => lazy!(everyday, (cluster: Cluster, id: String) => group::page(cluster, &id)),
-        Page::Records(_) | Page::Record(..) | Page::Find if cluster.role < Role::Reader => view! {
+        Page::Records(_) | Page::Record(..) | Page::Find if cluster.missing_role(Role::Reader).is_some() => view! {
             <Heading title="Records" />
             {notice("info", "Records need the role reader.")}
         }

@@ -35,6 +35,7 @@ pub fn page(cluster: Cluster) -> AnyView {
     let unknown_controller = move || brokers.controller.state.error.get().filter(|error| error.cause().is_none());
     view! {
         <Heading title=cluster.name() />
+        {crate::features::masks::warnings(cluster)}
         {findings::panel(cluster)}
         {forecasts::panel(cluster, Subject::Cluster)}
         {move || traffic(cluster, brokers)}

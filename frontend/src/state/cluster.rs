@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, rc::Rc, sync::Arc, time::Duration};
 
 use kwire_shared::{
-    admin::{self, Needs, partitions::Moving},
+    admin::{self, partitions::Moving},
     bridge::{Auth, ClusterInfo, Role},
     client::{Action, Answers, Client, Error, Exchange, Negotiated, Partition},
+    effect::Access,
     health::{Finding, Report, Series, Snapshot, Verdict},
     plans::Runner,
     schema::Rights,
@@ -29,6 +30,8 @@ const KEPT_CHANGES: usize = 20;
 #[derive(Clone, Copy)]
 pub struct Cluster {
     pub info: StoredValue<ClusterInfo>,
+    pub access: StoredValue<Access>,
+    /// The highest on anything.
     pub role: Role,
     client: StoredValue<Client, LocalStorage>,
     /// Who signed in from this page.
@@ -116,7 +119,7 @@ impl Vitals {
 impl Cluster {
     pub fn new(
         info: ClusterInfo,
-        role: Role,
+        access: Access,
         person: Option<String>,
         keeping: Keeping,
         connect_names: Vec<String>,
@@ -124,8 +127,10 @@ impl Cluster {
         let viewer = Viewer { person: StoredValue::new(person), principal: RwSignal::default() };
         let (id, history_changed) = (RwSignal::default(), Trigger::new());
         let runner = Runner::new(StoredPlans { viewer, cluster_id: id, changed: history_changed });
+        let role = access.highest().unwrap_or(Role::Viewer);
         Self {
             role,
+            access: StoredValue::new(access),
             viewer,
             id,
             history_changed,
@@ -240,36 +245,12 @@ impl Cluster {
         self.muted_slot().write(&all)
     }
 
-    pub fn missing_role(self, needed: Role) -> Option<String> {
-        (self.role < needed).then(|| format!("Needs the role {}", needed.name()))
-    }
-
     pub fn needs_sign_in(self) -> bool {
         self.info.with_value(|info| info.auth == Auth::Personal) && self.user.with(Option::is_none)
     }
 
     pub fn href(self, page: Page) -> String {
         self.info.with_value(|info| page.href(&info.name))
-    }
-
-    /// Why a change cannot be made here, where that is known beforehand. The bridge and the broker have the last word.
-    pub fn obstacle(self, needs: Needs) -> Option<String> {
-        self.obstacle_on(needs, Rights::default())
-    }
-
-    /// As [`Self::obstacle`], for a change of which the brokers know nothing.
-    pub fn role_obstacle(self, needed: Role) -> Option<String> {
-        let is_read_only = self.info.with_value(|info| info.read_only);
-        is_read_only.then(|| "This cluster is read-only here".into()).or_else(|| self.missing_role(needed))
-    }
-
-    /// As [`Self::obstacle`], for a topic or a group on which the principal has these rights.
-    pub fn obstacle_on(self, needs: Needs, rights: Rights) -> Option<String> {
-        let vitals = self.vitals.get();
-        let broker = vitals.as_ref().and_then(|vitals| vitals.handshakes.values().flatten().next());
-        self.role_obstacle(needs.role())
-            .or_else(|| needs.missing_api(&broker?.supported))
-            .or_else(|| needs.missing_acl(self.rights(), rights))
     }
 
     /// The principal's rights on the cluster resource.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kwire_shared::{admin::Change, client::Error};
+use kwire_shared::{admin::Change, client::Error, watch::api::Proposal};
 use leptos::prelude::AnyView;
 
 use crate::state::field::{Choice, Field};
@@ -79,6 +79,8 @@ pub struct Form {
     pub then: Option<String>,
     /// The entry of the history that this undoes or finishes.
     pub settles: Option<i64>,
+    /// The proposal that this applies.
+    pub proposal: Option<Arc<Proposal>>,
     /// Whether the fields have good answers already, so that the dialog can open on the preview.
     pub is_ready: bool,
     /// For the preview: how something that is not in a field was understood.
@@ -105,6 +107,7 @@ impl Form {
             build: Arc::new(move || build(&fields).map(Into::into)),
             then: None,
             settles: None,
+            proposal: None,
             notes: Vec::new(),
             exhibits: Vec::new(),
             study: None,
@@ -116,6 +119,11 @@ impl Form {
     pub fn of(change: impl Into<Change>) -> Self {
         let change = change.into();
         Self::new("Preview", None::<Field>, move |_| Ok(change.clone()))
+    }
+
+    pub fn of_proposal(proposal: Arc<Proposal>) -> Self {
+        let form = Self::of(proposal.plan.change.clone());
+        Self { proposal: Some(proposal), ..form }
     }
 
     /// The change, and notes on how the fields were understood. Something typed that it has no use for is refused.

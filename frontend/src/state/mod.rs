@@ -6,6 +6,7 @@ pub mod form;
 pub mod lab;
 pub mod period;
 pub mod query;
+mod rights;
 pub mod route;
 pub mod sampler;
 pub mod site;

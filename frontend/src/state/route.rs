@@ -56,7 +56,9 @@ pub enum Page {
     Cluster,
     Versions,
     History,
+    Proposals,
     AuditLog,
+    Access,
     /// With a sentence that says why.
     NotFound(&'static str),
 }
@@ -64,7 +66,7 @@ pub enum Page {
 const NO_SUCH_PAGE: &str = "There is no such page.";
 
 /// A cluster's navigation.
-pub const NAVIGATION: [(&str, Page); 19] = [
+pub const NAVIGATION: [(&str, Page); 21] = [
     ("Overview", Page::Overview),
     ("Timeline", Page::Timeline),
     ("Alerts", Page::Alerts),
@@ -83,7 +85,9 @@ pub const NAVIGATION: [(&str, Page); 19] = [
     ("Cluster", Page::Cluster),
     ("Versions", Page::Versions),
     ("History", Page::History),
+    ("Proposals", Page::Proposals),
     ("Audit log", Page::AuditLog),
+    ("My access", Page::Access),
 ];
 
 impl Route {
@@ -173,6 +177,8 @@ impl Page {
             ["timeline"] => Self::Timeline,
             ["alerts"] => Self::Alerts,
             ["audit"] => Self::AuditLog,
+            ["proposals"] => Self::Proposals,
+            ["access"] => Self::Access,
             _ => Self::NotFound(NO_SUCH_PAGE),
         }
     }
@@ -222,7 +228,15 @@ impl Page {
             Self::Timeline => at(&["timeline"]),
             Self::Alerts => at(&["alerts"]),
             Self::AuditLog => at(&["audit"]),
+            Self::Proposals => at(&["proposals"]),
+            Self::Access => at(&["access"]),
         }
+    }
+
+    /// Whether it has anything to show to somebody who has only grants.
+    pub fn can_be_granted(&self) -> bool {
+        use Page::{Acls, Alerts, AuditLog, Cluster, Principals, Transactions, Users};
+        !matches!(self.section(), Acls | Alerts | AuditLog | Cluster | Principals | Transactions | Users)
     }
 
     /// The list that it belongs to.

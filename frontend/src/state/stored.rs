@@ -32,12 +32,26 @@ pub async fn bytes(url: &str) -> Result<Vec<u8>, Failure> {
 }
 
 pub async fn get<T: DeserializeOwned>(url: String) -> Result<T, Failure> {
-    let malformed = |error: serde_json::Error| Failure::Malformed { name: url.clone(), reason: error.to_string() };
-    serde_json::from_str(&String::from_utf8_lossy(&bytes(&url).await?)).map_err(malformed)
+    parsed(&url, &bytes(&url).await?)
+}
+
+fn parsed<T: DeserializeOwned>(url: &str, json: &[u8]) -> Result<T, Failure> {
+    let malformed = |error: serde_json::Error| Failure::Malformed { name: url.into(), reason: error.to_string() };
+    serde_json::from_str(&String::from_utf8_lossy(json)).map_err(malformed)
 }
 
 pub async fn put(url: String, value: &impl Serialize) -> Result<(), Failure> {
     browser::ask(Method::PUT, &url, serde_json::to_string(value).ok()).await.map(drop)
+}
+
+/// Gives the reply, or `()` for one that is empty.
+pub async fn send<T: DeserializeOwned>(url: String, value: &impl Serialize) -> Result<T, Failure> {
+    let reply = browser::ask(Method::POST, &url, serde_json::to_string(value).ok()).await?;
+    parsed(&url, if reply.is_empty() { b"null" } else { &reply })
+}
+
+pub async fn delete(url: String) -> Result<(), Failure> {
+    browser::ask(Method::DELETE, &url, None).await.map(drop)
 }
 
 pub async fn post(url: String) -> Result<(), Failure> {

@@ -7,7 +7,8 @@ use gloo_timers::future::sleep;
 use kwire_shared::{
     admin::history::Entry,
     bridge::Role,
-    watch::api::{Mute, Paged, SharedPlan, WatchState},
+    effect::Demand,
+    watch::api::{Decision, Mute, Paged, Proposal, SharedPlan, WatchState},
 };
 use leptos::prelude::*;
 
@@ -55,6 +56,31 @@ pub async fn note_undone(cluster: Cluster, began_ms: i64) {
         let _ = stored::post(url).await;
         cluster.stored_changed.notify();
     }
+}
+
+/// Shows a plan to those who have grants on what it was about.
+pub async fn note_audience(cluster: Cluster, began_ms: i64, demand: Demand) {
+    if let Some(url) = untrack(|| plans_url(cluster, &format!("plans/{began_ms}/audience"), String::new())) {
+        // If that fails it is shown to fewer people, and to nobody who should not see it.
+        let _ = stored::put(url, &demand).await;
+    }
+}
+
+pub async fn propose(cluster: Cluster, proposal: &Proposal) -> Result<(), Failure> {
+    stored::send::<Proposal>(proposals_url(cluster, "")?, proposal).await?;
+    cluster.stored_changed.notify();
+    Ok(())
+}
+
+pub async fn decide(cluster: Cluster, id: i64, decision: &Decision) -> Result<(), Failure> {
+    let decided = stored::send(proposals_url(cluster, &format!("/{id}"))?, decision).await;
+    cluster.stored_changed.notify();
+    decided
+}
+
+fn proposals_url(cluster: Cluster, rest: &str) -> Result<String, Failure> {
+    let url = untrack(|| plans_url(cluster, &format!("proposals{rest}"), String::new()));
+    url.ok_or_else(|| Failure::Refused("the cluster has not told its id yet".into()))
 }
 
 /// Gives the store each entry that changes from now on, and takes back what the watcher has made of them.

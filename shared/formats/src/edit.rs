@@ -50,6 +50,8 @@ impl Engine {
         let Some(jq) = &self.edit else { return Ok(None) };
         if found.is_cut() {
             return Err(Error::search("it is too large to decode"));
+        } else if kwire_shared::records::mask::is_marked(&found.record.headers) {
+            return Err(Error::search("it is masked"));
         }
         let input = jq.input(found, || self.stored(&found.record))?;
         let mut outputs: Vec<Val> = jq.outputs(input.clone()).take(2).collect::<Result<_, _>>()?;

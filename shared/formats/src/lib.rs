@@ -6,6 +6,7 @@ pub mod files;
 mod filter;
 mod formats;
 mod jobs;
+mod mask;
 mod questions;
 mod reader;
 mod registry;
@@ -17,13 +18,13 @@ use kwire_shared::records::{
     self, Chunk, Data, Decoded, Found, MAX_RECORD_BYTES, Raw, Scanned, Status,
     framing::{SchemaId, Side},
     job::Taken,
+    mask::Marked,
     profile::Profiler,
     schema::{Choice, Reply},
     search::{By, Condition},
     work::{Answer, Format, Setup, Task},
 };
 
-pub use self::filter::Mesh;
 use self::{
     error::Error,
     filter::{Filter, jq::Jq},
@@ -31,6 +32,7 @@ use self::{
     reader::{Context, Reader},
     registry::Registry,
 };
+pub use self::{filter::Mesh, mask::Masker};
 
 /// A scan hands over what it has once that weighs this much.
 const MAX_ANSWER_BYTES: usize = 8 << 20;
@@ -193,8 +195,10 @@ impl Engine {
         }
         let own =
             formats::internal::decode(&self.setup.topic, raw).filter(|_| self.key.detects() && self.value.detects());
-        let part =
-            |side: Side, bytes| self.part(side, bytes, side.in_headers(raw.headers.iter().copied()), Shown::Meant);
+        let part = |side: Side, bytes| match (Marked::of(&raw.headers).filter(|it| it.has(side)), bytes) {
+            (Some(marked), Some(bytes)) => mask::decode(bytes, marked),
+            _ => self.part(side, bytes, side.in_headers(raw.headers.iter().copied()), Shown::Meant),
+        };
         let (key, value) = own.unwrap_or_else(|| (part(Side::Key, raw.key), part(Side::Value, raw.value)));
         Found { record: raw.to_record(partition), key, value }
     }

@@ -1,13 +1,11 @@
 //! A connector's settings, as people keep them: JSON for Connect's API, or a properties file for a standalone worker.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use java_properties::{LineContent, PropertiesIter};
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, Visitor},
-};
 use serde_json::value::RawValue;
+
+use crate::formats::json;
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -53,7 +51,7 @@ fn properties(text: &str) -> Result<Vec<(String, String)>, String> {
 
 /// Takes a config alone, or the whole of what creates a connector or describes one.
 fn json(text: &str) -> Result<Read<Vec<(String, String)>>, String> {
-    let Members(outer) = serde_json::from_str(text).map_err(|error| match error.is_data() {
+    let outer = json::members::<String>(text).map_err(|error| match error.is_data() {
         true => "it has to be one JSON object".into(),
         false => format!("the JSON is broken: {error}"),
     })?;
@@ -61,9 +59,7 @@ fn json(text: &str) -> Result<Read<Vec<(String, String)>>, String> {
     let is_wrapped = outer.iter().any(|(key, value)| key == "config" && value.get().starts_with('{'));
     for (key, value) in outer {
         match key.as_str() {
-            "config" if is_wrapped => {
-                members.extend(serde_json::from_str::<Members>(value.get()).map_err(|_| "config is no object")?.0)
-            }
+            "config" if is_wrapped => members.extend(json::members(value.get()).map_err(|_| "config is no object")?),
             _ if key == "name" || !is_wrapped => members.push((key, value)),
             _ => notes.push(format!("{key} is not part of the config, and is not used")),
         }
@@ -78,30 +74,6 @@ fn json(text: &str) -> Result<Read<Vec<(String, String)>>, String> {
         _ => Ok((key, value.get().into())),
     };
     Ok((members.into_iter().map(pair).collect::<Result<_, _>>()?, notes))
-}
-
-/// An object's members as they are written, since a map would lose one that is given twice.
-struct Members<'a>(Vec<(String, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_map(Members(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Members<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ pub use batch::Batch;
 pub use follow_up::FollowUp;
 use kafka_protocol::messages::{ApiVersionsRequest, FindCoordinatorRequest, MetadataRequest, SaslAuthenticateRequest};
 pub use needs::Needs;
-pub use plan::{Change, Difference, Outcome, Plan, Standing, Step};
+pub use plan::{Change, Difference, Outcome, Plan, Proposed, Standing, Step};
 pub use undo::Undo;
 
 use crate::client::{Speaks, handshake};

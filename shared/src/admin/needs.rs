@@ -39,6 +39,18 @@ impl Needs {
         self.role
     }
 
+    /// Whether a grant on a topic or a group can give it.
+    pub fn is_grantable(self) -> bool {
+        effect::scope::has_rule(Api::of(self.api)) && self.acl.is_none_or(|(_, on)| on != ResourceType::CLUSTER)
+    }
+
+    /// Whether somebody who lacks it can preview such a change, and store it for another to apply.
+    pub fn can_be_proposed(self) -> bool {
+        use ApiKey::{AlterUserScramCredentials, Produce, UpdateFeatures};
+        !matches!(self.api, Produce | AlterUserScramCredentials | UpdateFeatures)
+            && !Api::of(self.api).name.contains("Token")
+    }
+
     /// Says which API and version a broker lacks, if it does.
     pub fn missing_api(self, broker: &Supported) -> Option<String> {
         let spoken = super::spoken();

@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Undo {
     done: Box<Change>,
-    inverse: Box<Change>,
+    pub(super) inverse: Box<Change>,
     /// The topics that were changed. Entries of the history from before these were kept have none.
     #[serde(default)]
     topic_ids: TopicIds,

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    effect::UNGRANTED,
     schema::{ErrorCode, Versions},
     wire::Fault,
 };
@@ -118,9 +119,10 @@ impl Error {
         Self::Invalid(PAST_END.into())
     }
 
-    /// Whether an ACL is missing.
+    /// Whether an ACL is missing, or a grant of the bridge.
     pub fn is_denied(&self) -> bool {
-        self.code().and_then(ErrorCode::name).is_some_and(|name| name.ends_with("_AUTHORIZATION_FAILED"))
+        matches!(self, Self::Refused(reason) if reason.starts_with(UNGRANTED))
+            || self.code().and_then(ErrorCode::name).is_some_and(|name| name.ends_with("_AUTHORIZATION_FAILED"))
     }
 
     /// A few words, for a table cell.
@@ -192,6 +194,7 @@ impl fmt::Display for Error {
                 write!(f, "needs {api} {needed}, which is not on offer")
             }
             Self::Unsupported { api, offered, needed } => write!(f, "needs {api} {needed}, and {offered} is on offer"),
+            Self::Refused(reason) if self.is_denied() => f.write_str(reason),
             Self::Refused(reason) => write!(f, "the bridge refused it: {reason}"),
         }
     }

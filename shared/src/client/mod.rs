@@ -29,6 +29,7 @@ pub use message::Speaks;
 pub(crate) use message::{Newer, NewerRequest};
 pub use metadata::{Broker, Metadata, Partition, PartitionState, Topic};
 pub use pool::Negotiated;
+pub(crate) use pursue::Rehearsal;
 pub use pursue::Rehearsed;
 pub use routing::Route;
 pub use service::{ERROR_CODE_HEADER, HttpExchange, HttpReply, HttpRequest, NOT_IN_REGISTRY};
@@ -50,7 +51,9 @@ pub struct Client {
     /// How long it was told to retry for.
     patience: Duration,
     /// When set, changes are collected here and not sent.
-    rehearsal: Option<Rc<RefCell<Vec<Rehearsed>>>>,
+    rehearsal: Option<Rc<RefCell<pursue::Rehearsal>>>,
+    /// Whether previews go without the broker's own check, which takes the right to make the change.
+    is_unchecked: bool,
     sieve: Option<Rc<Sieve>>,
     logging: Logging,
 }
@@ -85,6 +88,7 @@ impl Client {
             retry_until: deadline,
             patience: Self::TIMEOUT,
             rehearsal: None,
+            is_unchecked: false,
             sieve: None,
             logging: Logging::Everywhere,
         }
@@ -93,7 +97,8 @@ impl Client {
     /// A handle for a new action, with a fresh deadline.
     pub fn begin(&self, label: impl Into<String>) -> Self {
         let (action, patience, logging) = (Action::new(label), Self::TIMEOUT, Logging::Everywhere);
-        Self { action, patience, rehearsal: None, sieve: None, logging, ..self.clone() }.within(Self::TIMEOUT)
+        Self { action, patience, rehearsal: None, is_unchecked: false, sieve: None, logging, ..self.clone() }
+            .within(Self::TIMEOUT)
     }
 
     /// The same action, whose long replies go with it. For what is read again and again, and would fill the log.
@@ -104,6 +109,15 @@ impl Client {
     /// The same action, whose long replies are not kept at all.
     pub(crate) fn in_bulk(&self) -> Self {
         Self { logging: Logging::Nowhere, ..self.clone() }
+    }
+
+    /// The same action, whose previews send nothing with `validateOnly`. It is for somebody who may only propose.
+    pub fn unchecked(&self) -> Self {
+        Self { is_unchecked: true, ..self.clone() }
+    }
+
+    pub(crate) fn is_unchecked(&self) -> bool {
+        self.is_unchecked
     }
 
     /// The same action, whose reads of ranges a bridge may cut down by this sieve.

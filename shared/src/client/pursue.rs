@@ -51,6 +51,13 @@ pub struct Rehearsed {
     pub frame: Bytes,
 }
 
+/// All that was held back.
+#[derive(Default)]
+pub(crate) struct Rehearsal {
+    pub frames: Vec<Rehearsed>,
+    pub calls: Vec<super::HttpRequest>,
+}
+
 impl Client {
     /// Asks about the items `0..count`.
     pub(super) fn pursue<'a>(&'a self, question: &'a dyn Question, count: usize) -> LocalBoxFuture<'a, Verdicts> {
@@ -59,9 +66,14 @@ impl Client {
 
     /// Runs `work` with a handle whose reads are real and whose changes are only encoded. Those fail as not sent.
     pub async fn rehearse<T>(&self, work: impl AsyncFnOnce(&Client) -> T) -> (T, Vec<Rehearsed>) {
-        let requests = Rc::new(RefCell::new(Vec::new()));
-        let done = work(&Self { rehearsal: Some(requests.clone()), ..self.clone() }).await;
-        (done, requests.take())
+        let (done, rehearsal) = self.rehearse_all(work).await;
+        (done, rehearsal.frames)
+    }
+
+    pub(crate) async fn rehearse_all<T>(&self, work: impl AsyncFnOnce(&Client) -> T) -> (T, Rehearsal) {
+        let rehearsal = Rc::<RefCell<Rehearsal>>::default();
+        let done = work(&Self { rehearsal: Some(rehearsal.clone()), ..self.clone() }).await;
+        (done, rehearsal.take())
     }
 
     /// What a rehearsed change fails with when nothing else is wrong with it.
@@ -159,7 +171,7 @@ impl Pursuit<'_> {
         if effect::writes(&frame, kind) {
             if let Some(requests) = &client.rehearsal {
                 let frame = wire::mask(&frame, kind);
-                requests.borrow_mut().push(Rehearsed { broker: connection.broker, kind, frame });
+                requests.borrow_mut().frames.push(Rehearsed { broker: connection.broker, kind, frame });
                 return Err(Client::not_sent());
             }
             self.has_written.set(true);

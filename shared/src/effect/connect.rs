@@ -1,8 +1,9 @@
 //! What a request would do to a Kafka Connect cluster. The bridge passes on nothing that is not in this table.
 
 use percent_encoding::percent_decode_str;
+use serde_json::Value;
 
-use super::{Role, registry::Method};
+use super::{Demand, Role, Thing, registry::Method};
 use crate::text::path_segment;
 
 /// Stands for a secret in all that a bridge passes on. In a config that is sent, it asks to keep that secret.
@@ -94,6 +95,28 @@ impl Endpoint {
         let connector = if let ["connectors", name, ..] = parts[..] { Some(name.to_owned()) } else { None };
         let path = Vec::from_iter(parts.into_iter().map(path_segment)).join("/");
         Some(Self { purpose, connector, path: if query.is_empty() { path } else { format!("{path}?{query}") } })
+    }
+
+    /// What it asks of its sender. A config names its own connector, and the topics and the group that it would use.
+    pub fn demand(&self, body: Option<&Value>) -> Demand {
+        let role = self.purpose.role();
+        let Some(body) = body.filter(|_| self.purpose.sends_config()) else {
+            return Demand::on(role, Thing::Connector, &self.connector);
+        };
+        let config = if self.purpose == Purpose::Create { &body["config"] } else { body };
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), |text| text.trim().into());
+        let named = |keys: &[&str]| Vec::from_iter(keys.iter().filter_map(|key| config.get(key)).map(text));
+        let topics = |keys: &[&str]| {
+            Vec::from_iter(named(keys).iter().flat_map(|list| list.split(',')).map(|name| name.trim().to_owned()))
+        };
+        let written = topics(&["topic", "kafka.topic", "errors.deadletterqueue.topic.name"]);
+        let names = named(&["name"]).into_iter().chain(body.get("name").map(text)).chain(self.connector.clone());
+        let mut demand = Demand::on(role, Thing::Connector, names);
+        demand.is_grantable = !demand.names.is_empty() && config.get("topics.regex").is_none();
+        demand
+            .and(Demand::on(Role::Reader, Thing::Topic, topics(&["topics"])))
+            .and(Demand::on(Role::Operator, Thing::Topic, written))
+            .and(Demand::on(Role::Operator, Thing::Group, named(&["consumer.override.group.id"])))
     }
 }
 

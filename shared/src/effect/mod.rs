@@ -1,13 +1,16 @@
 //! What a request would do to a cluster. Previews, retries and the bridge's policy all rest on this one table. A
 //! request that it does not know counts as a write, and the bridge refuses it.
 
+mod access;
 pub mod connect;
 pub mod registry;
 mod resources;
 mod role;
+pub mod scope;
 pub(crate) mod throttle;
 
 pub use self::{
+    access::{Access, Demand, Grant, Thing, UNGRANTED},
     resources::{MAX_RESOURCES, Resource, Touched, touched},
     role::Role,
 };

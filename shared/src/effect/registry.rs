@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::Role;
+use super::{Demand, Role, Thing};
 use crate::text::path_segment;
 
 const QUERY_KEYS: [&str; 5] = ["deleted", "permanent", "subject", "subjectPrefix", "verbose"];
@@ -48,6 +48,8 @@ pub struct Endpoint {
     pub body_keys: &'static [&'static str],
     /// The path and the query, written anew from their parts.
     pub path: String,
+    /// What its path asks of the sender. A schema that is read by its id has subjects too, which only the registry knows.
+    pub demand: Demand,
 }
 
 impl Endpoint {
@@ -67,7 +69,15 @@ impl Endpoint {
         let (name, role, subject, body_keys) = rule(method, &Vec::from_iter(parts.iter().map(String::as_str)))?;
         let path = Vec::from_iter(parts.iter().map(|part| path_segment(part))).join("/");
         let path = if query.is_empty() { path } else { format!("{path}?{}", query.join("&")) };
-        Some(Self { name, role, writes: role > Role::Reader, subject, body_keys, path })
+        let demand = match (&subject, &parts[..]) {
+            (Some(_), _) if role == Role::Admin => Demand::whole(role),
+            (_, [first, _, ..]) if first == "schemas" => Demand::on(role, Thing::Subject, None::<&str>),
+            (_, [first, _, named, ..]) if first == "compatibility" => Demand::on(role, Thing::Subject, [named]),
+            (_, [_, named, ..]) => Demand::on(role, Thing::Subject, [named]),
+            _ if role > Role::Reader => Demand::whole(role),
+            _ => Demand::on(role, Thing::Subject, None::<&str>),
+        };
+        Some(Self { name, role, writes: role > Role::Reader, subject, body_keys, path, demand })
     }
 }
 

@@ -9,6 +9,7 @@ pub mod files;
 pub mod framing;
 mod import;
 pub mod job;
+pub mod mask;
 pub mod profile;
 mod read;
 mod record;

@@ -114,6 +114,16 @@ pub(crate) fn damaged(records: &[u8]) -> impl Iterator<Item = usize> {
     whole(records).enumerate().filter(|(_, batch)| is_damaged(batch)).map(|(place, _)| place)
 }
 
+/// Whether it has the magic 2, and all of that header.
+pub(super) fn is_current(batch: &[u8]) -> bool {
+    batch.len() >= HEADER_BYTES && batch[16] == 2
+}
+
+/// Whether it holds markers, which only brokers write.
+pub(super) fn is_control(batch: &[u8]) -> bool {
+    is_current(batch) && batch[22] & 0x20 != 0
+}
+
 pub(super) fn is_damaged(batch: &[u8]) -> bool {
     checksum(batch).is_some_and(|(due, at)| frame::int32(batch, at) != Some(due as i32))
 }
@@ -174,7 +184,7 @@ pub(super) fn current(
         for _ in 0..record.number(Varint)? {
             headers.push((record.bytes(Prefix::Varint)?.unwrap_or_default(), record.bytes(Prefix::Varint)?));
         }
-        let status = match (attributes & 0x20 != 0, key.and_then(|key| frame::int16(key, 2))) {
+        let status = match (is_control(batch), key.and_then(|key| frame::int16(key, 2))) {
             (false, _) if is_aborted => Status::Aborted,
             (false, _) => Status::Data,
             (true, Some(0)) => {
@@ -215,7 +225,7 @@ fn message(bytes: &[u8]) -> Result<(Raw<'_>, i64), BatchError> {
     }
 }
 
-fn legacy(bytes: &[u8], see: &mut impl FnMut(&Raw)) -> Result<(), BatchError> {
+pub(super) fn legacy(bytes: &[u8], see: &mut impl FnMut(&Raw)) -> Result<(), BatchError> {
     let (outer, attributes) = message(bytes)?;
     let Some(inflated) = inflate(attributes, outer.value.unwrap_or_default(), MAX_INFLATED_BYTES)? else {
         see(&outer);

@@ -11,9 +11,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Raw, Status,
+    Codec, Raw, Status,
     read::{self, HEADER_BYTES},
     search::Condition,
+    write::write_under,
 };
 use crate::wire::varint;
 
@@ -120,7 +121,7 @@ pub fn cut(
             Some(Sifted { runs, count: 0, body }) => {
                 // A reader goes on from the last batch's header, so that one stays, with no records.
                 if batches.peek().is_none() {
-                    write(&mut left, batch, 0, &body);
+                    write_under(&mut left, batch, 0, Codec::None, &body);
                 }
                 for (last, count) in runs {
                     let earlier = dropped.runs.pop_if(|_| is_in_run).map_or(0, |(_, count)| count);
@@ -129,7 +130,7 @@ pub fn cut(
                 }
             }
             Some(Sifted { runs, count, body }) => {
-                write(&mut left, batch, count, &body);
+                write_under(&mut left, batch, count, Codec::None, &body);
                 dropped.runs.extend(runs);
                 is_in_run = false;
             }
@@ -159,8 +160,7 @@ impl Sifted {
         may_match: impl Fn(&Raw) -> bool,
         is_late: impl Fn() -> bool,
     ) -> Option<Self> {
-        const CONTROL: u8 = 0x20;
-        let is_data = batch.len() >= HEADER_BYTES && batch[16] == 2 && batch[22] & CONTROL == 0;
+        let is_data = read::is_current(batch) && !read::is_control(batch);
         let (mut sifted, mut is_in_run) = (Self::default(), false);
         if is_data && read::span(batch)?.0 >= wanted.end {
             return Some(sifted);
@@ -192,19 +192,4 @@ impl Sifted {
         let length = HEADER_BYTES + sifted.body.len() + sifted.runs.len().saturating_sub(1) * Self::RUN_BYTES;
         (!has_given_up && length <= batch.len()).then_some(sifted)
     }
-}
-
-/// A batch with the header of `original` and these records, which are not compressed.
-fn write(out: &mut Vec<u8>, original: &[u8], count: i32, body: &[u8]) {
-    const CODEC: u8 = 7;
-    let start = out.len();
-    out.extend(&original[..HEADER_BYTES]);
-    out.extend(body);
-    let batch = &mut out[start..];
-    let length = batch.len() as i32 - 12;
-    batch[8..12].copy_from_slice(&length.to_be_bytes());
-    batch[22] &= !CODEC;
-    batch[57..HEADER_BYTES].copy_from_slice(&count.to_be_bytes());
-    let crc = crc32c::crc32c(&batch[21..]);
-    batch[17..21].copy_from_slice(&crc.to_be_bytes());
 }

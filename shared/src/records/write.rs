@@ -1,6 +1,6 @@
 //! Making a record batch.
 
-use super::{Codec, Data, NewRecord};
+use super::{Codec, NewRecord, Raw, Status, read::HEADER_BYTES};
 use crate::wire::{frame::prefixed, varint};
 
 /// Who writes a batch, and the number of its first record. By these a broker knows a batch that it has already.
@@ -17,25 +17,13 @@ pub fn write_batch(records: &[NewRecord], codec: Codec) -> std::io::Result<Vec<u
 }
 
 pub(crate) fn write_batch_as(sequence: Sequence, records: &[NewRecord], codec: Codec) -> std::io::Result<Vec<u8>> {
-    let number = |out: &mut Vec<u8>, number: i64| varint::write(out, varint::zigzag(number));
-    let data = |out: &mut Vec<u8>, data: Option<&Data>| {
-        number(out, data.map_or(-1, |data| data.0.len() as i64));
-        out.extend(data.map_or(&[][..], |data| &data.0));
-    };
     let times = || records.iter().map(|record| record.timestamp.unwrap_or(-1));
     let (base_time, mut body) = (times().next().unwrap_or(-1), Vec::new());
     for ((delta, record), time) in (0..).zip(records).zip(times()) {
-        let mut out = vec![0];
-        number(&mut out, time.wrapping_sub(base_time));
-        number(&mut out, delta);
-        data(&mut out, record.key.as_ref());
-        data(&mut out, record.value.as_ref());
-        number(&mut out, record.headers.len() as i64);
-        for header in &record.headers {
-            data(&mut out, Some(&header.key));
-            data(&mut out, header.value.as_ref());
-        }
-        data(&mut body, Some(&Data(out.into())));
+        let [key, value] = [&record.key, &record.value].map(|part| part.as_ref().map(|it| &it.0[..]));
+        let headers = record.headers.iter().map(|it| (&it.key.0[..], it.value.as_ref().map(|it| &it.0[..]))).collect();
+        let raw = Raw { offset: delta, timestamp: Some(time), key, value, headers, status: Status::Data };
+        write_record(&mut body, &raw, 0, base_time);
     }
     let count = records.len() as i32;
     let checked = [
@@ -53,6 +41,42 @@ pub(crate) fn write_batch_as(sequence: Sequence, records: &[NewRecord], codec: C
     let (no_epoch, magic) = ([0xff; 4], [2]);
     let batch = [&no_epoch[..], &magic, &crc32c::crc32c(&checked).to_be_bytes(), &checked].concat();
     Ok([&0i64.to_be_bytes()[..], &prefixed(&batch)].concat())
+}
+
+/// Appends it to the records of a batch that begins at this offset and time.
+pub(super) fn write_record(body: &mut Vec<u8>, raw: &Raw, base_offset: i64, base_time: i64) {
+    let number = |out: &mut Vec<u8>, number: i64| varint::write(out, varint::zigzag(number));
+    let data = |out: &mut Vec<u8>, data: Option<&[u8]>| {
+        number(out, data.map_or(-1, |data| data.len() as i64));
+        out.extend(data.unwrap_or_default());
+    };
+    let mut out = Vec::with_capacity(32 + raw.parts().map(|part| 5 + part.len()).sum::<usize>());
+    out.push(0);
+    number(&mut out, raw.timestamp.unwrap_or(-1).wrapping_sub(base_time));
+    number(&mut out, raw.offset.wrapping_sub(base_offset));
+    data(&mut out, raw.key);
+    data(&mut out, raw.value);
+    number(&mut out, raw.headers.len() as i64);
+    for &(key, value) in &raw.headers {
+        data(&mut out, Some(key));
+        data(&mut out, value);
+    }
+    data(body, Some(&out));
+}
+
+/// Appends a batch with the header of `original` and these records, which are compressed by `codec` already.
+pub(super) fn write_under(out: &mut Vec<u8>, original: &[u8], count: i32, codec: Codec, body: &[u8]) {
+    const CODEC: u8 = 7;
+    let start = out.len();
+    out.extend(&original[..HEADER_BYTES]);
+    out.extend(body);
+    let batch = &mut out[start..];
+    let length = batch.len() as i32 - 12;
+    batch[8..12].copy_from_slice(&length.to_be_bytes());
+    batch[22] = batch[22] & !CODEC | codec as u8;
+    batch[57..HEADER_BYTES].copy_from_slice(&count.to_be_bytes());
+    let crc = crc32c::crc32c(&batch[21..]);
+    batch[17..21].copy_from_slice(&crc.to_be_bytes());
 }
 
 /// The partition that Kafka's Java client picks for a key: murmur2, masked to 31 bits.

@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Event, Subject};
 use crate::{
-    admin::history::Entry,
+    admin::{Proposed, history::Entry},
     bridge::Welcome,
+    effect::{Access, Role, Thing},
     health::{Metric, Severity},
+    records::mask::Mask,
+    units::{plural, some_of},
 };
 
 macro_rules! messages {
@@ -32,6 +35,12 @@ messages! {
         /// By cluster, the names of its Kafka Connect clusters.
         #[serde(skip_serializing_if = "BTreeMap::is_empty")]
         pub connect: BTreeMap<String, Vec<String>>,
+        /// By cluster, where there is a sign-in or a mask.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        pub access: BTreeMap<String, Access>,
+        /// Why the person's groups are not known, if they are not.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub groups_unknown: Option<String>,
     }
 
     /// What a bridge with a store offers.
@@ -54,6 +63,8 @@ messages! {
         /// What the timeline cannot see, each as a sentence without its full stop.
         pub gaps: Vec<String>,
         pub mutes: Vec<Mute>,
+        /// How many open proposals of others this person could apply.
+        pub proposals: usize,
     }
 
     /// A finding that the team has put aside. It is not shown, and wakes nobody. `PUT mutes` takes one.
@@ -121,6 +132,49 @@ messages! {
         pub outcome: String,
     }
 
+    /// Whose a topic is. `GET owners` gives these by topic, and `PUT owners/{topic}` takes one. An empty one removes it.
+    pub struct Owner {
+        pub team: String,
+        pub description: String,
+        pub link: String,
+    }
+
+    /// `GET tokens` gives a list of these. `POST tokens` takes one, and gives it back with its secret.
+    pub struct Token {
+        pub id: i64,
+        pub name: String,
+        /// Its maker, whose rights it has.
+        pub person: String,
+        /// It has no higher one, whatever its maker has.
+        pub role: Option<Role>,
+        pub made_ms: i64,
+        pub expires_ms: i64,
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub secret: String,
+    }
+
+    /// `GET masks` gives a list of these: what a sample of records says of one mask.
+    pub struct MaskCheck {
+        pub mask: Mask,
+        pub topics: usize,
+        pub sampled_topics: usize,
+        pub records: usize,
+        pub withheld: usize,
+        /// The fields and headers that no sampled record has.
+        pub unmatched: Vec<String>,
+        /// Why some or all of its topics could not be sampled.
+        pub problem: Option<String>,
+    }
+
+    /// `POST proposals/{id}` takes this.
+    pub struct Decision {
+        pub state: ProposalState,
+        /// Why it is declined, or what went wrong.
+        pub note: String,
+        /// Of the entry in the history, once it is applied.
+        pub began_ms: Option<i64>,
+    }
+
     /// `GET alerts`.
     pub struct Alerts {
         pub receivers: Vec<Receiver>,
@@ -137,6 +191,37 @@ pub enum DeliveryState {
     Waiting,
     Delivered,
     Failed,
+}
+
+/// How far a proposal has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ProposalState {
+    #[default]
+    Open,
+    /// Somebody has pressed Apply, and nobody else can.
+    Applying,
+    Applied,
+    Declined,
+    Withdrawn,
+}
+
+/// `GET proposals` gives a page of these. `POST proposals` takes one, of which only the reason and the plan count.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Proposal {
+    pub reason: String,
+    pub plan: Proposed,
+    #[serde(default)]
+    pub id: i64,
+    #[serde(default)]
+    pub unix_ms: i64,
+    pub person: Option<String>,
+    #[serde(default)]
+    pub decision: Decision,
+    pub decider: Option<String>,
 }
 
 /// The newest of what was asked for.
@@ -170,6 +255,9 @@ pub struct SharedPlan {
     /// Whether the watcher lifts its throttle.
     pub is_followed: bool,
     pub entry: Entry,
+    /// Who proposed it, if it was applied for somebody else.
+    #[serde(default)]
+    pub proposed_by: Option<String>,
 }
 
 /// What a request for stored things may ask, as its query. Each route reads the parts that mean something to it.
@@ -210,7 +298,7 @@ impl<T> Paged<T> {
 impl Greeting {
     /// See the fields.
     pub fn new(welcome: Welcome, store: Option<Offer>) -> Self {
-        Self { welcome, store, connect: BTreeMap::new() }
+        Self { welcome, store, ..Self::default() }
     }
 }
 
@@ -224,11 +312,60 @@ impl Folded {
 impl SharedPlan {
     /// See the fields.
     pub fn new(id: i64, person: Option<String>, is_followed: bool, entry: Entry) -> Self {
-        Self { id, person, is_followed, entry }
+        Self { id, person, is_followed, entry, proposed_by: None }
+    }
+}
+
+impl Proposal {
+    /// One that is still to be stored.
+    pub fn new(reason: String, plan: Proposed) -> Self {
+        Self { reason, plan, id: 0, unix_ms: 0, person: None, decision: Decision::default(), decider: None }
+    }
+}
+
+impl ProposalState {
+    /// As JSON has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Applying => "applying",
+            Self::Applied => "applied",
+            Self::Declined => "declined",
+            Self::Withdrawn => "withdrawn",
+        }
+    }
+}
+
+impl Decision {
+    /// With no entry in the history.
+    pub fn new(state: ProposalState, note: impl Into<String>) -> Self {
+        Self { state, note: note.into(), began_ms: None }
+    }
+}
+
+impl MaskCheck {
+    /// What an admin should look into, as a sentence without its full stop.
+    pub fn warning(&self) -> Option<String> {
+        let (number, records) = (self.mask.number, plural(self.records, "sampled record"));
+        match &self.problem {
+            _ if !self.unmatched.is_empty() => {
+                Some(format!("Mask {number} names {}, which none of {records} has", some_of(&self.unmatched)))
+            }
+            Some(problem) => Some(format!("Mask {number} could not be checked in full: {problem}")),
+            None => (self.topics == 0).then(|| format!("Mask {number} matches no topic")),
+        }
     }
 }
 
 impl Mute {
+    /// Whether its subject is a thing of this kind.
+    pub fn is_about(&self, thing: Thing) -> bool {
+        match thing {
+            Thing::Group => super::episodes::GROUP_RULES.contains(&&*self.rule),
+            _ => thing == Thing::Connector && self.rule == "connector-failed",
+        }
+    }
+
     /// Whether it is the mute of this finding.
     pub fn covers(&self, rule: &str, severity: Severity, subject: &str) -> bool {
         self.rule == rule && self.severity == severity.name() && self.subject == subject

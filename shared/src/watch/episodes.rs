@@ -15,7 +15,7 @@ const SAMPLES_TO_END: u8 = 2;
 /// After a gap, the rules about groups take this long to see again what they saw before it.
 const RELEARN_MS: i64 = 150_000;
 const RULES_THAT_RELEARN: [&str; 2] = ["falling-behind", "rebalancing-group"];
-const GROUP_RULES: [&str; 6] =
+pub(super) const GROUP_RULES: [&str; 6] =
     ["offset-past-end", "stuck-partition", "stalled-group", "falling-behind", "rebalancing-group", "retention-loss"];
 const BROKER_RULES: [&str; 4] = ["broker-down", "log-dir-failed", "disk-full", "quorum-lag"];
 
@@ -93,11 +93,16 @@ impl KeptFinding {
         self.rule == "broker-down" && self.subject.is_empty()
     }
 
-    /// The group or broker that it is about, or else the cluster.
+    /// The group, broker or connector that it is about, or else the cluster.
     pub fn about(&self) -> Subject {
         let broker = self.subject.split(' ').next().and_then(|id| id.parse().ok());
         match broker {
             _ if GROUP_RULES.contains(&&*self.rule) => Subject::Group(self.subject.clone()),
+            _ if let [page, _, name] = &self.fix.path[..]
+                && page == "connect" =>
+            {
+                Subject::Connector(name.clone())
+            }
             Some(id) if BROKER_RULES.contains(&&*self.rule) => Subject::Broker(id),
             _ => Subject::Cluster,
         }
@@ -134,6 +139,10 @@ impl Episodes {
                 continue;
             };
             let has_worsened = finding.severity < episode.finding.severity;
+            episode.subjects =
+                BTreeSet::from_iter(subjects(&finding, diagnosis).into_iter().chain(episode.subjects.drain(..)))
+                    .into_iter()
+                    .collect();
             (episode.finding, episode.gap, episode.seen_ms, episode.missed) = (finding, gap, now_ms, 0);
             turn.events.extend(has_worsened.then(|| episode.beginning(since_ms, now_ms)));
         }
@@ -178,11 +187,14 @@ impl Episode {
     }
 }
 
-/// A group's trouble is on the timelines of the topics that it has it in, too.
+/// A group's trouble is on the timelines of the topics that it has it in, too. So is it on those of all that its words
+/// name, since grants go by the subjects.
 fn subjects(finding: &KeptFinding, diagnosis: &Diagnosis) -> Vec<Subject> {
     let about = finding.about();
     let verdict = if let Subject::Group(id) = &about { diagnosis.verdicts.get(id) } else { None };
-    let troubled = verdict.iter().flat_map(|it| &it.partitions).filter(|it| it.status.is_alarm());
+    let words = format!("{} {} {:?}", finding.title, finding.evidence, finding.fix);
+    let partitions = verdict.iter().flat_map(|it| &it.partitions);
+    let troubled = partitions.filter(|it| it.status.is_alarm() || words.contains(&*it.partition.topic));
     let topics = BTreeSet::from_iter(troubled.map(|it| Subject::Topic(it.partition.topic.to_string())));
     topics.into_iter().chain([about]).collect()
 }

@@ -5,7 +5,12 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 
 use super::KeptFix;
-use crate::{admin::Step, health::Severity, units::count};
+use crate::{
+    admin::Step,
+    effect::{Access, Thing},
+    health::Severity,
+    units::count,
+};
 
 /// An event spells out this many changes, and counts the rest.
 const MAX_CHANGES: usize = 200;
@@ -84,6 +89,7 @@ pub enum Subject {
     Topic(String),
     Group(String),
     Broker(i32),
+    Connector(String),
 }
 
 impl Event {
@@ -131,6 +137,18 @@ impl Event {
     pub(super) fn off_the_cluster(mut self) -> Self {
         self.subjects.retain(|subject| *subject != Subject::Cluster);
         self
+    }
+
+    /// Whether somebody may see it. With grants alone, all that it names has to be theirs.
+    pub fn is_for(&self, access: &Access) -> bool {
+        let mut things = self.subjects.iter().filter_map(Subject::thing).peekable();
+        match self.kind {
+            _ if !access.is_scoped() => true,
+            EventKind::Broker => true,
+            EventKind::Watcher => self.changes.is_empty(),
+            EventKind::Acl | EventKind::Quota => false,
+            _ => things.peek().is_some() && things.all(|(thing, name)| access.sees(thing, name)),
+        }
     }
 
     /// Events with the same text are repeats. One that has other values before or after is none.
@@ -225,6 +243,18 @@ impl Author {
     }
 }
 
+impl Subject {
+    /// `None` for what no grant is about.
+    pub fn thing(&self) -> Option<(Thing, &str)> {
+        match self {
+            Self::Topic(name) => Some((Thing::Topic, name)),
+            Self::Group(id) => Some((Thing::Group, id)),
+            Self::Connector(name) => Some((Thing::Connector, name)),
+            Self::Cluster | Self::Broker(_) => None,
+        }
+    }
+}
+
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -232,6 +262,7 @@ impl fmt::Display for Subject {
             Self::Topic(name) => write!(f, "topic:{name}"),
             Self::Group(id) => write!(f, "group:{id}"),
             Self::Broker(id) => write!(f, "broker:{id}"),
+            Self::Connector(name) => write!(f, "connector:{name}"),
         }
     }
 }
@@ -251,7 +282,8 @@ impl TryFrom<String> for Subject {
             Some(("topic", name)) => Ok(Self::Topic(name.into())),
             Some(("group", id)) => Ok(Self::Group(id.into())),
             Some(("broker", id)) if let Ok(id) = id.parse() => Ok(Self::Broker(id)),
-            _ => Err("a subject is topic:NAME, group:ID or broker:ID"),
+            Some(("connector", name)) => Ok(Self::Connector(name.into())),
+            _ => Err("a subject is topic:NAME, group:ID, broker:ID or connector:NAME"),
         }
     }
 }

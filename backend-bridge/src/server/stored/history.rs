@@ -5,35 +5,51 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
-use kwire_shared::watch::{
-    Forecast, Subject,
-    api::{Asked, Chart, Folded, Mark, Paged, WatchState},
+use kwire_shared::{
+    effect::Thing,
+    watch::{
+        Forecast, Subject,
+        api::{Asked, Chart, Folded, Mark, Paged, WatchState},
+    },
 };
 
 use super::{Refusal, Visit, bad};
 use crate::{
     native::unix_ms,
-    store::{events, kept::Kept, lines, team},
+    store::{events, kept::Kept, lines, proposals, team},
     watch::Progress,
 };
 
 const LONGEST_SAMPLE_MS: i64 = 60_000;
 
 pub async fn state(visit: Visit) -> Result<Json<WatchState>, Refusal> {
-    let reading =
-        visit.read(|db, cluster, _| Ok((Kept::Progress.json(db, cluster)?, team::mutes(db, cluster, unix_ms())?)));
-    let (Progress { sampled_ms, cluster_id, gaps, .. }, mutes) = reading.await?;
+    let reading = visit.read(|db, cluster, _| {
+        Ok((Kept::Progress.json(db, cluster)?, team::mutes(db, cluster, unix_ms())?, proposals::open(db, cluster)?))
+    });
+    let (Progress { sampled_ms, cluster_id, mut gaps, .. }, mut mutes, proposals) = reading.await?;
+    let (access, own) = (visit.access(), visit.person());
+    if access.is_scoped() {
+        // An error can name anything, and so can a mute's reason.
+        gaps = gaps.first().map(|_| "the watcher cannot read all of the cluster".into()).into_iter().collect();
+        mutes.retain(|mute| {
+            [Thing::Group, Thing::Connector].into_iter().any(|it| mute.is_about(it) && access.sees(it, &mute.subject))
+        });
+    }
     let mut state = WatchState::default();
     (state.sampled_ms, state.cluster_id, state.gaps, state.mutes) = (sampled_ms, cluster_id, gaps, mutes);
     (state.interval_ms, state.keep_ms) = (visit.watch.settings.interval_ms, visit.watch.settings.keep_ms);
+    let is_theirs_to_apply =
+        |(person, demand): &&_| (own.is_none() || *person != own) && access.lacks(demand).is_none();
+    state.proposals = proposals.iter().filter(is_theirs_to_apply).count();
     (state.now_ms, state.can_write) = (unix_ms(), visit.watch.store.can_write());
     Ok(Json(state))
 }
 
-/// It is stored as it is sent. Before the first sample, it is empty.
+/// It is stored as it is sent. It is empty before the first sample, and for those from whom anything is hidden.
 pub async fn window(visit: Visit) -> Result<Response, Refusal> {
     let headers = [(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_ENCODING, "gzip")];
-    let bytes = visit.read(|db, cluster, _| Kept::Window.bytes(db, cluster)).await?;
+    let bytes =
+        visit.read(|db, cluster, _| Kept::Window.bytes(db, cluster)).await?.filter(|_| !visit.access().is_scoped());
     Ok(bytes.map_or_else(|| ().into_response(), |bytes| (headers, bytes).into_response()))
 }
 
@@ -57,16 +73,19 @@ pub async fn chart(visit: Visit) -> Result<Json<Chart>, Refusal> {
     };
     let wanted =
         lines::Wanted { metric, name, from_ms, to_ms, now_ms: unix_ms(), patience_ms: visit.watch.patience_ms() };
-    visit.read(move |db, cluster, _| lines::chart(db, cluster, &wanted)).await.map(Json)
+    let access = visit.access();
+    visit.read(move |db, cluster, _| lines::chart(db, cluster, &wanted, &access)).await.map(Json)
 }
 
 pub async fn marks(mut visit: Visit) -> Result<Json<Vec<Mark>>, Refusal> {
     visit.asked.to = Some(range(&visit.asked)?.1);
-    visit.read(events::marks).await.map(Json)
+    let access = visit.access();
+    visit.read(move |db, cluster, asked| events::marks(db, cluster, asked, &access)).await.map(Json)
 }
 
 pub async fn timeline(visit: Visit) -> Result<Json<Paged<Folded>>, Refusal> {
-    visit.read(events::list).await.map(Json)
+    let access = visit.access();
+    visit.read(move |db, cluster, asked| events::list(db, cluster, asked, &access)).await.map(Json)
 }
 
 pub async fn forecasts(visit: Visit) -> Result<Json<Vec<Forecast>>, Refusal> {
@@ -78,5 +97,8 @@ pub async fn forecasts(visit: Visit) -> Result<Json<Vec<Forecast>>, Refusal> {
     });
     let mut all: Vec<Forecast> = reading.await?;
     all.retain(|forecast| [&Subject::Cluster, &forecast.subject].contains(&&visit.asked.subject));
+    let access = visit.access();
+    all.retain(|it| it.subject.thing().map_or(!access.is_scoped(), |(thing, name)| access.sees(thing, name)));
+    all.retain(|it| it.topics.iter().all(|topic| access.sees(Thing::Topic, topic)));
     Ok(Json(all))
 }

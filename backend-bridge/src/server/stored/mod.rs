@@ -1,7 +1,10 @@
-//! The routes that read and write the store. Each checks the caller's role on the cluster, as a socket does.
+//! The routes that read and write the store. Each goes by the caller's role and grants, as a socket does.
 
 mod history;
+mod owners;
+mod proposals;
 mod team;
+mod tokens;
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,14 +12,19 @@ use axum::{
     Router,
     extract::{DefaultBodyLimit, FromRequestParts, Query, RawPathParams},
     http::{StatusCode, request::Parts},
-    routing::{get, post, put},
+    routing::{delete, get, post, put},
 };
-use kwire_shared::{bridge::Role, units::printable, watch::api::Asked};
+use kwire_shared::{
+    effect::{Access, Demand, Role},
+    units::printable,
+    watch::api::Asked,
+};
 
-use super::{Bridge, Refusal};
+pub use self::tokens::{renew_tokens, token_holder, token_in};
+use super::{Bridge, Refusal, access::Guest};
 use crate::{
     auth::Caller,
-    store::{self, Db, Stored},
+    store::{self, Db, Stored, plans::Scope},
     watch::Watch,
 };
 
@@ -31,7 +39,17 @@ pub fn routes() -> Router<Arc<Bridge>> {
     Router::new()
         .route("/plans", get(team::plans).put(team::put_plan))
         .route("/formats/{topic}", get(team::formats).put(team::put_formats))
+        .route("/plans/{began}/audience", put(team::put_audience))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .route(
+            "/proposals",
+            get(proposals::list).post(proposals::add).layer(DefaultBodyLimit::max(proposals::MAX_BYTES)),
+        )
+        .route("/proposals/{id}", post(proposals::decide))
+        .route("/owners", get(owners::list))
+        .route("/owners/{topic}", put(owners::put))
+        .route("/tokens", get(tokens::list).post(tokens::add))
+        .route("/tokens/{id}", delete(tokens::revoke))
         .route("/plans/{began}/undone", post(team::undone))
         .route("/mutes", put(team::put_mute).layer(DefaultBodyLimit::max(64 << 10)))
         .route("/alerts", get(team::alerts))
@@ -51,7 +69,7 @@ pub struct Visit {
     watch: Arc<Watch>,
     caller: Caller,
     cluster: String,
-    role: Role,
+    guest: Guest,
     asked: Asked,
 }
 
@@ -62,7 +80,7 @@ impl FromRequestParts<Arc<Bridge>> for Visit {
         let path = RawPathParams::from_request_parts(parts, bridge).await.map_err(|it| bad(&it.body_text()))?;
         let cluster = path.iter().find(|(name, _)| *name == "cluster").map_or("", |(_, value)| value).to_owned();
         let caller = parts.extensions.get::<Caller>().cloned().ok_or((StatusCode::UNAUTHORIZED, String::new()))?;
-        let (_, role) = bridge.find(&cluster, &caller, Role::Viewer)?;
+        let guest = bridge.enter(&cluster, &caller)?;
         let no_store = || (StatusCode::NOT_FOUND, "this bridge keeps nothing: start it with --data-dir\n".to_owned());
         let watch = bridge.watch.clone().ok_or_else(no_store)?;
         let Query(asked) = Query::<Asked>::try_from_uri(&parts.uri).map_err(|it| bad(&it.body_text()))?;
@@ -72,13 +90,26 @@ impl FromRequestParts<Arc<Bridge>> for Visit {
         if asked.q.split_whitespace().count() > MAX_WORDS || asked.q.len() > 2000 {
             return Err(bad(&format!("a search has at most {MAX_WORDS} words, and 2,000 bytes")));
         }
-        Ok(Self { bridge: bridge.clone(), watch, caller, cluster, role, asked })
+        Ok(Self { bridge: bridge.clone(), watch, caller, cluster, guest, asked })
     }
 }
 
 impl Visit {
+    /// On the whole cluster.
     fn needs(&self, role: Role) -> Result<(), Refusal> {
-        self.bridge.find(&self.cluster, &self.caller, role).map(drop)
+        self.guest.allow(&Demand::whole(role))
+    }
+
+    fn access(&self) -> Arc<Access> {
+        self.guest.access.clone()
+    }
+
+    fn person(&self) -> Option<String> {
+        self.caller.name().map(String::from)
+    }
+
+    fn note(&self, event: &'static str, details: serde_json::Value) {
+        self.guest.audit.note(event, details);
     }
 
     /// With personal sign-in, each person sees what their own principal may, so nothing of the cluster is shared.
@@ -107,6 +138,19 @@ impl Visit {
     ) -> Result<T, Refusal> {
         let (cluster, asked) = self.question()?;
         self.watch.store.write(move |db| work(db, &cluster, &asked)).await.map_err(unavailable)
+    }
+}
+
+fn scope(cluster: &str, asked: &Asked) -> Scope {
+    Scope { cluster: cluster.into(), cluster_id: asked.id.clone() }
+}
+
+/// Refuses a text that is too long, or that has to be given and is not.
+fn check_length(what: &str, text: &str, chars: std::ops::RangeInclusive<usize>) -> Result<(), Refusal> {
+    match text.trim().chars().count() {
+        _ if text.chars().count() > *chars.end() => Err(bad(&format!("the {what} is over {} characters", chars.end()))),
+        count if count < *chars.start() => Err(bad(&format!("it needs a {what}"))),
+        _ => Ok(()),
     }
 }
 

@@ -1,8 +1,12 @@
 //! Reads one chart.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use kwire_shared::{
+    effect::{Access, Thing},
     health::Metric,
     watch::{
         Readings,
@@ -41,7 +45,7 @@ struct Part {
     to_ms: i64,
 }
 
-pub fn chart(db: &mut Db, cluster: &str, wanted: &Wanted) -> Stored<Chart> {
+pub fn chart(db: &mut Db, cluster: &str, wanted: &Wanted, access: &Access) -> Stored<Chart> {
     let mut chart = Chart::default();
     let Some((metric, highest)) = metric_of(wanted.metric) else { return Ok(chart) };
     let span_ms = wanted.to_ms - wanted.from_ms;
@@ -59,12 +63,19 @@ pub fn chart(db: &mut Db, cluster: &str, wanted: &Wanted) -> Stored<Chart> {
     let step_ms = TIERS[coarsest].step_ms.max(if watched.len() as i64 > MAX_POINTS { span_ms / MAX_POINTS } else { 0 });
     (chart.step_ms, chart.gaps) = (step_ms, gaps(&watched, wanted));
 
-    let mut ids = match (&wanted.name, wanted.metric) {
-        (Some(name), _) => namesakes(db, cluster, metric, name)?,
-        (None, Metric::Written) => namesakes(db, cluster, metric, "")?,
-        (None, _) => Vec::new(),
+    let sees = |name: &str| match wanted.metric {
+        // With no name, it is the sum of all topics.
+        Metric::Written => !name.is_empty() && access.sees(Thing::Topic, name),
+        Metric::Disk => false,
+        _ => access.sees(Thing::Group, name),
     };
-    ids.extend(if wanted.name.is_none() { highest_of(&watched) } else { Vec::new() });
+    let ids = match (&wanted.name, wanted.metric) {
+        (Some(name), _) if access.is_scoped() && !sees(name) => Vec::new(),
+        (Some(name), _) => namesakes(db, cluster, metric, name)?,
+        (None, _) if access.is_scoped() => highest_among(db, cluster, metric, &parts, sees)?,
+        (None, Metric::Written) => [namesakes(db, cluster, metric, "")?, highest_of(&watched)].concat(),
+        (None, _) => highest_of(&watched),
+    };
     for id in ids {
         let mut own = Vec::new();
         for &part in &parts {
@@ -100,6 +111,29 @@ fn namesakes(db: &mut Db, cluster: &str, metric: &str, name: &str) -> Stored<Vec
     let sql =
         "SELECT id FROM kwire_lines WHERE cluster = $1 AND metric = $2 AND name = $3 ORDER BY born_ms DESC LIMIT $4";
     Ok(db.rows(sql, params![cluster, metric, key(name), MAX_NAMESAKES])?.iter().map(|row| row.int(0)).collect())
+}
+
+/// The cluster's highest lines may all be hidden, so this reads the shards of those that are not.
+fn highest_among(
+    db: &mut Db,
+    cluster: &str,
+    metric: &str,
+    parts: &[Part],
+    sees: impl Fn(&str) -> bool,
+) -> Stored<Vec<i64>> {
+    let rows =
+        db.rows("SELECT id, name FROM kwire_lines WHERE cluster = $1 AND metric = $2", params![cluster, metric])?;
+    let (ids, mut own) =
+        (BTreeSet::from_iter(rows.iter().filter(|row| sees(row.text(1))).map(|row| row.int(0))), Vec::new());
+    for shard in BTreeSet::from_iter(ids.iter().map(|id| id / SHARD_LINES)) {
+        for &part in parts {
+            for mut frame in frames(db, cluster, shard, part)? {
+                frame.readings.retain(|reading| ids.contains(&reading.id));
+                own.push(frame);
+            }
+        }
+    }
+    Ok(highest_of(&own))
 }
 
 fn highest_of(watched: &[Frame]) -> Vec<i64> {

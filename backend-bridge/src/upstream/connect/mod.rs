@@ -260,7 +260,9 @@ impl ConnectLink {
         secrets: &Secrets,
     ) -> Result<Value, Failure> {
         let patience = if method == Method::Get { http::PATIENCE } else { WRITE_PATIENCE };
-        let manner = Manner { content_type: "application/json", patience, max_bytes: MAX_REPLY_BYTES };
+        // Connect 4 drops the connection over such a name and does not say so, which would cost the next request.
+        let hangs_up = reply::has_odd_name(path);
+        let manner = Manner { content_type: "application/json", patience, max_bytes: MAX_REPLY_BYTES, hangs_up };
         let reply = self.link.send_as(&manner, method, path, body).await.map_err(|why| self.odd(&why))?;
         reply::json_of(reply, &self.who, path, secrets)
     }

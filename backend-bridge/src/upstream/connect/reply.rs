@@ -31,15 +31,18 @@ impl Failure {
     }
 }
 
+pub fn has_odd_name(path: &str) -> bool {
+    ["%2F", "%25", "%5C"].iter().any(|it| path.contains(it))
+}
+
 /// Its JSON, or else a sentence. `who` names the Connect cluster. No page of a worker's own is ever passed on.
 pub fn json_of(Reply { status, json }: Reply, who: &str, path: &str, secrets: &Secrets) -> Result<Value, Failure> {
     let said = json.as_ref().and_then(|it| it["message"].as_str()).map(|it| format!("{:.2000}", secrets.scrub(it)));
-    let has_odd_name = ["%2F", "%25", "%5C"].iter().any(|it| path.contains(it));
     let (status, why) = match (status.as_u16(), said) {
         (202 | 204, _) => return Ok(Value::Null),
         (200 | 201, _) if let Some(json) = json => return Ok(json),
         (200 | 201, _) => (StatusCode::BAD_GATEWAY, "did not answer with JSON of at most 64 MiB. Check its URL".into()),
-        (400, None) if has_odd_name => {
+        (400, None) if has_odd_name(path) => {
             (status, "takes no name with /, % or \\ in a URL, as no worker of Connect 4 does".into())
         }
         (401 | 403, _) => (StatusCode::FORBIDDEN, format!("answered {status}. Check the bridge's credentials for it")),

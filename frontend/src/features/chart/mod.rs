@@ -53,6 +53,8 @@ pub fn charts_over(cluster: Cluster, subject: Subject, period: Memo<Period>) -> 
         Subject::Topic(_) => &[Metric::Written],
         Subject::Group(_) => &[Metric::Lag, Metric::Committed],
         Subject::Broker(_) => &[Metric::Disk],
+        Subject::Connector(_) => &[],
+        _ if cluster.is_scoped() => &[Metric::Written, Metric::Committed, Metric::Lag],
         _ => &[Metric::Written, Metric::Committed, Metric::Lag, Metric::Disk],
     };
     let subject = StoredValue::new(subject);

@@ -27,7 +27,7 @@ pub fn view(cluster: Cluster, map: Memo<Option<Around>>, centre: Memo<Node>) -> 
         let part = |(place, nodes): (usize, &Vec<Node>)| {
             let gap = move || Some(lines(map.read().as_ref()?, place.checked_sub(1)?, rows, place > middle));
             view! {
-                {(place > 0).then(|| view! { <div class="lines">{gap}</div> })}
+                {(place > 0).then(|| view! { <div class="ways">{gap}</div> })}
                 {boxes(cluster, nodes, place == middle)}
             }
         };

@@ -1,6 +1,7 @@
 //! The one dialog in which any change is filled in, previewed, applied and read back.
 
 mod handouts;
+mod proposing;
 mod run;
 mod steps;
 
@@ -8,6 +9,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use kwire_shared::{
     admin::{Difference, Outcome, Plan},
+    effect::Thing,
     plans,
 };
 use leptos::{
@@ -19,7 +21,7 @@ use leptos::{
 use self::run::{Applied, Run, Stage};
 use crate::{
     components::{focused, input::input, notice, sentence},
-    features::{calls::calls, conversation, trouble::explained},
+    features::{calls::calls, conversation, keeping, owners, trouble::explained},
     platform::router,
     state::{cluster::Cluster, form::Form},
 };
@@ -47,8 +49,7 @@ struct Dialog {
 impl Dialog {
     fn new(cluster: Cluster, form: Form) -> Self {
         Self {
-            run: Run::new(cluster, form.settles),
-
+            run: Run::new(cluster, &form),
             form: StoredValue::new(form),
             notes: StoredValue::default(),
             element: NodeRef::new(),
@@ -167,7 +168,12 @@ impl Dialog {
             <h2 id="plan-title" tabindex="-1" node_ref=focused()>
                 {plan.title.clone()}
             </h2>
-            {changed(differences)}
+            {changed("The cluster has changed since the preview, so nothing was sent.", differences)}
+            {self.form.read_value().proposal.clone().map(|it| proposing::origin(self.run.cluster, it))}
+            {owners::notices(
+                self.run.cluster,
+                plan.demand().named(Thing::Topic).into_iter().map(String::from).collect(),
+            )}
             <p class="muted">"On " <b>{self.run.cluster.name()}</b> ". Nothing is changed until you apply it."</p>
             {steps(&plan.steps, &[], &HashMap::new())}
             {self.form.read_value().exhibits.iter().map(exhibit).collect_view()}
@@ -183,7 +189,10 @@ impl Dialog {
 
     fn confirming(self, plan: Arc<Plan>) -> AnyView {
         let run = self.run;
-        let (typed, needed) = (RwSignal::new(String::new()), plan.confirmation.clone());
+        let (typed, lack) = (RwSignal::new(String::new()), run.lack(&plan));
+        let (needed, is_barred) = (plan.confirmation.clone().filter(|_| lack.is_none()), lack.is_some());
+        let can_propose = run.cluster.takes_proposals() && self.form.read_value().proposal.is_none();
+        let proposing = can_propose.then(|| proposing::form(run.cluster, &plan, is_barred, move || self.close()));
         let confirmation = needed.clone().map(|name| {
             view! {
                 <label>
@@ -193,14 +202,17 @@ impl Dialog {
             }
         });
         let class = if needed.is_some() { "primary danger" } else { "primary" };
-        let is_blocked =
-            move || run.is_applying.get() || needed.as_ref().is_some_and(|name| typed.read().trim() != name.trim());
+        let is_blocked = move || {
+            is_barred || run.is_applying.get() || needed.as_ref().is_some_and(|name| typed.read().trim() != name.trim())
+        };
         let (progress, trouble) = (self.progress(plan.steps.len()), self.trouble(plan.clone()));
         let submit = move |event: SubmitEvent| {
             event.prevent_default();
             run.apply(plan.clone());
         };
         view! {
+            {lack.map(|lack| notice("warn", format!("To apply it takes {lack}.")))}
+            {proposing}
             <form on:submit=submit>
                 {confirmation}
                 {move || {
@@ -272,6 +284,7 @@ impl Dialog {
             {move || steps(&plan.steps, &outcomes, &self.run.standing.read())}
             {left_out}
             {unstored}
+            {keeping::failure("The proposal is still listed as being applied.", self.run.unsettled)}
             {handouts}
             <h3>"On the wire"</h3>
             {conversation::exchanges(action.exchanges().into_iter().take(100).collect())}
@@ -286,15 +299,13 @@ impl Dialog {
     }
 }
 
-fn changed(differences: Vec<Difference>) -> Option<AnyView> {
+fn changed(opening: &'static str, differences: Vec<Difference>) -> Option<AnyView> {
     let more = differences.len().checked_sub(SHOWN_DIFFERENCES + 1).map(|more| format!("And {} more.", more + 1));
     let lines = differences.iter().take(SHOWN_DIFFERENCES).map(sentence).chain(more);
     let lines = lines.map(|line| view! { <p>{line}</p> }).collect_view();
     let view = view! {
         <section class="notice bad" role="alert">
-            <strong>
-                "The cluster has changed since the preview, so nothing was sent. This is the plan as it is now."
-            </strong>
+            <strong>{opening} " This is the plan as it is now."</strong>
             {lines}
         </section>
     };

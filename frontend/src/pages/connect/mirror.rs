@@ -18,7 +18,7 @@ use crate::{
     state::{cluster::Cluster, query::Query, route::Page, site::Site},
 };
 
-const BY_ADDRESS: &str = "The one at its source's address";
+const BY_ADDRESS: &str = "By its address";
 
 pub fn view(connector: Query<Connector>) -> AnyView {
     let (cluster, clusters) = (connector.state.cluster, StoredValue::new(expect_context::<Site>().clusters));

@@ -35,7 +35,9 @@ fn sharing(cluster: Cluster) -> Sharing {
 }
 
 fn obstacle(cluster: Cluster, purpose: Purpose) -> Signal<Option<String>> {
-    Signal::derive(move || cluster.role_obstacle(purpose.role()))
+    // Even the preview of a config runs a plugin's code.
+    let obstacle = if purpose.sends_config() { Cluster::firm_obstacle } else { Cluster::role_obstacle };
+    Signal::derive(move || obstacle(cluster, purpose.role()))
 }
 
 /// A sink's lag, and the verdict on its group. Both come from the page's own samples.

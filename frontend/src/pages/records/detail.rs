@@ -43,7 +43,9 @@ pub fn view(place: Place, found: Arc<Found>, Offers { resend, pinned, tools }: O
     let (partition, offset) = (found.record.partition, found.record.offset);
     let href = place.cluster.href(Page::Record(place.topic.get_value(), partition, offset));
     let link = browser::absolute(&href);
-    let can_resend = matches!(found.record.status, Status::Data | Status::Aborted) && !found.is_cut();
+    let can_resend = matches!(found.record.status, Status::Data | Status::Aborted)
+        && !found.is_cut()
+        && !kwire_shared::records::mask::is_marked(&found.record.headers);
     let (own, shows_bytes) = (StoredValue::new(found.clone()), RwSignal::new(false));
     let stored = as_stored(place.setup(), &found);
     let resend = resend.filter(|_| can_resend).map(|resend| {

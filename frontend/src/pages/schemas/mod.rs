@@ -30,7 +30,7 @@ use crate::{
 /// Without a subject, it is the list.
 pub fn page(cluster: Cluster, subject: Option<String>) -> AnyView {
     let why_not = match cluster.info.read_value().registry {
-        true if cluster.role >= Role::Reader => {
+        true if cluster.missing_role(Role::Reader).is_none() => {
             return subject.map_or_else(|| list(cluster), |it| subject::page(cluster, it));
         }
         true => "Schemas need the role reader.",

@@ -33,7 +33,7 @@ use crate::{
         cells::{health, replicas},
         chart::{amount, charts},
         configs::config_table,
-        flow, pickers,
+        flow, owners, pickers,
         producers::producer_table,
         reassign,
         timeline::timeline,
@@ -154,6 +154,7 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
             }}
             {menu("More", "", buttons.into_any())}
         </Heading>
+        {owners::line(cluster, name())}
         {problem(topic.state)}
         {figures}
         <Show when=move || {

@@ -1,8 +1,8 @@
 //! JSON as it was typed: numbers keep their digits, and members their order.
 
-use std::{collections::BTreeSet, fmt};
+use std::{collections::BTreeSet, fmt, marker::PhantomData};
 
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::check_json;
@@ -35,7 +35,7 @@ impl Json {
                 Self::List(items.iter().map(|item| Self::of(item.get())).collect::<Result<_, _>>()?)
             }
             Some(b'{') => {
-                let raw = serde_json::Deserializer::from_str(text).deserialize_map(Members).map_err(failed)?;
+                let raw = members::<String>(text).map_err(failed)?;
                 let (mut members, mut seen) = (Vec::new(), BTreeSet::new());
                 for (name, value) in raw {
                     if !seen.insert(name.clone()) {
@@ -116,10 +116,17 @@ impl fmt::Display for Json {
     }
 }
 
-struct Members;
+/// An object's members as they are written, since a map would lose one that is given twice.
+pub fn members<'a, Name: Deserialize<'a>>(text: &'a str) -> serde_json::Result<Vec<(Name, &'a RawValue)>> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let all = reader.deserialize_map(Members(PhantomData))?;
+    reader.end().map(|()| all)
+}
 
-impl<'de> Visitor<'de> for Members {
-    type Value = Vec<(String, &'de RawValue)>;
+struct Members<Name>(PhantomData<Name>);
+
+impl<'de, Name: Deserialize<'de>> Visitor<'de> for Members<Name> {
+    type Value = Vec<(Name, &'de RawValue)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")

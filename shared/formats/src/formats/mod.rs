@@ -21,6 +21,9 @@ pub enum Shown {
     Meant,
     /// As its bytes or its number.
     Stored,
+    /// As meant, with each field at the path that its schema gives it: under no name of a union's branch, and in no
+    /// `Any` that is left as bytes.
+    ByPath,
 }
 
 pub fn unknown_note(message: &MessageDescriptor, bytes: &[u8]) -> Option<String> {

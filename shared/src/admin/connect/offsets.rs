@@ -220,7 +220,10 @@ impl Operation for SetConnectorOffsets {
             State::Running | State::Failed => Some(Control::Resume),
             State::Paused => Some(Control::Pause),
             _ => {
-                return invalid(format!("the connector is {}, so it is not known what to put it back to", state.name()));
+                return invalid(format!(
+                    "the connector is {}, so it is not known what to put it back to",
+                    state.name()
+                ));
             }
         };
         match (&self.to, connector.kind) {

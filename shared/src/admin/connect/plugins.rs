@@ -102,7 +102,12 @@ impl Setting {
 
     fn judge(&mut self, judged: Judged) {
         self.is_visible = judged.visible;
-        self.errors.extend(judged.errors.into_iter().flatten());
+        for error in judged.errors.into_iter().flatten() {
+            // A value that cannot be parsed is then checked as a null, which nobody has typed.
+            if self.errors.is_empty() || !error.starts_with("Invalid value null ") {
+                self.errors.push(error);
+            }
+        }
         if !judged.recommended_values.is_empty() {
             self.suggestions = judged.recommended_values.into_iter().flatten().collect();
         }

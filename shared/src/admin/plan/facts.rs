@@ -12,7 +12,7 @@ use crate::{
     wire::uuid_text,
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(in crate::admin) struct Fact {
     subject: String,
     value: String,
@@ -31,6 +31,11 @@ impl Fact {
 
     pub fn warning(text: &String) -> Self {
         Self::new(text, WARNED)
+    }
+
+    /// Whether it is the same for whoever looks, and from one hour to the next.
+    pub fn is_lasting(&self) -> bool {
+        !self.drifts && self.value != WARNED
     }
 }
 

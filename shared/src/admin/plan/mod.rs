@@ -3,6 +3,7 @@
 mod apply;
 mod facts;
 mod operation;
+mod proposed;
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -10,11 +11,13 @@ pub use facts::Difference;
 pub(super) use facts::{Fact, Seen, TopicIds, topic_ids};
 pub use operation::{Change, Standing};
 pub(super) use operation::{Draft, Item, Operation};
+pub use proposed::Proposed;
 use serde::{Deserialize, Serialize};
 
 use super::{Batch, Undo};
 use crate::{
     client::{Answers, Client, Error, Rehearsed},
+    effect::Demand,
     units::{printable, some_of},
 };
 
@@ -39,6 +42,9 @@ pub struct Plan {
     pub left_out: Vec<(String, Error)>,
     pub(super) change: Change,
     seen: Seen,
+    demand: Demand,
+    /// Whether it was drafted without the broker's own check.
+    is_unchecked: bool,
     /// Whether it stands in for an earlier preview, so that figures which move with traffic have been seen to move.
     is_second_look: bool,
     /// When [`Self::look_again`] found that it still holds.
@@ -113,7 +119,7 @@ impl Plan {
         if draft.steps.is_empty() {
             return if draft.left_out.is_empty() { Ok(Err(draft.title)) } else { Err(why_nothing(draft)) };
         }
-        let (answers, requests) = client.rehearse(async |client| change.send(client).await).await;
+        let (answers, rehearsal) = client.rehearse_all(async |client| change.send(client).await).await;
         if let Some(error) = answers.into_iter().filter_map(Result::err).find(|error| *error != Client::not_sent()) {
             return Err(error);
         }
@@ -125,7 +131,9 @@ impl Plan {
             // A group's id can hold a line break, which no box takes.
             confirmation: confirmation.as_deref().map(printable),
             command,
-            requests,
+            demand: proposed::demand(client, &rehearsal, &seen).await,
+            is_unchecked: client.is_unchecked(),
+            requests: rehearsal.frames,
             inverse,
             afterwards,
             file,

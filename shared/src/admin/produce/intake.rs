@@ -37,6 +37,8 @@ pub(in crate::admin) struct Intake {
 /// Why a topic would not take a record. It follows the record's name.
 #[derive(Debug, thiserror::Error)]
 pub(in crate::admin) enum Refusal {
+    #[error("is masked, and must not be written as if it were whole")]
+    Masked,
     #[error("has no key, and the topic is compacted")]
     NoKey,
     #[error("has a time before 1970")]
@@ -78,6 +80,7 @@ impl Intake {
                 || write_batch(std::slice::from_ref(record), codec).is_ok_and(|batch| batch.len() <= most)
         };
         match self.max_batch_bytes {
+            _ if crate::records::mask::is_marked(&record.headers) => return Err(Refusal::Masked),
             _ if record.key.is_none() && self.is_compacted => return Err(Refusal::NoKey),
             _ if time < 0 => return Err(Refusal::NegativeTime),
             _ if self.keeps_times && !self.allowed_times.contains(&time) => return Err(Refusal::FarTime(time)),

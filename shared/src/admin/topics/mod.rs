@@ -71,5 +71,5 @@ pub fn check_name(name: &str) -> Result<(), Error> {
 /// which every Apache Kafka has.
 pub(super) async fn can_validate(client: &Client) -> Result<bool, Error> {
     let broker = client.negotiated(Target::Any).await?.supported;
-    Ok(!broker.range(ApiKey::AlterReplicaLogDirs as i16).is_empty())
+    Ok(!client.is_unchecked() && !broker.range(ApiKey::AlterReplicaLogDirs as i16).is_empty())
 }

@@ -132,6 +132,11 @@ impl Options {
 }
 
 impl Transfer {
+    /// The topics that it may write to, as the last preview found them.
+    pub fn target_topics(&self) -> Vec<String> {
+        self.targets.keys().cloned().collect()
+    }
+
     /// One that has not begun.
     pub fn new(source: Source, mut ranges: Ranges, destination: Destination, options: Options) -> Self {
         ranges.retain(|_, range| !range.is_empty());

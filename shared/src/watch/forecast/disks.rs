@@ -63,7 +63,13 @@ impl Disks {
                 duration(span_ms)
             );
             let title = format!("A disk of broker {id} will be full in about {}", duration(left_ms));
-            Some(Forecast { subject: Subject::Broker(id), due_ms: snapshot.unix_ms + left_ms, title, evidence })
+            Some(Forecast {
+                subject: Subject::Broker(id),
+                due_ms: snapshot.unix_ms + left_ms,
+                title,
+                evidence,
+                topics: <_>::default(),
+            })
         };
         free_bytes(snapshot).filter_map(forecast).collect()
     }

@@ -99,7 +99,8 @@ impl Losses {
                 _ => format!("{id} can lose records {when} {}", duration(left_ms)),
             };
             let due_ms = snapshot.unix_ms.saturating_add(left_ms.max(0));
-            Some(Forecast { subject: Subject::Group(id.clone()), due_ms, title, evidence })
+            let topics = backlogs.keys().map(|key| key.topic.to_string()).collect();
+            Some(Forecast { subject: Subject::Group(id.clone()), due_ms, title, evidence, topics })
         };
         self.0.iter().filter_map(forecast).collect()
     }

@@ -24,6 +24,9 @@ pub struct Forecast {
     pub title: String,
     /// Whole sentences, with what it rests on.
     pub evidence: String,
+    /// The topics among which a group's loss was looked for.
+    #[serde(default)]
+    pub topics: std::collections::BTreeSet<String>,
 }
 
 /// What forecasts are made from. Only the part about disks is stored, since that takes a day to learn.

@@ -23,8 +23,7 @@ pub fn view(draft: Draft, key: String) -> AnyView {
     // A box of one line would drop the line breaks of a query or a certificate.
     let has_lines = Memo::new(move |had: Option<&bool>| had == Some(&true) || value.read().contains('\n'));
     let (own_id, own_notes, own_options) = (id.clone(), notes.clone(), options.clone());
-    let control = move || {
-        match has_lines.get() {
+    let control = move || match has_lines.get() {
         true => view! {
             <textarea
                 id=own_id.clone()
@@ -57,7 +56,6 @@ pub fn view(draft: Draft, key: String) -> AnyView {
             />
         }
         .into_any(),
-    }
     };
     let suggestions =
         move || setting.get().suggestions.into_iter().map(|it| view! { <option value=it></option> }).collect_view();

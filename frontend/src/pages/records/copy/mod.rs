@@ -48,7 +48,7 @@ pub struct Copying {
 impl Copying {
     pub fn new(place: Place) -> Self {
         let mut clusters = expect_context::<Site>().clusters;
-        clusters.retain(|it| it.role_obstacle(Produce::needs().role()).is_none());
+        clusters.retain(|it| !it.info.read_value().read_only && it.role >= Produce::needs().role());
         clusters.sort_by_key(|it| it.name() != place.cluster.name());
         let (clusters, file) = (StoredValue::new(clusters), StoredValue::new_local(None));
         Self { place, clusters, open: RwSignal::new(None), file, shelf: Shelf::new(place) }

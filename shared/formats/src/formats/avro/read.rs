@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
             Type::Union(branches) => {
                 let (place, start) = (self.index(branches.len(), "union")?, self.json.len());
                 self.value(&branches[place], depth)?;
-                if self.names.needs_name(branches, place, &self.json[start..]) {
+                if self.shown != Shown::ByPath && self.names.needs_name(branches, place, &self.json[start..]) {
                     self.json.insert_str(start, &format!("{{{}:", quoted(branches[place].name())));
                     self.json.push('}');
                 }
@@ -155,7 +155,7 @@ impl<'a> Reader<'a> {
             Type::Enum(symbols, _) => quoted(&symbols[self.index(symbols.len(), "enum")?]),
             Type::Bytes(size, meaning) => {
                 let bytes = self.bytes(*size)?;
-                self.meant(bytes, *meaning).filter(|_| self.shown == Shown::Meant).unwrap_or_else(|| listed(bytes))
+                self.meant(bytes, *meaning).filter(|_| self.shown != Shown::Stored).unwrap_or_else(|| listed(bytes))
             }
             _ => "null".into(),
         };
@@ -164,7 +164,7 @@ impl<'a> Reader<'a> {
     }
 
     fn counted(&self, number: i64, clock: Option<Clock>) -> String {
-        let time = clock.filter(|_| self.shown == Shown::Meant).and_then(|clock| clock.show(number));
+        let time = clock.filter(|_| self.shown != Shown::Stored).and_then(|clock| clock.show(number));
         time.map_or_else(|| number.to_string(), |time| quoted(&time))
     }
 

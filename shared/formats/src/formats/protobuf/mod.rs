@@ -159,9 +159,12 @@ impl Proto {
     }
 
     pub fn decode(&self, kind: &MessageDescriptor, bytes: &[u8], how: Shown) -> Result<String, Error> {
-        let stored = first_that_works(self.readings(kind).map(|kind| shown(&kind, bytes)))?;
+        let readings = self.readings(kind).take(if how == Shown::ByPath { 1 } else { usize::MAX });
+        let stored = first_that_works(readings.map(|kind| shown(&kind, bytes)))?;
         match how {
-            Shown::Meant if meaning::is_needed(kind) => Ok(meaning::meant(kind, &Json::parse(&stored)?).to_string()),
+            Shown::Meant | Shown::ByPath if meaning::is_needed(kind) => {
+                Ok(meaning::meant(kind, &Json::parse(&stored)?).to_string())
+            }
             _ => Ok(stored),
         }
     }
