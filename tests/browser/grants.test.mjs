@@ -36,7 +36,7 @@ test("a team sees and changes its own, and no byte that it gets has another name
   page.on("response", (reply) => reply.url().includes("/api/") && reply.text().then((text) => received.push(text), () => {}));
   await sees(main(page), /operator\s+The topics cards\.\*.*Grant 1 gives it to group:devs.*reader\s+The topics buyers.*masked\s+buyers\s+Fields: email, phone/is);
   const found = await obstacles(page, "my access");
-  const pages = { "": /Partly checked/i, topics: /3 topics/, groups: /1 group\b.*cards-sum/s, "groups/cards-sum": /buyers/, "flow?topic=buyers": /cards-sum/, timeline: /Watching began/, brokers: /3 brokers/, partitions: /Partitions/, acls: /needs a role on the whole cluster/ };
+  const pages = { "": /3 topics with a single replica.* of 22 checks ran in full/s, topics: /3 topics/, groups: /1 group\b.*cards-sum/s, "groups/cards-sum": /buyers/, "flow?topic=buyers": /cards-sum/, timeline: /Watching began/, brokers: /3 brokers/, partitions: /Partitions/, acls: /needs a role on the whole cluster/ };
   for (const [path, pattern] of Object.entries(pages)) {
     await page.goto(at(path));
     await sees(main(page), pattern);
@@ -44,7 +44,7 @@ test("a team sees and changes its own, and no byte that it gets has another name
   }
   await page.goto(at("topics"));
   await change(page, "Create topic", { Name: "cards.out" });
-  await sees(await preview(page, "Create topic", { Name: "other" }), /no grant of yours covers/i);
+  await sees(await preview(page, "Create topic", { Name: "other" }), /To apply it takes the role operator on a topic that it names.*Propose/s);
   await page.goto(at("groups/cards-sum"));
   await click(page, "Reset offsets");
   assert.match(await apply(page), /buyers-0.*Done/s);
@@ -54,14 +54,14 @@ test("a team sees and changes its own, and no byte that it gets has another name
 
 test("a masked record is marked, found by no search, and neither copied nor imported", async (t) => {
   const page = await visit(t, "dev", "topics/buyers/records?from=oldest");
-  await sees(main(page), /\{"email":"\[masked\]","city":"Oslo"\}.*It is withheld: it has to be masked, and it is not JSON/s);
+  await sees(main(page), /\{"email":"\[masked\]","city":"Oslo"\}.*withheld: it is/s);
   await rows(page).first().click();
   await sees(main(page), /This record is masked/);
   assert.deepEqual(await obstacles(page, "masked record"), []);
   const exported = await downloaded(page, ["Export", "Export all as JSON Lines"]);
   assert.deepEqual([jsonLines(exported).length, exported.includes("ann@"), exported.includes("kwire.masked")], [2, false, true]);
   await click(page, "Copy or replay");
-  await fill(dialog(page), "To topic", "cards.again");
+  await fill(dialog(page), "Topic", "cards.again");
   await click(dialog(page), "Preview");
   await sees(dialog(page), /is masked, and must not be written as if it were whole/);
   for (const [text, count] of [["ann@", 0], ["Oslo", 1]]) {

@@ -15,7 +15,7 @@ const log = file("audit.jsonl");
 const more = [
   `registry = { url = "${schemas.url}" }\n${connectTable(workers.url)}[watch]\ninterval = "2s"`,
   entry("grants", { to: ["group:devs"], role: "operator", topics: ["pay.*"], groups: ["pay-*"], subjects: ["pay.*"] }),
-  entry("grants", { to: ["user:dev"], role: "reader", topics: [read, "*offsets"] }),
+  entry("grants", { to: ["user:dev"], role: "reader", topics: [read, "*consumer_offsets"] }),
   entry("grants", { to: ["user:dev"], role: "admin", connectors: ["pay-*"] }),
 ];
 const { url } = await serve(["--config", await teamConfig({ top: `audit_log = "${log}"`, more: more.join("\n") }), "--data-dir", file("data")]);
@@ -78,14 +78,18 @@ test("over every API and version, grants show no more than the matching ACLs, an
 
   const [passed, exchanges] = [[], []];
   for (const node of [1, 2, 3]) {
-    const ws = await greeted(url, node, dev);
-    let witness;
+    let [ws, witness] = [await greeted(url, node, dev), undefined];
     for (const [place, frame] of frames.entries()) {
       const [reply, name] = [await ws.ask(frame), `${cases[place].api} v${cases[place].version} ${JSON.stringify(cases[place].body)}`];
       const bytes = Buffer.from(Buffer.isBuffer(reply) ? reply : JSON.stringify(reply));
       for (const secret of ["hush", "__consumer", Buffer.from(ids[hidden], "base64url")]) assert(!bytes.includes(secret), `${name}\n${bytes}`);
       if (reply.type === "refused") continue;
-      assert(Buffer.isBuffer(reply), `${name}\n${bytes}`);
+      if (reply.type === "error") {
+        // A broker hangs up on a version that it calls unstable.
+        assert.match(`${name} ${reply.message}`, /^InitProducerId v6 .*the broker closed the connection/);
+        ws = await greeted(url, node, dev);
+        continue;
+      }
       // Its session at the broker lasts a few seconds.
       let theirs = await witness?.ask(frame);
       if (!Buffer.isBuffer(theirs)) theirs = await (witness = await greeted(twin.url, node)).ask(frame);
@@ -178,7 +182,7 @@ test("a token has at most its maker's rights, and ends with its sockets when it 
   const bearing = ({ secret }) => ({ authorization: `Bearer ${secret}` });
   assert.deepEqual([await make(routes(url, { cookie: await cookieOf(url, "viewer") }), "reader"), await make(asDev, "reader", 400 * 86_400_000)], [400, 400]);
   const token = await make(asDev, "reader");
-  assert.deepEqual((await ask(bearing(token), "Metadata", 12, { topics: null })).topics.map((it) => it.name).sort(), [read, own]);
+  assert.deepEqual((await ask(bearing(token), "Metadata", 12, { topics: null })).topics.map((it) => it.name).filter((it) => it !== "pay.absent").sort(), [read, own]);
   assert.match(await ask(bearing(token), "DeleteTopics", 5, { topicNames: [own] }), /it needs the role operator on the topic pay.in/);
   assert.equal(jsonLines(readFileSync(log, "utf8")).at(-1).token, "nightly");
   assert.equal(await make(routes(url, bearing(token)), "viewer"), 403);

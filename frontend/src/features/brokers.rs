@@ -5,6 +5,7 @@ use kwire_shared::{
         cluster::{self, Controller, UnregisterBroker},
         log_dirs::{self, Disks},
     },
+    client::Error,
     client::{Broker, Metadata},
     health::Metric,
 };
@@ -110,5 +111,7 @@ impl Brokers {
 }
 
 pub fn missing_sizes(disks: Query<Disks>) -> AnyView {
-    gap("Sizes are missing.", move || disks.get()?.of_cluster().error.filter(|error| error.cause().is_none()))
+    // No grant covers sizes, and their cells say so.
+    let is_news = move |error: &Error| error.cause().is_none() && !disks.state.cluster.is_scoped();
+    gap("Sizes are missing.", move || disks.get()?.of_cluster().error.filter(is_news))
 }

@@ -14,6 +14,7 @@ use crate::{
     components::{
         cell::Cell,
         lazy::lazy,
+        notice,
         table::{Column, Table},
         tabs,
     },
@@ -135,7 +136,7 @@ fn opened(cluster: Cluster, exchange: &Exchange, exchanges: Exchanges, is_listin
             </button>
             <span class="muted">{about}</span>
         </p>
-        {narrowing(cluster, exchange).map(|text| crate::components::notice("info", text))}
+        {narrowing(cluster, exchange).map(|text| notice("info", text))}
         {place.map(|place| tabs(labels, Signal::stored(place), choose))}
         {conversation::exchange(exchange)}
     }

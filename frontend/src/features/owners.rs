@@ -27,10 +27,12 @@ fn all(cluster: Cluster) -> Polled<BTreeMap<String, Owner>> {
 }
 
 fn words(Owner { team, description, link, .. }: Owner) -> impl IntoView {
-    let team = (!team.is_empty()).then(|| view! {
-        "Owned by "
-        <b>{team}</b>
-        ". "
+    let team = (!team.is_empty()).then(|| {
+        view! {
+            "Owned by "
+            <b>{team}</b>
+            ". "
+        }
     });
     let link = (!link.is_empty()).then(|| {
         view! {
@@ -59,11 +61,13 @@ pub fn notices(cluster: Cluster, topics: Vec<String>) -> AnyView {
         let line =
             |(owner, topics): &(Owner, Vec<&str>)| view! { <p>{some_of(topics)} ": " {words(owner.clone())}</p> };
         let lines = Vec::from_iter(lines.values().take(MAX_SHOWN).map(line));
-        (!lines.is_empty()).then(|| view! {
-            <div class="notice info" role="note">
-                {lines}
-                {others}
-            </div>
+        (!lines.is_empty()).then(|| {
+            view! {
+                <div class="notice info" role="note">
+                    {lines}
+                    {others}
+                </div>
+            }
         })
     };
     (lines, keeping::failure("Who owns these topics cannot be read.", owners.failure)).into_any()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kwire_shared::{
     bridge::Role,
+    records::mask::is_marked,
     records::{
         Data, Decoded, Found, Header,
         dead_letter::{self, DeadLetter},
@@ -159,7 +160,7 @@ const MASKED: &str = "This record is masked. It is not as it was written, so it 
 pub fn contents(cluster: Cluster, Found { record, key, value }: &Found, stored: AsStored, tools: Tools) -> AnyView {
     let stored = |side: usize| Signal::derive(move || stored.read().as_ref().map(|both| both[side].clone()));
     view! {
-        {kwire_shared::records::mask::is_marked(&record.headers).then(|| crate::components::notice("warn", MASKED))}
+        {is_marked(&record.headers).then(|| notice("warn", MASKED))}
         {DeadLetter::of(&record.headers).map(|letter| dead_letter(cluster, letter))}
         {part("Key", record.key.as_ref(), key, stored(0), None)}
         {part("Value", record.value.as_ref(), value, stored(1), tools)}

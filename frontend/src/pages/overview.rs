@@ -17,7 +17,7 @@ use crate::{
         chart::{amount, charts},
         findings, forecasts,
         map::map,
-        status,
+        masks, status,
         trouble::gap,
     },
     state::{
@@ -32,10 +32,11 @@ pub fn page(cluster: Cluster) -> AnyView {
     let brokers = Brokers::read(cluster);
     let source = cluster.source();
     Effect::new(move || source.set(cluster.watch.get().map(|watch| watch.action.clone())));
-    let unknown_controller = move || brokers.controller.state.error.get().filter(|error| error.cause().is_none());
+    let unknown_controller =
+        move || brokers.controller.state.error.get().filter(|error| error.cause().is_none() && !cluster.is_scoped());
     view! {
         <Heading title=cluster.name() />
-        {crate::features::masks::warnings(cluster)}
+        {masks::warnings(cluster)}
         {findings::panel(cluster)}
         {forecasts::panel(cluster, Subject::Cluster)}
         {move || traffic(cluster, brokers)}

@@ -46,8 +46,7 @@ fn list(cluster: Cluster) -> AnyView {
             {move || empty().map(|text| view! { <p class="empty">{text}</p> })}
         </section>
         {move || {
-            all
-                .get()
+            all.get()
                 .is_some_and(|it| it.has_more)
                 .then(|| footnote("Of those that are settled, these are the latest 100."))
         }}

@@ -1,6 +1,7 @@
 //! Changing a record by a jq expression. What the expression leaves alone keeps its bytes.
 
 use jaq_json::Val;
+use kwire_shared::records::mask::is_marked;
 use kwire_shared::records::{
     Data, Decoded, Found, Header, Record,
     framing::Side,
@@ -50,7 +51,7 @@ impl Engine {
         let Some(jq) = &self.edit else { return Ok(None) };
         if found.is_cut() {
             return Err(Error::search("it is too large to decode"));
-        } else if kwire_shared::records::mask::is_marked(&found.record.headers) {
+        } else if is_marked(&found.record.headers) {
             return Err(Error::search("it is masked"));
         }
         let input = jq.input(found, || self.stored(&found.record))?;

@@ -223,7 +223,24 @@ fn each_trouble_raises_its_own_finding_and_no_other() {
     for (place, (expected, change)) in cases.iter().enumerate() {
         assert_eq!(Vec::from_iter(watch(21, change).0.findings.iter().map(|it| it.rule)), *expected, "case {place}");
     }
-    assert!(RULES.iter().all(|rule| cases.iter().any(|case| case.0.contains(&rule.0))));
+    let untried = RULES.iter().map(|rule| rule.0).filter(|rule| !cases.iter().any(|case| case.0.contains(rule)));
+    // A snapshot has no connectors, so that rule has the next test.
+    assert_eq!(Vec::from_iter(untried), [CONNECT_RULE]);
+}
+
+#[test]
+fn a_failed_task_is_a_finding_about_its_connector() {
+    use crate::admin::connect::{Connector, ConnectorId, Kind, State, Unit};
+    let unit = |state| Unit { state, trace: Some("a.Broken: why".into()), ..Unit::default() };
+    let (id, own, tasks) =
+        (ConnectorId::new("main", "out"), unit(State::Running), [State::Running, State::Failed].map(unit).into());
+    let connector = Connector { id, kind: Kind::Sink, config: <_>::default(), own, tasks };
+    let mut series = Series::default();
+    series.connects = std::sync::Arc::new([("main".into(), Ok(vec![connector]))].into());
+    let report = assess(Ok(&healthy(6)), &series);
+    let found = Vec::from_iter(report.findings.iter().map(|it| (it.rule, &*it.title, &*it.evidence)));
+    assert_eq!(found, [(CONNECT_RULE, "1 of 2 tasks of the connector out failed", "Broken: why")]);
+    assert_eq!(assess(Err(&Error::Missing), &series).checks.len(), RULES.len());
 }
 
 #[test]
@@ -238,7 +255,7 @@ fn a_check_that_could_not_run_is_never_healthy() {
     let (denied, _) =
         watch(7, |it| drop(it.dirs.insert(1, Err(Error::kafka(ErrorCode::CLUSTER_AUTHORIZATION_FAILED)))));
     assert!(denied.findings.is_empty() && denied.is_critical());
-    assert_eq!(gaps(&assess(Err(&Error::Missing), &Series::default())).len(), RULES.len());
+    assert_eq!(gaps(&assess(Err(&Error::Missing), &Series::default())).len(), RULES.len() - [CONNECT_RULE].len());
 }
 
 #[test]

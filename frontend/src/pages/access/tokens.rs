@@ -50,7 +50,8 @@ fn tokens(cluster: Cluster) -> AnyView {
                 <button class="small danger" on:click=move |_| revoke(id)>
                     {text}
                 </button>
-            }.into_any()
+            }
+            .into_any()
         };
         let cells = vec![
             Cell::text(&it.name),

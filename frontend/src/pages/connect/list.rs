@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use kwire_shared::{
     admin::connect::{Connector, ConnectorId, Control, State},
+    effect::Thing,
     units::some_of,
 };
 use leptos::prelude::*;
@@ -25,9 +26,12 @@ const CREATE: &str = "Create connector";
 pub fn page(cluster: Cluster) -> AnyView {
     if cluster.connect_names().is_empty() {
         let name = cluster.name();
-        let how = format!(
-            "This cluster has no Kafka Connect. Give a worker's url under [clusters.{name}.connect.NAME] in kwire.toml."
-        );
+        let how = match cluster.access.read_value().highest_on(Thing::Connector) {
+            None => "No connector is granted to you.".into(),
+            Some(_) => format!(
+                "This cluster has no Kafka Connect. Give a worker's url under [clusters.{name}.connect.NAME] in kwire.toml."
+            ),
+        };
         return view! {
             <Heading title="Connect" />
             {notice("info", how)}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kwire_shared::{
     admin::fetch,
     client::Partition,
+    records::mask::is_marked,
     records::{
         Found, Status,
         compare::{Difference, differences},
@@ -45,7 +46,7 @@ pub fn view(place: Place, found: Arc<Found>, Offers { resend, pinned, tools }: O
     let link = browser::absolute(&href);
     let can_resend = matches!(found.record.status, Status::Data | Status::Aborted)
         && !found.is_cut()
-        && !kwire_shared::records::mask::is_marked(&found.record.headers);
+        && !is_marked(&found.record.headers);
     let (own, shows_bytes) = (StoredValue::new(found.clone()), RwSignal::new(false));
     let stored = as_stored(place.setup(), &found);
     let resend = resend.filter(|_| can_resend).map(|resend| {

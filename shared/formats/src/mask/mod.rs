@@ -22,7 +22,7 @@ use crate::{
 // No reason may quote the record, as a decoder's own errors do.
 const NO_SCHEMA: &str = "its schema cannot be had from the registry";
 const NO_FIT: &str = "it does not fit its schema";
-const NO_FORMAT: &str = "it is not JSON, and has no schema";
+const NO_FORMAT: &str = "it is neither JSON nor of a known schema";
 const TOO_LARGE: &str = "it is too large to decode";
 
 /// Applies all the masks of one topic.
@@ -171,7 +171,7 @@ pub fn decode(bytes: &[u8], marked: Marked) -> Decoded {
         evidence: "The bridge has masked it".into(),
         text: text::marked(bytes).into(),
         is_json,
-        problem: reason.map(|why| format!("it is withheld: it has to be masked, and {why}")),
+        problem: reason.map(|why| format!("it cannot be masked, so it is withheld: {why}")),
         ..Decoded::default()
     }
 }

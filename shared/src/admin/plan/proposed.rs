@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, Difference, Fact, Operation, Plan, Seen, Step};
 use crate::{
+    client::Rehearsed,
     client::{Client, Error, Rehearsal},
     effect::{self, Demand, Role, Thing, scope},
     wire::parse_uuid,
@@ -28,8 +29,7 @@ pub struct Proposed {
 
 /// What a bridge will ask for the requests that were held back.
 pub(super) async fn demand(client: &Client, rehearsal: &Rehearsal, seen: &Seen) -> Demand {
-    let read =
-        |it: &crate::client::Rehearsed| scope::Request::read(&it.frame, it.kind, effect::judge(&it.frame, it.kind).1);
+    let read = |it: &Rehearsed| scope::Request::read(&it.frame, it.kind, effect::judge(&it.frame, it.kind).1);
     let requests = Vec::from_iter(rehearsal.frames.iter().map(read));
     let by_id = |(name, id): (&String, &String)| Some((parse_uuid(id).ok()?, name.as_str().into()));
     let mut names = scope::TopicNames::from_iter(seen.topic_ids.iter().filter_map(by_id));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     admin::configs,
     client::{Client, Error},
+    records::mask::is_marked,
     records::{Codec, NewRecord, write_batch},
     units::{EARLIEST_LIKELY_MS, duration, instant, plural, size},
 };
@@ -80,7 +81,7 @@ impl Intake {
                 || write_batch(std::slice::from_ref(record), codec).is_ok_and(|batch| batch.len() <= most)
         };
         match self.max_batch_bytes {
-            _ if crate::records::mask::is_marked(&record.headers) => return Err(Refusal::Masked),
+            _ if is_marked(&record.headers) => return Err(Refusal::Masked),
             _ if record.key.is_none() && self.is_compacted => return Err(Refusal::NoKey),
             _ if time < 0 => return Err(Refusal::NegativeTime),
             _ if self.keeps_times && !self.allowed_times.contains(&time) => return Err(Refusal::FarTime(time)),

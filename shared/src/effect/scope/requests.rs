@@ -58,7 +58,12 @@ impl Request {
         let rule = rule(kind.api);
         let topic_role = if rule == Some(Rule::ReadsTopics) { Role::Reader } else { role };
         let demand = Demand { is_grantable: rule.is_some(), ..Demand::whole(role) };
-        let mut reader = Reader { frame, request: Self { demand, topic_role, ids: BTreeSet::new() }, resource: None };
+        let mut reader = Reader {
+            frame,
+            request: Self { demand, topic_role, ids: BTreeSet::new() },
+            resource: None,
+            follows_id: false,
+        };
         let is_readable = wire::visit(frame, kind, |item| reader.read(item)).is_ok();
         let mut request = reader.request;
         // Its reply points to the next topic of the cluster, whoever's that is.
@@ -101,6 +106,7 @@ struct Reader<'a> {
     request: Request,
     /// The kind of thing that the next `resourceName` is.
     resource: Option<Thing>,
+    follows_id: bool,
 }
 
 impl Reader<'_> {
@@ -110,7 +116,9 @@ impl Reader<'_> {
             demand.is_grantable &= item.is_null();
             return;
         }
-        ids.extend(topic_id(self.frame, &item));
+        let id = topic_id(self.frame, &item);
+        let follows_id = std::mem::replace(&mut self.follows_id, id.is_some());
+        ids.extend(id);
         let thing = match (item.field().and_then(|field| field.entity), item.name()) {
             (Some(Entity::Topic), _) => Thing::Topic,
             (Some(Entity::Group), _) | (_, "key" | "coordinatorKeys") => Thing::Group,
@@ -127,8 +135,8 @@ impl Reader<'_> {
             (_, "keyType") => return demand.is_grantable &= item.number == 0,
             _ => return,
         };
-        // No topic has an empty name, and clients send one beside an id. A group can have it.
-        if thing == Thing::Group || item.number > 0 {
+        // Clients send an empty name after a topic's id.
+        if thing != Thing::Topic || item.number > 0 || !follows_id {
             let role = if thing == Thing::Topic { *topic_role } else { demand.role };
             demand.names.insert((thing, item.text(self.frame), role));
         }

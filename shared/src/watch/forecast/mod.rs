@@ -4,6 +4,7 @@ mod disks;
 mod losses;
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 use super::Subject;
 use crate::{
@@ -26,7 +27,7 @@ pub struct Forecast {
     pub evidence: String,
     /// The topics among which a group's loss was looked for.
     #[serde(default)]
-    pub topics: std::collections::BTreeSet<String>,
+    pub topics: BTreeSet<String>,
 }
 
 /// What forecasts are made from. Only the part about disks is stored, since that takes a day to learn.

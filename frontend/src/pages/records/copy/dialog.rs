@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     components::{diff::diff, focused, input::input, notice, sentence},
+    features::owners,
     features::{plan::steps, record::beginning, trouble::explained},
     state::{cluster::Cluster, form::Fields, route::Page},
 };
@@ -135,7 +136,7 @@ fn previewed(run: Run, preview: Arc<Preview>, to: Cluster, close: impl Fn() + 's
             "On " <b>{to.name()}</b>
             ". Nothing is written until you apply it, and it cannot be undone. It runs while this page is open."
         </p>
-        {crate::features::owners::notices(to, transfer.target_topics())}
+        {owners::notices(to, transfer.target_topics())}
         {table}
         {earlier}
         {notes.iter().map(|note| notice("info", sentence(note))).collect_view()}
