@@ -5,8 +5,7 @@ use kwire_shared::{
         cluster::{self, Controller, UnregisterBroker},
         log_dirs::{self, Disks},
     },
-    client::Error,
-    client::{Broker, Metadata},
+    client::{Broker, Error, Metadata},
     health::Metric,
 };
 use leptos::prelude::*;

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use kwire_shared::{
     bridge::Role,
-    records::mask::is_marked,
     records::{
         Data, Decoded, Found, Header,
         dead_letter::{self, DeadLetter},
         files,
         framing::Side,
+        mask::is_marked,
         schema::{Question, Reply},
         work::{AUTO, Format, REGISTRY, Setup},
     },

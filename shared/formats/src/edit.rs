@@ -1,10 +1,10 @@
 //! Changing a record by a jq expression. What the expression leaves alone keeps its bytes.
 
 use jaq_json::Val;
-use kwire_shared::records::mask::is_marked;
 use kwire_shared::records::{
     Data, Decoded, Found, Header, Record,
     framing::Side,
+    mask::is_marked,
     work::{Format, REGISTRY},
 };
 

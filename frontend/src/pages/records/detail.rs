@@ -5,10 +5,10 @@ use std::sync::Arc;
 use kwire_shared::{
     admin::fetch,
     client::Partition,
-    records::mask::is_marked,
     records::{
         Found, Status,
         compare::{Difference, differences},
+        mask::is_marked,
     },
     units,
 };

@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, Difference, Fact, Operation, Plan, Seen, Step};
 use crate::{
-    client::Rehearsed,
-    client::{Client, Error, Rehearsal},
+    client::{Client, Error, Rehearsal, Rehearsed},
     effect::{self, Demand, Role, Thing, scope},
     wire::parse_uuid,
 };

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     admin::configs,
     client::{Client, Error},
-    records::mask::is_marked,
-    records::{Codec, NewRecord, write_batch},
+    records::{Codec, NewRecord, mask::is_marked, write_batch},
     units::{EARLIEST_LIKELY_MS, duration, instant, plural, size},
 };
 

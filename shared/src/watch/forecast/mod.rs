@@ -3,8 +3,9 @@
 mod disks;
 mod losses;
 
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 
 use super::Subject;
 use crate::{

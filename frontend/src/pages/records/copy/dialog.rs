@@ -15,8 +15,7 @@ use super::{
 };
 use crate::{
     components::{diff::diff, focused, input::input, notice, sentence},
-    features::owners,
-    features::{plan::steps, record::beginning, trouble::explained},
+    features::{owners, plan::steps, record::beginning, trouble::explained},
     state::{cluster::Cluster, form::Fields, route::Page},
 };
 

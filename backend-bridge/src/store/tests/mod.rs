@@ -1,14 +1,18 @@
 //! Each test runs on SQLite, and on the real PostgreSQL that `scripts/test` starts.
 
+mod teams;
+
 use kwire_shared::{
     admin::{Step, history::Entry},
+    effect::{Access, Role},
     health::{Metric, Severity},
     watch::{
         Author, Event, EventKind, LineKey, Subject,
-        api::{Asked, Chart, DeliveryState, Mute},
+        api::{Asked, Chart, DeliveryState, Mute, Paged},
     },
 };
 use serde_json::json;
+use teams::*;
 
 use super::{
     deliveries::{Attempt, Message},
@@ -56,6 +60,11 @@ on_both!(
     a_follow_up_that_is_done_stays_done,
     awkward_names_stay_text,
     the_audit_log_joins_an_outcome_to_its_intent,
+    an_applied_proposal_names_its_author_in_the_history,
+    an_owner_is_replaced_and_removed,
+    a_token_is_found_by_its_secret_which_is_not_stored,
+    grants_find_their_own_behind_many_that_are_hidden,
+    a_store_of_version_1_keeps_its_plans,
 );
 
 fn database(name: &str) -> StorePlace {
@@ -248,8 +257,8 @@ fn messages_go_in_order_and_one_bridge_claims_each(db: &mut Db) -> Stored {
     Ok(())
 }
 
-fn all() -> kwire_shared::effect::Access {
-    kwire_shared::effect::Access::whole(kwire_shared::effect::Role::Viewer)
+fn all() -> Access {
+    Access::whole(Role::Viewer)
 }
 
 fn scope() -> Scope {
