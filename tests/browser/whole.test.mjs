@@ -6,16 +6,15 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { choose, click, downloaded, fill, follow, main, open, rows, sees, shot } from "../support/browser.mjs";
 import { obstacles } from "../support/obstacles.mjs";
-import { address, createTopic, eventually, file, java, kcat, lines, port, root, serve, tool } from "../support/processes.mjs";
+import { address, createTopic, eventually, file, java, jsonLines, kcat, lines, port, root, serve, tool } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
 
 const { url } = await serve(["--bootstrap", address()]);
 const records = (topic, query = "", base = url) => `${base}/c/default/topics/${topic}/records${query}`;
 const at = (t, address) => open(t, address, { viewport: { width: 1280, height: 800 } });
 const tick = (scope, label) => scope.getByLabel(label, { exact: true }).check();
-const parsed = (text) => text.trim().split("\n").map((line) => JSON.parse(line));
 const read = async (topic, format = "%p %o %T %k %s %h\n") => (await kcat(["-C", "-t", topic, "-e", "-q", "-f", format])).trim().split("\n").sort();
-const shown = async (page) => parsed(await downloaded(page, ["Export", "These as JSON Lines"]));
+const shown = async (page) => jsonLines(await downloaded(page, ["Export", "These as JSON Lines"]));
 const numbers = (found) => found.map((it) => JSON.parse(it.value).n).sort((a, b) => a - b);
 const every = (step, count, first = 0) => Array.from({ length: count }, (_, n) => first + n * step);
 
@@ -111,7 +110,7 @@ test("an export has all that kcat reads, and a large file is imported as it is r
   await shot(page, "exported");
   const line = (it) => `${it.partition} ${it.offset} ${it.timestamp} ${it.key} ${it.value} ${it.headers.map(({ key, value }) => `${key}=${value}`)}`;
   const original = await read("journal");
-  assert.deepEqual(parsed(exported).map(line).sort(), original);
+  assert.deepEqual(jsonLines(exported).map(line).sort(), original);
 
   await page.goto(records("journal", "?by=text&find=Oslo"));
   const csv = await downloaded(page, ["Export", "Export all as CSV"]);
@@ -150,7 +149,7 @@ test("an export that is cancelled says that it is cut, in its name and in its la
   await sees(main(page), /The export is cut.*it was cancelled/);
   const [download] = await Promise.all([page.waitForEvent("download"), click(page, "Save this part")]);
   assert.equal(download.suggestedFilename(), "journal.cut.jsonl");
-  const part = parsed(readFileSync(await download.path(), "utf8"));
+  const part = jsonLines(readFileSync(await download.path(), "utf8"));
   assert.deepEqual(part.pop(), { version: 1, cut: "it was cancelled" });
   await sees(main(page), new RegExp(`has only a part: ${part.length.toLocaleString("en")} records`));
   assert(part.length < 30_000);

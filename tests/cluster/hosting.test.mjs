@@ -5,14 +5,14 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
 import { dirname } from "node:path";
 import { after, test } from "node:test";
-import { PASSWORD, address, createTopic, eventually, file, kwire, output, port, root, serve, start, stopAll, teamConfig, tlsFolder, tool, topics } from "../support/processes.mjs";
+import { PASSWORD, address, cookieOf, createTopic, eventually, file, jsonLines, kwire, output, port, root, serve, start, stopAll, teamConfig, tlsFolder, tool, topics } from "../support/processes.mjs";
 import { proxy } from "../support/proxy.mjs";
-import { request, socket } from "../support/sockets.mjs";
+import { greeted, request, socket } from "../support/sockets.mjs";
 
 after(stopAll);
 const TOKEN = "t".repeat(16);
 const log = file("audit.jsonl");
-const entries = (path = log) => readFileSync(path, "utf8").trim().split("\n").map((line) => JSON.parse(line));
+const entries = (path = log) => jsonLines(readFileSync(path, "utf8"));
 const team = async (options) => serve(["--config", await teamConfig(options)]);
 const bridge = await team({
   top: `audit_log = "${log}"\nmetrics_token = "${TOKEN}"`,
@@ -20,15 +20,10 @@ const bridge = await team({
 });
 
 const post = (url, path, fields, headers) => fetch(`${url}/auth/${path}`, { method: "POST", body: new URLSearchParams(fields), redirect: "manual", headers });
-const signIn = async (user, url = bridge.url) => ({ cookie: (await post(url, "sign-in", { user, password: PASSWORD })).headers.get("set-cookie").split(";")[0] });
+const signIn = async (user, url = bridge.url) => ({ cookie: await cookieOf(url, user) });
 const status = async (path, headers, url = bridge.url) => (await once(get(url + path, { headers }), "response"))[0].resume().statusCode;
 const creation = (name, id = 1) => request("CreateTopics", 7, id, { topics: [{ name, numPartitions: 1, replicationFactor: 1 }], timeoutMs: 9000 });
-
-async function opened(headers, url = bridge.url) {
-  const ws = socket(url, "any", { headers });
-  assert.equal((await ws.next()).type, "hello");
-  return ws;
-}
+const opened = (headers, url = bridge.url) => greeted(url, "any", headers);
 
 const ROLES = {
   viewer: `ListOffsets Metadata OffsetFetch FindCoordinator DescribeGroups ListGroups ApiVersions OffsetForLeaderEpoch DescribeAcls DescribeConfigs

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { address, createTopic, eventually, file, freePort, java, kcat, kwire, output, port, serve, signedIn, start, stopAll, tlsFolder } from "../support/processes.mjs";
+import { address, createTopic, eventually, file, freePort, java, jsonLines, kcat, kwire, output, port, serve, signedIn, start, stopAll, tlsFolder } from "../support/processes.mjs";
 
 after(stopAll);
 const numbered = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
@@ -16,7 +16,7 @@ const producer = (bootstrap, topic, lines, ...more) =>
 async function decoded(path) {
   const { status, out, err } = await kwire(["decode", "--json", path]);
   assert.deepEqual([status, err], [0, ""]);
-  return out.trim().split("\n").map((line) => JSON.parse(line));
+  return jsonLines(out);
 }
 
 for (const listener of ["plain", "saslTls"]) {

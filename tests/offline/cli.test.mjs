@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { readFileSync, truncateSync } from "node:fs";
 import { test } from "node:test";
-import { file, kwire, root, serve } from "../support/processes.mjs";
+import { file, jsonLines, kwire, root, serve } from "../support/processes.mjs";
 
-const lines = readFileSync(`${root}/shared/tests/vectors/kafka-4.4.0.jsonl`, "utf8").trim().split("\n").map((line) => JSON.parse(line));
+const lines = jsonLines(readFileSync(`${root}/shared/tests/vectors/kafka-4.4.0.jsonl`, "utf8"));
 const requests = lines.filter((line) => line.direction === "request").map((line) => line.hex);
 const metadata = lines.find((line) => line.api === "Metadata" && line.version === 12 && line.direction === "response").hex;
 
