@@ -102,7 +102,10 @@ pub fn a_store_of_version_1_keeps_its_plans(db: &mut Db) -> Stored {
         db.script(&format!("DROP TABLE kwire_{table}"))?;
     }
     db.script("DELETE FROM kwire_versions WHERE version > 1")?;
+    // Each test runs in a transaction, and a migration begins its own.
+    db.script("COMMIT")?;
     schema::migrate(db)?;
+    db.script("BEGIN")?;
     assert_eq!(schema::check(db)?, schema::VERSION);
     assert_eq!(plans::list(db, &scope(), None, |_, demand| demand.is_none())?.items[0].entry, entry(START));
     Ok(())
