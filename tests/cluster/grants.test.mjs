@@ -103,17 +103,19 @@ test("over every API and version, grants show no more than the matching ACLs, an
   const bodies = jsonLines((await kwire(["decode", "--json", session])).out).filter((it) => it.direction === "response").map((it) => it.body);
   assert.equal(bodies.length, 2 * passed.length);
   const isDenied = (body) => /"errorCode":(29|30|31|53)\b/.test(JSON.stringify(body));
-  const shown = new Set();
+  const [shown, excess] = [new Set(), []];
+  // Only the first to delete a share group's offsets is told the id of their topic, which is a granted one.
+  const isSpent = (name, fact) => /^DeleteShareGroupOffsets .*"pay.absent"/.test(name) && fact.startsWith(".responses.topicId ");
   for (const [place, name] of passed.entries()) {
     const [ours, theirs] = bodies.slice(2 * place, 2 * place + 2);
-    assert(!isDenied(theirs) || isDenied(ours), `${name} is denied by the broker`);
-    assert.deepEqual(facts(ours).filter((fact) => !facts(theirs).includes(fact)), [], name);
+    if (isDenied(theirs) && !isDenied(ours)) excess.push(`${name} is denied by the broker`);
+    excess.push(...facts(ours).filter((fact) => !facts(theirs).includes(fact) && !isSpent(name, fact)).map((fact) => `${name} ${fact}`));
     facts(ours).forEach((fact) => shown.add(name.split(" ")[0] + fact));
   }
+  assert.deepEqual(excess, []);
   const due = ["Metadata.topics.name feed", "ListGroups.groups.groupId pay-mixed", "OffsetFetch.groups.topics.name pay.in", "ConsumerGroupDescribe.groups.members.subscribedTopicNames pay.in"];
   assert.deepEqual(due.filter((fact) => !shown.has(fact)), []);
   assert.equal(new Set(passed.map((name) => name.split(" ")[0])).size, 31);
-  console.log(`${cases.length} requests of ${KINDS.length} versions to each broker, of which ${passed.length / 3} passed`);
 });
 
 test("a classic member keeps the topics that are granted, and a hidden id is like one that nothing has", async () => {
