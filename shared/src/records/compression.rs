@@ -166,10 +166,22 @@ fn zstd(bytes: &[u8], limit: usize) -> Result<Vec<u8>, InflateError> {
     if let Some(inflated) = libzstd(bytes, limit) {
         return Ok(inflated);
     }
-    zrip::decompress_with_limit(bytes, limit).map_err(|error| match error {
+    let usual = usual_room(bytes, limit);
+    let mut inflated = zrip::decompress_with_limit(bytes, usual);
+    if usual < limit && matches!(inflated, Err(zrip::DecompressError::OutputTooSmall)) {
+        // Grown by doubling, it would take twice its size from a page's memory, which never shrinks.
+        let mut out = Vec::with_capacity(limit);
+        inflated = zrip::DecompressContext::new().decompress_into_with_limit(bytes, &mut out, limit).map(|_| out);
+    }
+    inflated.map_err(|error| match error {
         zrip::DecompressError::OutputTooSmall => InflateError::TooLarge(limit),
         error => damaged(error),
     })
+}
+
+/// Enough for all but batches that inflate unusually far.
+fn usual_room(bytes: &[u8], limit: usize) -> usize {
+    limit.min(bytes.len().saturating_mul(16).saturating_add(1 << 20))
 }
 
 /// It is a fifth faster, and is not built for browsers. What is damaged or inflates unusually far is left to zrip, so
@@ -179,7 +191,7 @@ fn libzstd(bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
     thread_local! {
         static CONTEXT: std::cell::RefCell<zstd_safe::DCtx<'static>> = <_>::default();
     }
-    let mut out = Vec::with_capacity(limit.min((1 << 20) + 16 * bytes.len()));
+    let mut out = Vec::with_capacity(usual_room(bytes, limit));
     CONTEXT.with_borrow_mut(|context| context.decompress(&mut out, bytes)).ok().map(|_| out)
 }
 
@@ -209,6 +221,12 @@ mod tests {
             );
             assert!(Codec::Lz4.inflate_within(&frame, plain.len() - 1).unwrap_err().contains("past the limit"));
         }
+    }
+
+    #[test]
+    fn zstd_that_inflates_unusually_far_is_read_whole() {
+        let frames = Codec::Zstd.compress(&vec![7; 1 << 20]).unwrap().repeat(3);
+        assert!(Codec::Zstd.inflate(&frames).unwrap() == vec![7; 3 << 20]);
     }
 
     #[test]
