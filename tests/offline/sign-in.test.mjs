@@ -94,6 +94,8 @@ test("a slip in a grant or a mask stops the start, and names its line", async ()
     [entry("grants", { to: ["*"], role: "reader", topics: ["a"] }), /need \[sign_in\]/],
     [entry("masks", { topics: ["^people\\..*"], key: true }), /:2: masks.topics: .* looks like a regex/],
     [entry("masks", { topics: ["people"], fields: ["$.cards[*].number"] }), /:3: masks.fields: .* is not names with dots/],
+    [entry("masks", { topics: ["people", "cards, orders"], key: true }), /:2: masks.topics: "cards, orders" matches no topic/],
+    [entry("grants", { to: ["*"], role: "reader", topics: ["a "] }), /:4: grants.topics: "a " matches no topic/],
     [entry("masks", { topics: ["people"] }), /a mask needs fields/],
     ['[clusters.a]\nbootstrap = "127.0.0.1:1"\nconnect."a/b".url = "http://127.0.0.1:1"', /:3: .*a name goes into URLs/],
   ];

@@ -96,8 +96,21 @@ fn patterns(list: &Spanned<Vec<String>>) -> Result<Vec<Pattern>, Mistake> {
     }
 }
 
+/// One that no topic can match is a slip, and in a mask it would leave records in the clear.
+fn topic_patterns(list: &Spanned<Vec<String>>) -> Result<Vec<Pattern>, Mistake> {
+    let patterns = patterns(list)?;
+    let is_allowed = |it: char| it.is_ascii_alphanumeric() || "._-*?".contains(it);
+    match list.get_ref().iter().find(|text| text.is_empty() || !text.chars().all(is_allowed)) {
+        Some(text) => {
+            Err(at(list)(format!("{text:?} matches no topic, whose name has only letters, digits and . _ -")))
+        }
+        None => Ok(patterns),
+    }
+}
+
 impl GrantTable {
     fn resolve(self) -> Result<GrantRule, Mistake> {
+        self.topics.as_ref().map(topic_patterns).transpose()?;
         let lists = Thing::ALL.into_iter().zip([self.topics, self.groups, self.subjects, self.connectors]);
         let given = lists.filter_map(|(thing, list)| Some(patterns(&list?).map(|patterns| (thing, patterns))));
         let patterns = given.collect::<Result<BTreeMap<_, _>, _>>()?;
@@ -112,7 +125,7 @@ impl GrantTable {
 impl MaskTable {
     fn resolve(self, number: usize) -> Result<MaskRule, Mistake> {
         let mut mask = Mask::default();
-        (mask.number, mask.topics, mask.key) = (number, patterns(&self.topics)?, self.key);
+        (mask.number, mask.topics, mask.key) = (number, topic_patterns(&self.topics)?, self.key);
         (mask.fields, mask.key_fields, mask.headers) =
             (paths(self.fields)?, paths(self.key_fields)?, paths(self.headers)?);
         if !mask.key && [&mask.fields, &mask.key_fields, &mask.headers].iter().all(|list| list.is_empty()) {
