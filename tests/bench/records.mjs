@@ -52,11 +52,23 @@ export async function search() {
   }
 }
 
-/** The most that the page's process has held, with its workers, in MB. */
-async function peak(page) {
+/** The most that the page's process holds during some work, with its workers, in MB. Chromium resets the system's own peak now and then. */
+async function peakDuring(page, work) {
   const { processInfo } = await (await page.browser().target().createCDPSession()).send("SystemInfo.getProcessInfo");
-  const own = ({ id }) => (1024 * readFileSync(`/proc/${id}/status`, "utf8").match(/VmHWM:\s+(\d+)/)[1]) / 1e6;
-  return Math.max(...processInfo.filter((it) => it.type === "renderer").map(own));
+  const paths = processInfo.filter((it) => it.type === "renderer").map(({ id }) => `/proc/${id}/status`);
+  const peak = { VmRSS: 0, RssAnon: 0 };
+  const looking = setInterval(() => {
+    for (const status of paths.filter(existsSync).map((path) => readFileSync(path, "utf8"))) {
+      for (const key in peak) peak[key] = Math.max(peak[key], (1024 * (status.match(`${key}:\\s+(\\d+)`)?.[1] ?? 0)) / 1e6);
+    }
+  }, 20);
+  await work().finally(() => clearInterval(looking));
+  return peak;
+}
+
+function reportPeak(what, { VmRSS, RssAnon }) {
+  report(`${what}, resident`, VmRSS, "MB");
+  report(`${what}, without the browser's code and shared memory`, RssAnon, "MB");
 }
 
 /** For each partition, a hash of its lines in their order. */
@@ -82,11 +94,13 @@ export async function exporting() {
       await page.goto(`${url}/c/default/topics/${topic}/records`);
       await painted(page, "main", /100 records/);
       await sampled(page);
-      report("The page's process before an export", await peak(page), "MB");
-      await page.locator("button::-p-text(Export)").click();
-      report(`Export of ${count} records`, await afterClick(page, "button::-p-text(Export all as JSON Lines)", "main", new RegExp(`Exported ${count} records`)), "ms");
-      await eventually(() => assert(existsSync(exported)), 300);
-      report("The same, the page's process at its peak", await peak(page), "MB");
+      reportPeak("The page before an export", await peakDuring(page, () => sleep(1000)));
+      const exporting = async () => {
+        await page.locator("button::-p-text(Export)").click();
+        report(`Export of ${count} records`, await afterClick(page, "button::-p-text(Export all as JSON Lines)", "main", new RegExp(`Exported ${count} records`)), "ms");
+        await eventually(() => assert(existsSync(exported)), 300);
+      };
+      reportPeak("The page at its peak", await peakDuring(page, exporting));
     }, { isOnDisk: true });
     const asKcat = ({ partition, offset, timestamp, key, value }) => `${partition} ${offset} ${timestamp} ${key} ${value}`;
     const ours = await hashes(exported, (line) => asKcat(JSON.parse(line)));
