@@ -47,7 +47,8 @@ fn embed() -> Built {
     };
     let (mut table, mut hasher) = (String::new(), DefaultHasher::new());
     if let Some(profile) = profile {
-        for source in ["frontend", "shared/src", "shared/formats", "shared/Cargo.toml", "assets", "Cargo.lock"] {
+        let manifests = ["Cargo.toml", "Cargo.lock", "shared/Cargo.toml"];
+        for source in ["frontend", "shared/src", "shared/formats", "assets"].into_iter().chain(manifests) {
             println!("cargo::rerun-if-changed={}", root.join(source).display());
         }
         let mut files = BTreeMap::new();
