@@ -154,8 +154,11 @@ test("an export that is cancelled says that it is cut, in its name and in its la
   await sees(main(page), new RegExp(`has only a part: ${part.length.toLocaleString("en")} records`));
   assert(part.length < 30_000);
 
-  await page.goto(records("journal-imported"));
+  // The part may have any of three partitions. With four, the import asks about them whichever it has.
+  await createTopic("journal-part", 4);
+  await page.goto(records("journal-part"));
   await page.locator("input[type=file]").setInputFiles(await download.path());
+  await click(page.getByRole("dialog"), "Preview");
   await sees(page.getByRole("dialog"), /cut.*it was cancelled/s);
 });
 
