@@ -128,6 +128,21 @@ test("what is typed is used as it was meant, or refused", async (t) => {
   assert(/'respelt' are request_percentage=50/.test(quotas) && !quotas.includes("misspelt"), quotas);
 });
 
+test("Ctrl-K does nothing in a dialog, and works as soon as that is closed", async (t) => {
+  const page = await at(t, "groups");
+  await click(page, "Set offsets");
+  await sees(page.getByRole("dialog"), /Reset offsets/);
+  await page.keyboard.press("Control+k");
+  assert.equal(await page.getByRole("dialog").count(), 1);
+  // In one task, so that the key comes before the dialog's close event.
+  await page.getByRole("button", { name: "Cancel" }).evaluate((cancel) => {
+    cancel.click();
+    dispatchEvent(new KeyboardEvent("keydown", { key: "k", ctrlKey: true }));
+  });
+  await page.keyboard.type("create topic\n");
+  await sees(page.getByRole("dialog"), /Create a topic/);
+});
+
 test("a person's history is theirs, and what the release stored still opens", async (t) => {
   const bridge = await serve(["--config", await teamConfig()]);
   const page = await open(t, `${bridge.url}/c/default/history`, { tolerated: /401|WebSocket/ });

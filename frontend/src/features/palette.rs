@@ -51,10 +51,7 @@ struct Place {
 #[component]
 pub fn Palette(cluster: Cluster) -> impl IntoView {
     let keys = window_event_listener(ev::keydown, move |event| {
-        if (event.ctrl_key() || event.meta_key())
-            && event.key().eq_ignore_ascii_case("k")
-            && cluster.dialog.read_untracked().is_none()
-        {
+        if (event.ctrl_key() || event.meta_key()) && event.key().eq_ignore_ascii_case("k") && !has_other_dialog() {
             event.prevent_default();
             cluster.is_searching.set(true);
         }
@@ -66,6 +63,11 @@ pub fn Palette(cluster: Cluster) -> impl IntoView {
     });
     let is_open = Memo::new(move |_| cluster.is_searching.get());
     move || is_open.get().then(|| untrack(|| dialog(cluster)))
+}
+
+/// It asks the document, since a dialog's `close` event can come after the next key.
+fn has_other_dialog() -> bool {
+    matches!(document().query_selector("dialog[open]:not(.palette)"), Ok(Some(_)))
 }
 
 fn dialog(cluster: Cluster) -> AnyView {
