@@ -8,7 +8,7 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const ORDER = {
   "shared/src": "units text pattern in_order sheet schema wire records effect client bridge admin plans health watch lab audit",
   "shared/formats/src": "error formats registry reader filter files settings mask questions edit jobs",
-  "backend-bridge/src": "http config upstream native doctor auth store policy masks audit_log watch relay tap server cli",
+  "backend-bridge/src": "proxy http config upstream native doctor auth store policy masks audit_log watch relay tap server cli",
   "frontend/src": "platform state components features pages shell",
   "frontend/src/platform": "browser files router transport worker",
   "frontend/src/state": "task route period field form storage cluster rights query stored team sampler site lab",

@@ -13,11 +13,24 @@ use kwire_shared::{
 
 use crate::{
     config::{Address, Sasl},
+    proxy,
     upstream::{Cluster, Conversation, Failure, Greeted, Passed, Route, Step},
 };
 
 /// Tries each step of connecting, and says which failed and how to mend it.
 pub async fn diagnose(cluster: &Cluster) -> Diagnosis {
+    let (mut checks, proxied) = proxy::noting_use(connect_to_all(cluster)).await;
+    let through =
+        |(host, proxy)| check("Proxy", host, Status::Ok, &format!("the request was sent to the proxy {proxy}"));
+    checks.extend(proxied.into_iter().map(through));
+    checks.extend(cluster.warning().map(|warning| Check {
+        fix: Some("Remove that setting. Use --map where a broker's address is not the name in its certificate.".into()),
+        ..check("Host name", "every broker", Status::Skipped, warning)
+    }));
+    Diagnosis { ok: checks.iter().all(|check| check.status != Status::Failed), checks }
+}
+
+async fn connect_to_all(cluster: &Cluster) -> Vec<Check> {
     let walks = join_all(cluster.config.bootstrap.iter().map(|address| walk(cluster, address))).await;
     let (mut checks, mut first) = (Vec::new(), None::<(Address, Metadata)>);
     for (address, (mut steps, metadata)) in cluster.config.bootstrap.iter().zip(walks) {
@@ -37,7 +50,7 @@ pub async fn diagnose(cluster: &Cluster) -> Diagnosis {
         // With personal sign-in, the listeners are known once somebody's Metadata reply has passed through.
         None => checks.extend(join_all(cluster.brokers().into_iter().map(|it| overheard(cluster, it))).await),
     }
-    Diagnosis { ok: checks.iter().all(|check| check.status != Status::Failed), checks }
+    checks
 }
 
 async fn walk(cluster: &Cluster, address: &Address) -> (Vec<Check>, Option<Metadata>) {

@@ -7,13 +7,20 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
 use kwire_shared::client::sasl::Secret;
-use reqwest::{Certificate, Client, ClientBuilder, RequestBuilder, StatusCode, redirect::Policy};
+use reqwest::{
+    Certificate, Client, ClientBuilder, Proxy, Request, RequestBuilder, Response, StatusCode, redirect::Policy,
+};
 use rustls::pki_types::CertificateDer;
 use serde_json::Value;
 
+use crate::proxy;
+
 pub const MAX_BODY_BYTES: usize = 10 << 20;
 pub const PATIENCE: Duration = Duration::from_secs(6);
+/// Off a cloud nothing answers there, and that should not take long to learn.
+const METADATA_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Why there is no reply. It never has the URL, which may hold a secret.
 #[derive(Debug, thiserror::Error)]
@@ -60,7 +67,7 @@ pub fn client_with(tls: &rustls::ClientConfig) -> Result<Client, Unreachable> {
 
 fn builder() -> ClientBuilder {
     // A redirect would take the secret to a host that nobody configured.
-    Client::builder().redirect(Policy::none()).timeout(PATIENCE)
+    Client::builder().redirect(Policy::none()).timeout(PATIENCE).proxy(Proxy::custom(proxy::for_url))
 }
 
 pub async fn send(request: RequestBuilder) -> Result<Reply, Unreachable> {
@@ -68,14 +75,36 @@ pub async fn send(request: RequestBuilder) -> Result<Reply, Unreachable> {
 }
 
 pub async fn send_within(request: RequestBuilder, max_bytes: usize) -> Result<Reply, Unreachable> {
-    let (mut response, mut body) = (request.send().await?, Vec::new());
-    while let Some(chunk) = response.chunk().await? {
+    let (client, request) = request.build_split();
+    let (reply, body) = execute(&client, request?, max_bytes).await?;
+    Ok(Reply { status: reply.status(), json: body.and_then(|body| serde_json::from_slice(&body).ok()) })
+}
+
+/// For a library that builds its own requests.
+pub async fn exchange(request: hyper::Request<Bytes>) -> Result<hyper::Response<Bytes>, Unreachable> {
+    let mut request = Request::try_from(request)?;
+    if proxy::is_metadata_service(request.url()) {
+        *request.timeout_mut() = Some(METADATA_PATIENCE);
+    }
+    let (reply, body) = execute(&client(&[])?, request, MAX_BODY_BYTES).await?;
+    Ok(hyper::Response::from(reply).map(|_| body.unwrap_or_default().into()))
+}
+
+/// The body is `None` if it is over the limit.
+async fn execute(
+    client: &Client,
+    request: Request,
+    max_bytes: usize,
+) -> Result<(Response, Option<Vec<u8>>), Unreachable> {
+    proxy::note_request(request.url());
+    let (mut reply, mut body) = (client.execute(request).await?, Vec::new());
+    while let Some(chunk) = reply.chunk().await? {
         body.extend(chunk);
         if body.len() > max_bytes {
-            return Ok(Reply { status: response.status(), json: None });
+            return Ok((reply, None));
         }
     }
-    Ok(Reply { status: response.status(), json: serde_json::from_slice(&body).ok() })
+    Ok((reply, Some(body)))
 }
 
 pub fn basic(user: &str, password: &Secret) -> Secret {

@@ -18,21 +18,26 @@ use crate::{
 
 /// A client that dials brokers over TCP. It has to run in a `tokio::task::LocalSet`.
 pub fn client(config: ClusterConfig) -> Client {
-    Reach { config, connect: ConnectLinks::default() }.client()
+    Reach::of(&Cluster::new(config)).client()
 }
 
 /// A cluster, and the Connect clusters beside it.
 #[derive(Clone)]
 pub(crate) struct Reach {
-    pub config: ClusterConfig,
+    pub cluster: Arc<Cluster>,
     pub connect: ConnectLinks,
 }
 
 impl Reach {
+    /// With no Connect.
+    pub fn of(cluster: &Cluster) -> Self {
+        Self { cluster: Arc::new(cluster.twin()), connect: ConnectLinks::default() }
+    }
+
     /// As [`client`], which can also read the connectors.
     pub fn client(self) -> Client {
-        let Self { config, connect } = self;
-        Client::new(Rc::new(Tcp { cluster: Arc::new(Cluster::new(config)), connect, started: Instant::now() }))
+        let Self { cluster, connect } = self;
+        Client::new(Rc::new(Tcp { cluster, connect, started: Instant::now() }))
     }
 }
 
@@ -62,7 +67,7 @@ impl Transport for Tcp {
             });
             Ok(Link {
                 node,
-                needs_sign_in: cluster.config.auth() == Auth::Personal,
+                needs_sign_in: cluster.auth() == Auth::Personal,
                 lifetime: expires.map(|at| at.saturating_duration_since(Instant::now())),
                 frames: Box::pin(frames),
                 events: events.boxed_local(),

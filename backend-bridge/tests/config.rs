@@ -46,14 +46,25 @@ fn a_backslash_is_itself_in_a_kcat_file() {
 }
 
 #[test]
+fn a_broker_with_no_port_has_the_usual_one() {
+    let found = properties("bootstrap.servers=a, [::1], SSL://b, c:1\n").unwrap().bootstrap;
+    assert_eq!(Vec::from_iter(found.iter().map(ToString::to_string)), ["a:9092", "[::1]:9092", "b:9092", "c:1"]);
+    assert!(properties("bootstrap.servers=9092\n").unwrap_err().contains("has no port"));
+}
+
+#[test]
 fn a_setting_that_cannot_be_honoured_is_named_and_no_secret_is() {
     let cases = [
         (
-            "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=GSSAPI\n".into(),
-            "f:2: sasl.mechanism: \"GSSAPI\" is not supported",
+            "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=DIGEST-MD5\n".into(),
+            "f:2: sasl.mechanism: \"DIGEST-MD5\" is not supported",
         ),
         (
-            "security.protocol=SSL\nssl.endpoint.identification.algorithm=\n".into(),
+            "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=GSSAPI\n".into(),
+            "f: a ClusterConfig cannot hold this way to sign in",
+        ),
+        (
+            "security.protocol=SSL\nssl.endpoint.identification.algorithm=ldaps\n".into(),
             "f:2: ssl.endpoint.identification.algorithm:",
         ),
         ("security.protocol=SSL\nssl.cipher.suites=X\n".into(), "f:2: ssl.cipher.suites: kwire cannot honour"),
@@ -110,6 +121,10 @@ fn a_mistake_in_a_config_file_names_the_line_and_the_key() {
         (
             format!("{sasl}password = {{ env = \"KWIRE_UNSET\" }}"),
             "f:6: clusters.a.sasl.password: the variable KWIRE_UNSET is not set",
+        ),
+        (
+            format!("{sasl}password = \"hunter2\"\nkeytab = \"k\""),
+            "f:7: clusters.a.sasl.keytab: it is not used with PLAIN",
         ),
         (sasl.into(), "f:4: clusters.a.sasl.mechanism: PLAIN needs password"),
     ];

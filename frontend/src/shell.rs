@@ -51,7 +51,7 @@ pub fn App() -> impl IntoView {
     }
 }
 
-fn site(Greeting { welcome, store, connect, access, groups_unknown, .. }: Greeting) -> Site {
+fn site(Greeting { welcome, store, connect, access, groups_unknown, warnings, .. }: Greeting) -> Site {
     let Welcome { listing: Clusters { clusters, tap }, user } = welcome;
     let person = user.as_ref().map(|user| user.name.clone());
     let cluster = |it: ClusterInfo| {
@@ -66,7 +66,7 @@ fn site(Greeting { welcome, store, connect, access, groups_unknown, .. }: Greeti
     };
     let clusters = clusters.into_iter().map(cluster).collect();
     session::reload_for_another_person(person);
-    Site { clusters, tap, user, groups_unknown }
+    Site { clusters, tap, user, groups_unknown, warnings }
 }
 
 fn frame(site: Site) -> AnyView {
@@ -130,8 +130,10 @@ fn within(cluster: Cluster, route: Memo<Route>) -> AnyView {
         true => view! { <SignIn cluster /> }.into_any(),
         false => untrack(|| signed_in(cluster, route)),
     };
+    let warnings = expect_context::<Site>().warnings.remove(&cluster.name()).unwrap_or_default();
     view! {
         <div class="stripe" style:background=cluster.info.get_value().colour></div>
+        {warnings.into_iter().map(|warning| components::notice("warn", warning)).collect_view()}
         {content}
         <Drawer cluster />
     }

@@ -82,7 +82,7 @@ pub struct Diagnosis {
 /// One step of a diagnosis.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
-    /// `DNS`, `TCP`, `TLS`, `ApiVersions`, `SASL`, `Metadata` or `Listener`.
+    /// `DNS`, `TCP`, `TLS`, `ApiVersions`, `SASL`, `Metadata`, `Listener`, `Proxy` or `Host name`.
     pub step: String,
     pub target: String,
     pub status: Status,

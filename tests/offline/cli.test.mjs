@@ -39,7 +39,7 @@ test("bad usage is status 2, and bad data is status 1", async () => {
   const cases = [
     [["decode", "--response", "Metadata:99", "-"], 2, /Metadata has v0–13/],
     [["decode", "absent"], 2, /cannot read absent/],
-    [["--bootstrap", "kafka"], 2, /has no port/],
+    [["--bootstrap", "9092"], 2, /has no port/],
     [["decode", huge], 1, /over the limit of 1 GiB/],
     [["encode", file("form.json", misspelt)], 1, /body\.topic: there is no such field\. Here are: topics/],
   ];

@@ -18,7 +18,7 @@ use kwire_shared::{
 };
 
 use super::{Finished, Stop, connection::Connection, print_json};
-use crate::native;
+use crate::native::Reach;
 
 #[derive(Args)]
 #[command(after_help = audit::WARNING)]
@@ -47,13 +47,13 @@ pub struct Audit {
 
 impl Audit {
     pub async fn run(self) -> Finished {
-        let config = self.connection.one()?;
-        if config.auth() == Auth::Personal {
+        let cluster = self.connection.one()?;
+        if cluster.auth() == Auth::Personal {
             return Err(Stop::Usage(
                 "this cluster has personal sign-in: give credentials, or audit it from the page".into(),
             ));
         }
-        if self.write && config.read_only {
+        if self.write && cluster.config.read_only {
             return Err(Stop::Usage("--write changes the cluster, which is configured as read-only".into()));
         }
         let read = |path: &PathBuf| {
@@ -81,7 +81,7 @@ impl Audit {
         };
         let broker = self.broker.map_or(Target::Any, Target::Node);
         let options = Options { broker, write: self.write, patience: Duration::from_secs(self.timeout) };
-        let report = audit::run(&native::client(config), options, watch).await;
+        let report = audit::run(&Reach::of(&cluster).client(), options, watch).await;
         status("");
         let report =
             report.map_err(|error| Stop::Data(format!("{error}. kwire doctor, with the same flags, says more")))?;

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Stop;
-use crate::config::{Address, ClusterConfig, ConfigFile, Mapping, RegistryAccess, Sasl, Services, Watching};
+use crate::{
+    config::{Address, ClusterConfig, ConfigFile, Mapping, Sasl, Services, Watching, WholeCluster},
+    upstream::Cluster,
+};
 
 /// The flags of everything that reaches a cluster.
 #[derive(Args)]
@@ -35,14 +38,13 @@ impl Connection {
     pub fn all(&self) -> Result<(ConfigFile, Watching, Services), Stop> {
         let read = self.config.as_deref().map(ConfigFile::read_whole).transpose();
         let (mut file, watching, mut services) = read.map_err(Stop::Usage)?.unwrap_or_default();
-        if let Some((default, access)) = self.default_cluster()? {
-            if file.clusters.iter().any(|cluster| cluster.name == default.name) {
+        if let Some(default) = self.default_cluster()? {
+            if file.clusters.iter().any(|cluster| cluster.name == default.config.name) {
                 return Err(Stop::Usage(
                     "the flags and the config file both describe a cluster called \"default\"".into(),
                 ));
             }
-            services.access.insert(default.name.clone(), access);
-            file.clusters.insert(0, default);
+            file.clusters.insert(0, services.take_in(default));
         }
         if let Some(name) = &self.cluster {
             let names = names(&file.clusters);
@@ -61,31 +63,32 @@ impl Connection {
         Ok((file, watching, services))
     }
 
-    pub fn one(&self) -> Result<ClusterConfig, Stop> {
+    pub fn one(&self) -> Result<Cluster, Stop> {
         self.one_with_services().map(|(cluster, _)| cluster)
     }
 
-    pub fn one_with_services(&self) -> Result<(ClusterConfig, Services), Stop> {
-        let (file, _, services) = self.all()?;
+    pub fn one_with_services(&self) -> Result<(Cluster, Services), Stop> {
+        let (file, _, mut services) = self.all()?;
         match <[_; 1]>::try_from(file.clusters) {
-            Ok([only]) => Ok((only, services)),
+            Ok([only]) => Ok((open(only, &mut services), services)),
             Err(none) if none.is_empty() => Err(Stop::Usage("give --bootstrap HOST:PORT, or --config FILE".into())),
             Err(many) => Err(Stop::Usage(format!("choose one with --cluster: {}", names(&many)))),
         }
     }
 
-    fn default_cluster(&self) -> Result<Option<(ClusterConfig, RegistryAccess)>, Stop> {
-        let (mut cluster, access) = match (&self.command_config, &self.bootstrap) {
-            (Some(path), _) => ClusterConfig::from_properties_with_access(path, self.personal).map_err(Stop::Usage)?,
+    fn default_cluster(&self) -> Result<Option<WholeCluster>, Stop> {
+        let mut whole = match (&self.command_config, &self.bootstrap) {
+            (Some(path), _) => WholeCluster::from_properties(path, self.personal).map_err(Stop::Usage)?,
             (None, Some(_)) => {
                 let sasl = self.personal.then_some(Sasl::Personal(None));
-                (ClusterConfig { sasl, ..ClusterConfig::default() }, RegistryAccess::default())
+                WholeCluster { config: ClusterConfig { sasl, ..ClusterConfig::default() }, ..WholeCluster::default() }
             }
             (None, None) if self.personal => {
                 return Err(Stop::Usage("--personal needs --bootstrap. In a file, use mode = \"personal\"".into()));
             }
             (None, None) => return Ok(None),
         };
+        let cluster = &mut whole.config;
         if let Some(list) = &self.bootstrap {
             cluster.bootstrap =
                 Address::list(list).map_err(|problem| Stop::Usage(format!("--bootstrap: {problem}")))?;
@@ -94,8 +97,18 @@ impl Connection {
             let advice = "give --bootstrap HOST:PORT, since the --command-config file has no bootstrap.servers";
             return Err(Stop::Usage(advice.into()));
         }
-        Ok(Some((ClusterConfig { name: "default".into(), ..cluster }, access)))
+        cluster.name = "default".into();
+        Ok(Some(whole))
     }
+}
+
+/// The way into a cluster. What is weak about it is said at once.
+pub fn open(config: ClusterConfig, services: &mut Services) -> Cluster {
+    let extras = services.extras.remove(&config.name).unwrap_or_default();
+    if let Some(warning) = extras.warning() {
+        tracing::warn!(cluster = config.name, "{warning}");
+    }
+    Cluster::with(config, extras)
 }
 
 fn names(clusters: &[ClusterConfig]) -> String {

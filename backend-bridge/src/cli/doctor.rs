@@ -6,7 +6,7 @@ use clap::Args;
 use kwire_shared::bridge::{Diagnosis, Status};
 
 use super::{Finished, Stop, connection::Connection, print_json};
-use crate::{doctor::diagnose, upstream::Cluster};
+use crate::doctor::diagnose;
 
 #[derive(Args)]
 pub struct Doctor {
@@ -19,7 +19,7 @@ pub struct Doctor {
 
 impl Doctor {
     pub async fn run(self) -> Finished {
-        let diagnosis = diagnose(&Cluster::new(self.connection.one()?)).await;
+        let diagnosis = diagnose(&self.connection.one()?).await;
         let printed = if self.json { print_json(&diagnosis) } else { print(&diagnosis) };
         if diagnosis.ok { Ok(printed?) } else { Err(Stop::Findings) }
     }

@@ -45,10 +45,11 @@ fn window(text: &str) -> Result<Duration, String> {
 
 impl Health {
     pub async fn run(self) -> Finished {
-        let (config, mut services) = self.connection.one_with_services()?;
-        let connect =
-            ConnectLink::all(services.connect.remove(&config.name).unwrap_or_default()).map_err(io::Error::other)?;
-        let (client, mut series, mut since) = (Reach { config, connect }.client(), Series::default(), None);
+        let (cluster, mut services) = self.connection.one_with_services()?;
+        let connect = ConnectLink::all(services.connect.remove(&cluster.config.name).unwrap_or_default())
+            .map_err(io::Error::other)?;
+        let (client, mut series, mut since) =
+            (Reach { cluster: cluster.into(), connect }.client(), Series::default(), None);
         let Diagnosis { report, verdicts, .. } = loop {
             let reader = client.begin("Check").retrying_for(Duration::from_secs(2));
             let sample = Sample::read(&reader, series.suspects()).await;

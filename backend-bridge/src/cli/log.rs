@@ -16,6 +16,12 @@ enum Format {
     Json,
 }
 
+/// For a command that ends by itself: warnings alone, with no time.
+pub fn start_brief() {
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    log.without_time().with_max_level(tracing::Level::WARN).init();
+}
+
 impl Log {
     pub fn start(&self) {
         // Otherwise a closed standard error would be a panic.

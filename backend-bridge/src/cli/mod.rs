@@ -69,6 +69,9 @@ impl From<io::Error> for Stop {
 /// Runs the command that the process's arguments name, and gives its exit status.
 pub fn main() -> ExitCode {
     let Arguments { serve, command } = Arguments::parse();
+    if !matches!(command, None | Some(Command::Tap(_))) {
+        log::start_brief();
+    }
     let finished = match command {
         None => on_runtime(serve.run()),
         Some(Command::Audit(audit)) => on_runtime(audit.run()),

@@ -11,13 +11,16 @@ use clap::Args;
 use kwire_shared::bridge::Auth;
 use tokio::net::TcpListener;
 
-use super::{Finished, Stop, connection::Connection, log::Log};
+use super::{
+    Finished, Stop,
+    connection::{self, Connection},
+    log::Log,
+};
 use crate::{
     audit_log,
     config::{ClusterConfig, ConfigFile, PublicUrl, StorePlace, Watching},
     server::{self, Guard, Origin},
     store::Store,
-    upstream::Cluster,
     watch::Watch,
 };
 
@@ -53,7 +56,7 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> Finished {
         self.log.start();
-        let (ConfigFile { listen, mut clusters, mut hosting }, watching, services) = self.connection.all()?;
+        let (ConfigFile { listen, mut clusters, mut hosting }, watching, mut services) = self.connection.all()?;
         let address = self.listen.or(listen).unwrap_or((Ipv4Addr::LOCALHOST, 8080).into());
         hosting.public_url = self.public_url.or(hosting.public_url);
         for cluster in &mut clusters {
@@ -111,7 +114,7 @@ impl Serve {
             .chain(hosting.public_url.iter().filter_map(|url| url.origin.parse().ok()))
             .collect();
         let guard = Guard { is_exposed: is_exposed && hosting.public_url.is_none(), is_https, origins };
-        let clusters = clusters.into_iter().map(|config| Arc::new(Cluster::new(config))).collect();
+        let clusters = clusters.into_iter().map(|config| Arc::new(connection::open(config, &mut services))).collect();
         Ok(server::serve(listener, clusters, services, hosting, guard, None, watch).await?)
     }
 }

@@ -20,7 +20,6 @@ use crate::{
     config::Hosting,
     server::{self, Guard},
     tap,
-    upstream::Cluster,
 };
 
 #[derive(Args)]
@@ -43,8 +42,8 @@ pub struct Tap {
 impl Tap {
     pub async fn run(self) -> Finished {
         self.log.start();
-        let (config, services) = self.connection.one_with_services()?;
-        if config.auth() == Auth::Personal {
+        let (cluster, services) = self.connection.one_with_services()?;
+        if cluster.auth() == Auth::Personal {
             return Err(Stop::Usage(
                 "tap signs in for the client, so it needs credentials and not personal sign-in".into(),
             ));
@@ -66,7 +65,7 @@ impl Tap {
                 File::create_new(path).and_then(|mut file| writeln!(file, "{}", Session::first_line()).map(|()| file));
             created.map_err(|error| Stop::Usage(format!("cannot create {}: {error}", path.display())))
         };
-        let cluster = Arc::new(Cluster::new(config));
+        let cluster = Arc::new(cluster);
         let tap = tap::Tap::start(clients, cluster.clone(), self.save.as_ref().map(create).transpose()?)?;
         let _ = writeln!(
             io::stdout(),

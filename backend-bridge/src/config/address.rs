@@ -20,10 +20,10 @@ pub struct Mapping {
 }
 
 impl Address {
-    /// Reads addresses with commas between.
+    /// Reads addresses with commas between. As in librdkafka, one without a port has 9092.
     pub fn list(text: &str) -> Result<Vec<Self>, String> {
         let addresses = text.split([',', ' ', '\t']).filter(|part| !part.is_empty());
-        let addresses = addresses.map(str::parse).collect::<Result<Vec<_>, _>>()?;
+        let addresses = addresses.map(with_usual_port).collect::<Result<Vec<_>, _>>()?;
         if addresses.is_empty() { Err("expected at least one HOST:PORT".into()) } else { Ok(addresses) }
     }
 
@@ -41,6 +41,13 @@ impl Address {
     pub fn is(&self, other: &Self) -> bool {
         (self.name(), self.port) == (other.name(), other.port)
     }
+}
+
+fn with_usual_port(text: &str) -> Result<Address, String> {
+    let bare = text.split_once("://").map_or(text, |(_, bare)| bare);
+    let has_port = bare.contains(':') && !bare.ends_with(']');
+    // A number alone is a port that lacks its host.
+    if has_port || bare.parse::<u32>().is_ok() { text.parse() } else { format!("{text}:9092").parse() }
 }
 
 impl FromStr for Address {

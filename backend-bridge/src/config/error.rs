@@ -21,6 +21,8 @@ pub enum ValueError {
     UnsetVariable(String),
     #[error("expected \"text\" in quotes, {{ env = \"NAME\" }} or {{ file = \"PATH\" }}")]
     NoSource,
+    #[error("it is not an RSA key of 2,048 bits or more, or a P-256 key in PKCS#8")]
+    SigningKey,
     #[error("it is empty")]
     Empty,
     #[error(transparent)]

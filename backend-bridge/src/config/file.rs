@@ -7,10 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use kwire_shared::{
-    client::sasl::{Credentials, Mechanism, Secret},
-    text::line_of,
-};
+use kwire_shared::{client::sasl::Secret, text::line_of};
 use serde::Deserialize;
 use toml::{
     Spanned, Value,
@@ -18,14 +15,17 @@ use toml::{
 };
 
 use super::{
-    Address, ClusterConfig, ConnectConfigs, FileFormats, Hosting, Mapping, OAuth, RegistryAccess, Sasl, Services, Tls,
+    Address, BEYOND_CLUSTER_CONFIG, ClusterConfig, ConnectConfigs, FileFormats, Hosting, Mapping, Services, Tls,
+    WholeCluster,
     error::ValueError,
     formats::FormatsTable,
     hosting::{self, RolesTable},
     read_store, read_text,
     registry::RegistryTable,
+    sasl_table::SaslTable,
     sharing::{GrantTable, MaskTable, Sharing},
     stores::Store,
+    tls::TlsOptions,
     watching::{self, Watching},
 };
 
@@ -43,7 +43,11 @@ pub struct ConfigFile {
 impl ConfigFile {
     /// An error names the line and the key, and never quotes the line, which may hold a secret.
     pub fn read(path: &Path) -> Result<Self, String> {
-        Self::read_whole(path).map(|(file, ..)| file)
+        let (file, _, services) = Self::read_whole(path)?;
+        match services.extras.iter().find(|(_, extras)| extras.login.is_some()) {
+            Some((name, _)) => Err(format!("{}: clusters.{name}: {BEYOND_CLUSTER_CONFIG}", path.display())),
+            None => Ok(file),
+        }
     }
 
     pub(crate) fn read_whole(path: &Path) -> Result<(Self, Watching, Services), String> {
@@ -107,7 +111,7 @@ struct Cluster {
     roles: Option<RolesTable>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table, which may be empty: tls = {}")]
 struct TlsTable {
     ca_file: Option<Spanned<PathBuf>>,
@@ -115,30 +119,7 @@ struct TlsTable {
     cert_file: Option<Spanned<PathBuf>>,
     key_file: Option<Spanned<PathBuf>>,
     key_password: Option<Spanned<Value>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with a mechanism and credentials")]
-struct SaslTable {
-    #[serde(default)]
-    mode: Mode,
-    mechanism: Option<Spanned<String>>,
-    username: Option<Spanned<Value>>,
-    password: Option<Spanned<Value>>,
-    token_url: Option<Spanned<Value>>,
-    client_id: Option<Spanned<Value>>,
-    client_secret: Option<Spanned<Value>>,
-    scope: Option<Spanned<Value>>,
-    #[serde(default)]
-    extensions: BTreeMap<String, String>,
-}
-
-#[derive(Default, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-enum Mode {
-    #[default]
-    Held,
-    Personal,
+    check_host_name: Option<bool>,
 }
 
 /// The place in the file, and what is wrong there.
@@ -164,10 +145,11 @@ fn parse(text: &str, folder: &Path) -> Result<(ConfigFile, Watching, Services), 
     let connect = clusters.iter_mut().map(|(name, it)| Ok((name.get_ref().clone(), it.take_connect(folder)?)));
     let connect = connect.collect::<Result<_, _>>()?;
     let clusters = clusters.into_iter().map(|(name, cluster)| cluster.resolve(&name, folder));
-    let (clusters, access): (Vec<_>, Vec<_>) = clusters.collect::<Result<_, _>>()?;
-    let access = clusters.iter().map(|cluster| cluster.name.clone()).zip(access).collect();
+    let clusters = clusters.collect::<Result<Vec<_>, _>>()?;
     let sharing = Sharing::resolve(document.grants, document.masks)?;
-    let services = Services { access, connect, sharing, formats: FileFormats::resolve(document.formats, folder)? };
+    let formats = FileFormats::resolve(document.formats, folder)?;
+    let mut services = Services { connect, sharing, formats, ..Services::default() };
+    let clusters = clusters.into_iter().map(|cluster| services.take_in(cluster)).collect();
     let hosting = Hosting {
         public_url: document.public_url.map(|url| url.get_ref().parse().map_err(at(&url))).transpose()?,
         trusted_proxies: document.trusted_proxies.iter().map(hosting::network).collect::<Result<_, _>>()?,
@@ -191,15 +173,18 @@ impl Cluster {
         std::mem::take(&mut self.connect).into_iter().map(resolve).collect()
     }
 
-    fn resolve(self, name: &Spanned<String>, folder: &Path) -> Result<(ClusterConfig, RegistryAccess), Mistake> {
+    fn resolve(mut self, name: &Spanned<String>, folder: &Path) -> Result<WholeCluster, Mistake> {
         check_name(name)?;
-        let personal = self.sasl.as_ref().is_some_and(|sasl| sasl.mode == Mode::Personal);
-        let (mut config, mut access) = match &self.command_config {
-            Some(file) => {
-                ClusterConfig::from_properties_with_access(&folder.join(file.get_ref()), personal).map_err(at(file))?
-            }
-            None => Default::default(),
+        let personal = self.sasl.as_ref().map(SaslTable::is_personal).transpose()?.unwrap_or(false);
+        let WholeCluster { mut config, mut access, mut extras } = match &self.command_config {
+            Some(file) => WholeCluster::from_properties(&folder.join(file.get_ref()), personal).map_err(at(file))?,
+            None => WholeCluster::default(),
         };
+        // A connection string says all that there is to say: Event Hubs has one port, with TLS.
+        if let Some(address) = self.sasl.as_ref().map(|sasl| sasl.event_hubs(folder)).transpose()?.flatten() {
+            config.bootstrap = vec![address];
+            self.tls.get_or_insert_default();
+        }
         if let Some(bootstrap) = &self.bootstrap {
             let list = match bootstrap.get_ref() {
                 Value::Array(items) => {
@@ -217,10 +202,11 @@ impl Cluster {
             config.map.push(format!("{advertised}={local}").parse::<Mapping>().map_err(at(advertised))?);
         }
         if let Some(tls) = self.tls {
+            extras.names_unchecked_by = (tls.check_host_name == Some(false)).then(|| "check_host_name = false".into());
             config.tls = Some(tls.resolve(name, folder)?);
         }
         if let Some(sasl) = self.sasl {
-            config.sasl = Some(sasl.resolve(name, folder)?);
+            (config.sasl, extras.login) = sasl.resolve(name, folder)?.split();
         }
         if let Some((registry, own_access)) = self.registry.map(|table| table.resolve(folder)).transpose()? {
             (config.registry, access) = (Some(registry), own_access);
@@ -234,7 +220,7 @@ impl Cluster {
             roles: self.roles.map(hosting::roles).transpose()?,
             ..config
         };
-        Ok((config, access))
+        Ok(WholeCluster { config, access, extras })
     }
 }
 
@@ -254,49 +240,9 @@ impl TlsTable {
         };
         let own = [store(self.cert_file, &self.key_password)?, store(self.key_file, &self.key_password)?];
         let own = own.into_iter().flatten().reduce(Store::with);
-        let tls = Tls::new(store(self.ca_file, &self.ca_password)?, own, rustls::DEFAULT_VERSIONS);
+        let options = TlsOptions { checks_name: self.check_host_name.unwrap_or(true), ..TlsOptions::default() };
+        let tls = Tls::with(store(self.ca_file, &self.ca_password)?, own, options);
         tls.map_err(|problem| at(cluster)(format!("in tls, {problem}")))
-    }
-}
-
-impl SaslTable {
-    fn resolve(self, cluster: &Spanned<String>, folder: &Path) -> Result<Sasl, Mistake> {
-        let mechanism =
-            self.mechanism.as_ref().map(|it| it.get_ref().parse::<Mechanism>().map_err(at(it))).transpose()?;
-        let for_passwords = [&self.username, &self.password];
-        let for_oauth = [&self.token_url, &self.client_id, &self.client_secret, &self.scope];
-        let forbid = |keys: &[&Option<Spanned<Value>>], why: &str| match keys.iter().copied().flatten().next() {
-            Some(unused) => Err(at(unused)(format!("it is not used {why}"))),
-            None => Ok(()),
-        };
-        if self.mode == Mode::Personal {
-            forbid(
-                &[&for_passwords[..], &for_oauth[..]].concat(),
-                "with personal sign-in, where the bridge holds nothing",
-            )?;
-            return Ok(Sasl::Personal(mechanism));
-        }
-        let missing = || at(cluster)("sasl needs a mechanism, or mode = \"personal\"");
-        let (mechanism, named) = mechanism.zip(self.mechanism.as_ref()).ok_or_else(missing)?;
-        let needed = |value: &Option<Spanned<Value>>, key: &str| {
-            text(value.as_ref().ok_or_else(|| at(named)(format!("{} needs {key}", mechanism.name())))?, folder)
-        };
-        if mechanism != Mechanism::OAuthBearer {
-            forbid(&for_oauth, "without OAUTHBEARER")?;
-            let (user, password) = (needed(&self.username, "username")?, needed(&self.password, "password")?);
-            return Ok(Sasl::Password(
-                Credentials::new(mechanism, user, Secret::new(password)).with_extensions(self.extensions),
-            ));
-        }
-        forbid(&for_passwords, "with OAUTHBEARER")?;
-        let oauth = OAuth {
-            token_url: needed(&self.token_url, "token_url")?,
-            client_id: needed(&self.client_id, "client_id")?,
-            client_secret: Secret::new(needed(&self.client_secret, "client_secret")?),
-            scope: self.scope.as_ref().map(|scope| text(scope, folder)).transpose()?,
-            extensions: self.extensions,
-        };
-        oauth.checked().map(Sasl::OAuth).map_err(at(named))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads the values out of a JAAS line. The class that it names is never loaded.
+//! Reads the values out of a JAAS line or file. The class that it names is never loaded.
 
 use std::{collections::BTreeMap, iter::Peekable, str::Chars};
 
@@ -13,12 +13,28 @@ enum Token {
     Text(String),
     Equals,
     End,
+    Open,
+    Close,
 }
 
 /// No error quotes the line, since it holds a password.
 pub fn parse(line: &str) -> Result<Jaas, &'static str> {
-    let tokens = tokens(line)?;
-    let [Token::Text(class), Token::Text(flag), rest @ ..] = tokens.as_slice() else {
+    module(&tokens(line, false)?)
+}
+
+/// The `KafkaClient` section of a file that `java.security.auth.login.config` names.
+pub fn parse_file(text: &str) -> Result<Jaas, &'static str> {
+    let tokens = tokens(text, true)?;
+    let opening = [Token::Text("KafkaClient".into()), Token::Open];
+    let start = tokens.windows(2).position(|pair| pair == opening).ok_or("it has no KafkaClient section")?;
+    let section = &tokens[start + opening.len()..];
+    let end =
+        section.iter().position(|token| *token == Token::Close).ok_or("its KafkaClient section is never closed")?;
+    module(&section[..end])
+}
+
+fn module(tokens: &[Token]) -> Result<Jaas, &'static str> {
+    let [Token::Text(class), Token::Text(flag), rest @ ..] = tokens else {
         return Err("expected a login module, \"required\", and its options");
     };
     if !["required", "requisite", "sufficient", "optional"].contains(&flag.to_lowercase().as_str()) {
@@ -43,17 +59,28 @@ pub fn parse(line: &str) -> Result<Jaas, &'static str> {
     }
 }
 
-fn tokens(line: &str) -> Result<Vec<Token>, &'static str> {
+fn tokens(line: &str, has_sections: bool) -> Result<Vec<Token>, &'static str> {
     let (mut tokens, mut chars) = (Vec::new(), line.chars().peekable());
+    let ends_a_word = if has_sections { "=;\"'{}" } else { "=;\"'" };
     while let Some(first) = chars.next() {
         tokens.push(match first {
             '=' => Token::Equals,
             ';' => Token::End,
+            '{' if has_sections => Token::Open,
+            '}' if has_sections => Token::Close,
+            '/' if chars.next_if_eq(&'/').is_some() => {
+                chars.find(|&it| it == '\n');
+                continue;
+            }
+            '/' if chars.next_if_eq(&'*').is_some() => {
+                while chars.any(|it| it == '*') && chars.next_if_eq(&'/').is_none() {}
+                continue;
+            }
             '"' | '\'' => Token::Text(quoted(&mut chars, first)?),
             '“' | '”' | '‘' | '’' => return Err("it has typographic quotes: use straight ones"),
             _ if first.is_whitespace() => continue,
             _ => {
-                let rest = std::iter::from_fn(|| chars.next_if(|it| !it.is_whitespace() && !"=;\"'".contains(*it)));
+                let rest = std::iter::from_fn(|| chars.next_if(|it| !it.is_whitespace() && !ends_a_word.contains(*it)));
                 Token::Text([first].into_iter().chain(rest).collect())
             }
         });

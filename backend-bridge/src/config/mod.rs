@@ -1,20 +1,26 @@
 //! How to reach each cluster, from flags, `kwire.toml` and client property files.
 
 mod address;
+mod assertion;
 mod error;
 mod file;
 mod formats;
 mod hosting;
 mod jaas;
+mod login;
 mod properties;
 mod registry;
+mod sasl_table;
 mod sharing;
 mod stores;
+mod tls;
+mod verifier;
 mod watching;
 
 use std::{collections::BTreeMap, fs, io::Read, path::Path};
 
 pub use address::{Address, Mapping};
+pub(crate) use assertion::jwt_start;
 pub use file::ConfigFile;
 pub(crate) use formats::FileFormats;
 pub(crate) use hosting::USUAL_SCOPE;
@@ -23,9 +29,12 @@ use kwire_shared::{
     bridge::{Auth, ClusterInfo},
     client::sasl::{Credentials, Mechanism, Secret},
 };
+pub(crate) use login::{
+    AWS_MSK_IAM, Aws, ClientProof, Extras, GSSAPI, Grant, Kerberos, Login, TicketCache, TokenRequest, TokenSource,
+};
 pub(crate) use registry::RegistryAccess;
 pub(crate) use sharing::Sharing;
-pub use stores::Tls;
+pub use tls::Tls;
 pub(crate) use watching::{Alert, AlertFormat, Globs, Matter, StorePlace, Watching};
 
 use self::error::ValueError;
@@ -56,6 +65,28 @@ pub(crate) struct Services {
     /// By cluster.
     pub connect: BTreeMap<String, ConnectConfigs>,
     pub sharing: Sharing,
+    /// By cluster.
+    pub extras: BTreeMap<String, Extras>,
+}
+
+/// All that a client file or a cluster's table says.
+#[derive(Default)]
+pub(crate) struct WholeCluster {
+    pub config: ClusterConfig,
+    pub access: RegistryAccess,
+    pub extras: Extras,
+}
+
+/// Dropping the way to sign in would leave a config that looks whole.
+const BEYOND_CLUSTER_CONFIG: &str = "a ClusterConfig cannot hold this way to sign in, which only the kwire command has";
+
+impl Services {
+    /// Keeps what a [`ClusterConfig`] has no field for, and gives the rest back.
+    pub fn take_in(&mut self, WholeCluster { config, access, extras }: WholeCluster) -> ClusterConfig {
+        self.access.insert(config.name.clone(), access);
+        self.extras.insert(config.name.clone(), extras);
+        config
+    }
 }
 
 /// A cluster's Connect clusters by name. Each is reached as a registry is.
@@ -92,12 +123,8 @@ pub struct OAuth {
 impl ClusterConfig {
     /// Reads a Java `client.properties` or a librdkafka file. With `personal`, its credentials are left unread.
     pub fn from_properties(path: &Path, personal: bool) -> Result<Self, String> {
-        Self::from_properties_with_access(path, personal).map(|(config, _)| config)
-    }
-
-    pub(crate) fn from_properties_with_access(path: &Path, personal: bool) -> Result<(Self, RegistryAccess), String> {
-        let text = kwire_shared::text::decode(&read_bytes(path).map_err(|error| error.to_string())?);
-        properties::read(&text, path, personal).map_err(|problem| format!("{}{problem}", path.display()))
+        let WholeCluster { config, extras, .. } = WholeCluster::from_properties(path, personal)?;
+        if extras.login.is_some() { Err(format!("{}: {BEYOND_CLUSTER_CONFIG}", path.display())) } else { Ok(config) }
     }
 
     /// Who signs in to the brokers, if anybody.
@@ -123,19 +150,26 @@ impl ClusterConfig {
     }
 }
 
+impl WholeCluster {
+    pub fn from_properties(path: &Path, personal: bool) -> Result<Self, String> {
+        let text = kwire_shared::text::decode(&read_bytes(path).map_err(|error| error.to_string())?);
+        properties::read(&text, path, personal).map_err(|problem| format!("{}{problem}", path.display()))
+    }
+}
+
 impl OAuth {
     fn checked(self) -> Result<Self, ValueError> {
-        check_url(&self.token_url)?;
-        let is_sound = |(key, value): (&String, &String)| {
-            key != "auth"
-                && !key.is_empty()
-                && key.chars().all(|it| it.is_ascii_alphabetic())
-                && !value.contains('\x01')
-        };
-        match self.extensions.iter().find(|&extension| !is_sound(extension)) {
-            Some((key, _)) => Err(ValueError::Extension(key.clone())),
-            None => Ok(self),
-        }
+        check_url(&self.token_url).map(|()| self)
+    }
+}
+
+fn check_extensions(extensions: &BTreeMap<String, String>) -> Result<(), ValueError> {
+    let is_sound = |(key, value): (&String, &String)| {
+        key != "auth" && !key.is_empty() && key.chars().all(|it| it.is_ascii_alphabetic()) && !value.contains('\x01')
+    };
+    match extensions.iter().find(|&extension| !is_sound(extension)) {
+        Some((key, _)) => Err(ValueError::Extension(key.clone())),
+        None => Ok(()),
     }
 }
 

@@ -1,72 +1,16 @@
 //! Certificates and keys from PEM, PKCS#12 and JKS, told apart by their contents.
 
-use std::{fmt, sync::Arc};
-
 use kwire_shared::client::sasl::Secret;
 use p12_keystore::{KeyStore, KeyStoreEntry, Pkcs12ImportPolicy};
-use rustls::{
-    ClientConfig, RootCertStore, SupportedProtocolVersion,
-    pki_types::{CertificateDer, PrivateKeyDer},
-};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::error::StoreError;
-
-/// Whom to trust, and who to be, on a TLS connection to a broker.
-#[derive(Clone)]
-pub struct Tls {
-    pub client: Arc<ClientConfig>,
-    /// The authorities that were configured. Empty when the system's are used.
-    pub authorities: Vec<CertificateDer<'static>>,
-}
 
 #[derive(Default)]
 pub struct Store {
     /// With a key, its chain comes first.
     pub certificates: Vec<CertificateDer<'static>>,
     pub key: Option<PrivateKeyDer<'static>>,
-}
-
-impl Tls {
-    pub fn new(
-        trusted: Option<Store>,
-        own: Option<Store>,
-        versions: &[&'static SupportedProtocolVersion],
-    ) -> Result<Self, String> {
-        let authorities = match trusted {
-            Some(store) if store.certificates.is_empty() => {
-                return Err("the CA file or trust store has no certificate".into());
-            }
-            trusted => trusted.unwrap_or_default().certificates,
-        };
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match authorities.as_slice() {
-            [] => rustls_native_certs::load_native_certs().certs,
-            configured => configured.to_vec(),
-        });
-        if roots.is_empty() {
-            return Err("no usable CA certificate was found: give a CA file, or install the system's".into());
-        }
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds wherever Rust does")]
-        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let builder =
-            builder.with_protocol_versions(versions).map_err(|error| error.to_string())?.with_root_certificates(roots);
-        let client = match own {
-            None => builder.with_no_client_auth(),
-            Some(Store { key: None, .. }) => return Err("the client certificate has no private key with it".into()),
-            Some(store) if store.certificates.is_empty() => {
-                return Err("the private key has no certificate with it".into());
-            }
-            Some(Store { certificates, key: Some(key) }) => (builder.with_client_auth_cert(certificates, key))
-                .map_err(|error| format!("the client certificate and its key cannot be used: {error}"))?,
-        };
-        Ok(Self { client: Arc::new(client), authorities })
-    }
-}
-
-impl fmt::Debug for Tls {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tls").finish_non_exhaustive()
-    }
 }
 
 impl Store {

@@ -23,7 +23,7 @@ use kwire_shared::{
 use tokio::task::{LocalSet, spawn_blocking};
 
 use super::Masking;
-use crate::{config::ClusterConfig, native};
+use crate::native::Reach;
 
 const CHECK_LASTS: Duration = Duration::from_secs(60);
 const MAX_TOPICS: usize = 20;
@@ -33,14 +33,14 @@ const PARTITION_BYTES: i32 = 256 << 10;
 
 impl Masking {
     /// One answer serves for a minute.
-    pub async fn check(self: &Arc<Self>, config: ClusterConfig, masks: Vec<Mask>) -> Vec<MaskCheck> {
+    pub async fn check(self: &Arc<Self>, reach: Reach, masks: Vec<Mask>) -> Vec<MaskCheck> {
         let mut checked = self.checked.lock().await;
         if let Some((_, checks)) = checked.clone().filter(|(at, _)| at.elapsed() < CHECK_LASTS) {
             return checks;
         }
         let own = self.clone();
         let checking = async move || {
-            let (is_personal, client) = (config.auth() == Auth::Personal, native::client(config));
+            let (is_personal, client) = (reach.cluster.auth() == Auth::Personal, reach.client());
             let mut checks = Vec::new();
             for mask in masks {
                 let mut check = MaskCheck::default();

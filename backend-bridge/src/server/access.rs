@@ -15,7 +15,7 @@ use kwire_shared::{
 use serde_json::json;
 
 use super::{Bridge, Refusal, Shared};
-use crate::{audit_log::AuditWriter, auth::Caller, config::Roles, upstream::Cluster};
+use crate::{audit_log::AuditWriter, auth::Caller, config::Roles, native::Reach, upstream::Cluster};
 
 /// Somebody who has something on a cluster.
 pub struct Guest {
@@ -72,7 +72,7 @@ impl Bridge {
         if masks.is_empty() {
             return Vec::new();
         }
-        self.maskings[&cluster.config.name].check(cluster.config.clone(), masks).await
+        self.maskings[&cluster.config.name].check(Reach::of(cluster), masks).await
     }
 }
 

@@ -40,7 +40,7 @@ impl Collector {
 }
 
 async fn collect(reach: Reach, mut scrapes: mpsc::UnboundedReceiver<oneshot::Sender<Arc<Exposition>>>) {
-    let (name, client, mut series) = (reach.config.name.clone(), reach.client(), Series::default());
+    let (name, client, mut series) = (reach.cluster.config.name.clone(), reach.client(), Series::default());
     let (mut latest, mut fresh_until, mut collections) = (Arc::default(), Duration::ZERO, 0u64);
     while let Some(scrape) = scrapes.recv().await {
         // Scrapes that came during a collection find it fresh.

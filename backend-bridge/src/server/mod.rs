@@ -84,8 +84,8 @@ pub async fn serve(
     let connects = services.connect.into_iter().map(|(cluster, configs)| Ok((cluster, ConnectLink::all(configs)?)));
     let connects = connects.collect::<Result<BTreeMap<_, _>, Unreachable>>().map_err(std::io::Error::other)?;
     let reach = |cluster: &Arc<Cluster>| Reach {
-        config: cluster.config.clone(),
         connect: connects.get(&cluster.config.name).cloned().unwrap_or_default(),
+        ..Reach::of(cluster)
     };
     let reaches = Vec::from_iter(clusters.iter().map(reach));
     let registries = registry::links(&clusters, services.access).map_err(std::io::Error::other)?;
@@ -100,7 +100,7 @@ pub async fn serve(
         sockets: sockets::Sockets::new(hosting.limits),
         collectors: reaches
             .iter()
-            .filter(|it| it.config.metrics)
+            .filter(|it| it.cluster.config.metrics)
             .map(|it| metrics::Collector::start(it.clone()))
             .collect::<Result<_, _>>()?,
         sharing: services.sharing,
@@ -162,8 +162,7 @@ impl Bridge {
 }
 
 async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) -> Json<Greeting> {
-    let open =
-        Vec::from_iter(bridge.clusters.iter().filter_map(|it| Some((it.config.info(), bridge.access(it, &caller)?))));
+    let open = Vec::from_iter(bridge.clusters.iter().filter_map(|it| Some((it.info(), bridge.access(it, &caller)?))));
     let can_sign_out = bridge.hosting.sign_in.as_ref().is_some_and(|it| !matches!(it.method, Method::Proxy(_)));
     let roles = BTreeMap::from_iter(open.iter().filter_map(|(info, access)| Some((info.name.clone(), access.role?))));
     let mut access =
@@ -185,6 +184,8 @@ async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) ->
     let mut greeting = Greeting::new(Welcome { listing, user }, offer);
     access.retain(|_, it| caller.session.is_some() || !it.masks.is_empty());
     (greeting.connect, greeting.access) = (connect, access);
+    let warned = bridge.clusters.iter().filter(|it| bridge.access(it, &caller).is_some());
+    greeting.warnings = warned.filter_map(|it| Some((it.config.name.clone(), vec![it.warning()?.into()]))).collect();
     greeting.groups_unknown = caller.session.and_then(|session| session.groups_unknown);
     Json(greeting)
 }

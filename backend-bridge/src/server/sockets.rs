@@ -107,7 +107,7 @@ pub async fn broker(
             return Box::pin(Ending::new(Cause::Bridge, CloseCode::Policy, reason).tell(&mut browser)).await;
         };
         let relay = Relay {
-            policy: Policy { read_only: cluster.config.read_only, auth: cluster.config.auth(), access },
+            policy: Policy { read_only: cluster.config.read_only, auth: cluster.auth(), access },
             masking: bridge.maskings[&name].clone(),
             is_signed_in: caller.session.is_some(),
             meter: browser.get_ref().meter.clone(),

@@ -148,7 +148,7 @@ impl Tap {
         }
         if config.read_only {
             let access = Access::whole(Role::Admin).into();
-            Policy { read_only: true, auth: config.auth(), access }.admit(request, &self.cluster).await?;
+            Policy { read_only: true, auth: self.cluster.auth(), access }.admit(request, &self.cluster).await?;
         }
         Ok(kind)
     }

@@ -10,14 +10,20 @@ use kwire_shared::{
 use rustls::pki_types::ServerName;
 use tokio::{
     net::{TcpStream, lookup_host},
-    time::{Instant, sleep, timeout_at},
+    time::{Instant, sleep, timeout, timeout_at},
 };
 use tokio_rustls::TlsConnector;
 
-use super::{Cluster, Failure, Socket, Step, socket::Conversation};
+use super::{
+    Cluster, Failure, Socket, Step,
+    login::{Attempt, Signer},
+    socket::Conversation,
+};
 use crate::config::{Address, Mapping, Sasl};
 
 const DIAL_TIMEOUT: Duration = Duration::from_secs(8);
+/// For a ticket or a token, which may take several requests or a command.
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The name that TLS verifies, and the address that is dialled for it.
 pub struct Route {
@@ -62,7 +68,7 @@ impl fmt::Display for Route {
 impl Cluster {
     /// Dials one address and goes through the handshake, noting each step that passes.
     pub async fn greet(&self, route: &Route, passed: &mut Passed) -> Result<Greeted, Failure> {
-        let deadline = Instant::now() + DIAL_TIMEOUT;
+        let mut deadline = Instant::now() + DIAL_TIMEOUT;
         let socket = self.open(route, deadline, passed).await?;
         // A broker takes one ApiVersions request before SASL, and with personal sign-in that is the browser's.
         if let Some(Sasl::Personal(_)) = self.config.sasl {
@@ -70,30 +76,46 @@ impl Cluster {
         }
         let mut line = Conversation::new(socket);
         let supported = self.negotiate(&mut line, deadline, passed).await?;
-        let credentials = match &self.config.sasl {
-            Some(Sasl::Password(credentials)) => Some(credentials.clone()),
-            Some(Sasl::OAuth(oauth)) => Some(self.tokens.credentials(oauth, self.config.tls.as_ref()).await?),
-            _ => None,
-        };
         let mut expires = None;
-        if let Some(who) = credentials {
-            let started = Instant::now();
-            let signed_in = in_time(Step::Sasl, deadline, handshake::sign_in(&mut line, &supported, &who)).await?;
-            if signed_in.is_err() {
-                self.tokens.forget().await;
-            }
-            let lifetime =
-                signed_in.map_err(|error| Failure::of_request(Step::Sasl, error, line.broken.take(), &self.config))?;
-            expires = lifetime.and_then(|lifetime| started.checked_add(lifetime));
-            let lasting =
-                lifetime.map_or(String::new(), |it| format!(", for {}", units::duration(it.as_millis() as i64)));
-            passed.push((Step::Sasl, format!("signed in with {} as {}{lasting}", who.mechanism().name(), who.user())));
+        if let Some(signer) = &self.signer {
+            expires = self.sign_in(signer, route, &mut line, &supported, passed).await?;
+            deadline = Instant::now() + DIAL_TIMEOUT;
         }
         let metadata = (in_time(Step::Metadata, deadline, handshake::identify(&mut line, &supported)).await?)
-            .map_err(|error| Failure::of_request(Step::Metadata, error, line.broken.take(), &self.config))?;
+            .map_err(|error| Failure::of_request(Step::Metadata, error, line.broken.take(), self.auth()))?;
         let id = metadata.cluster_id.as_deref().unwrap_or("without an id");
         passed.push((Step::Metadata, format!("cluster {id}, {}", units::plural(metadata.brokers.len(), "broker"))));
         Ok(Greeted { socket: line.socket, supported: Some(supported), metadata: Some(metadata), expires })
+    }
+
+    /// Gives the end of the session, if the broker sets one.
+    async fn sign_in(
+        &self,
+        signer: &Signer,
+        route: &Route,
+        line: &mut Conversation,
+        supported: &Supported,
+        passed: &mut Passed,
+    ) -> Result<Option<Instant>, Failure> {
+        let Ok(attempt) = timeout(LOGIN_TIMEOUT, signer.prepare(route)).await else {
+            let message = format!("the credentials did not come within {} s", LOGIN_TIMEOUT.as_secs());
+            return Err(
+                Failure::new(Step::Sasl, Cause::Network, message).fix("Check the way to the KDC or the provider.")
+            );
+        };
+        let (Attempt { steps, who, advice }, started) = (attempt?, Instant::now());
+        let mechanism = steps.mechanism();
+        let lifetime =
+            match in_time(Step::Sasl, started + DIAL_TIMEOUT, handshake::sign_in_by(line, supported, steps)).await? {
+                Ok(lifetime) => lifetime,
+                Err(error) => {
+                    signer.forget().await;
+                    return Err(Failure::of_sign_in(error, line.broken.take(), advice));
+                }
+            };
+        let lasting = lifetime.map_or(String::new(), |it| format!(", for {}", units::duration(it.as_millis() as i64)));
+        passed.push((Step::Sasl, format!("signed in with {mechanism} as {who}{lasting}")));
+        Ok(lifetime.and_then(|lifetime| started.checked_add(lifetime)))
     }
 
     /// The mechanisms that a listener has, which it tells to anybody who asks for one that it lacks.
@@ -101,7 +123,7 @@ impl Cluster {
         let (mut line, deadline) = (Conversation::new(socket), Instant::now() + DIAL_TIMEOUT);
         let supported = self.negotiate(&mut line, deadline, passed).await?;
         (in_time(Step::Sasl, deadline, handshake::mechanisms(&mut line, &supported)).await?)
-            .map_err(|error| Failure::of_request(Step::Sasl, error, line.broken.take(), &self.config))
+            .map_err(|error| Failure::of_request(Step::Sasl, error, line.broken.take(), self.auth()))
     }
 
     async fn negotiate(
@@ -112,7 +134,7 @@ impl Cluster {
     ) -> Result<Supported, Failure> {
         let supported =
             (in_time(Step::ApiVersions, deadline, handshake::negotiate(line, Ceiling::default())).await?)
-                .map_err(|error| Failure::of_request(Step::ApiVersions, error, line.broken.take(), &self.config))?;
+                .map_err(|error| Failure::of_request(Step::ApiVersions, error, line.broken.take(), self.auth()))?;
         passed.push((Step::ApiVersions, units::plural(supported.apis.len(), "API")));
         Ok(supported)
     }
@@ -151,7 +173,8 @@ impl Cluster {
             .map_err(|_| Failure::new(Step::Tls, Cause::Tls, format!("no certificate can be for the name {name}")))?;
         let secured = in_time(Step::Tls, deadline, TlsConnector::from(tls.client.clone()).connect(server, tcp)).await?;
         let secured = secured.map_err(|error| Failure::of_tls(&error, name))?;
-        passed.push((Step::Tls, format!("the certificate is trusted, and is for {name}")));
+        let named = if self.warning.is_none() { format!(", and is for {name}") } else { String::new() };
+        passed.push((Step::Tls, format!("the certificate is trusted{named}")));
         Ok(Box::new(secured))
     }
 }

@@ -3,13 +3,12 @@
 use std::{fmt, io};
 
 use kwire_shared::{
+    bridge::Auth,
     client::{Cause, Error},
     units::printable,
     wire::frame::NotAFrame,
 };
 use rustls::{AlertDescription, CertificateError};
-
-use crate::config::ClusterConfig;
 
 /// The steps of connecting to a broker, in order.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,14 +76,16 @@ impl Failure {
                     "the broker's certificate is not signed by a CA that is trusted here",
                 )
                 .fix("Give the cluster's CA: ssl.truststore.location, ssl.ca.location, or ca_file in kwire.toml."),
-                CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => failure(
-                    &format!("the broker's certificate is not for the host name {name}: {problem}"),
-                )
-                .fix(
-                    "Use a name in the certificate's subjectAltName, with --map NAME:PORT=ADDRESS if it is elsewhere.",
-                ),
+                CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
+                    failure(&format!("the broker's certificate is not for the host name {name}: {problem}"))
+                        .fix("Use a name that the certificate has, with --map NAME:PORT=ADDRESS if it is elsewhere.")
+                }
+                CertificateError::ExpiredContext { .. } | CertificateError::NotValidYetContext { .. } => {
+                    failure(&format!("the broker's certificate is out of date: {problem}"))
+                        .fix("Renew it, or check this machine's clock.")
+                }
                 _ => failure(&format!("the broker's certificate is not acceptable: {problem}"))
-                    .fix("It must be in date, X.509 v3, and not itself a CA."),
+                    .fix("It must be signed with SHA-256 or better, and be in the trust store if it is itself a CA."),
             },
             Some(rustls::Error::AlertReceived(
                 alert @ (AlertDescription::BadCertificate
@@ -102,15 +103,31 @@ impl Failure {
         }
     }
 
+    /// `advice` is for credentials that the broker rejects without saying why.
+    pub(super) fn of_sign_in(error: Error, broken: Option<io::Error>, advice: Option<String>) -> Self {
+        let failure = Self::of_request(Step::Sasl, error, broken, Auth::Held);
+        let says = |words: &[&str]| words.iter().any(|word| failure.message.to_lowercase().contains(word));
+        let fix = if !says(&["rejected"]) {
+            None
+        } else if says(&["signature expired", "not yet current", "clock skew"]) {
+            Some("Set this machine's clock by NTP: it is too far from the broker's.".into())
+        } else if says(&["is expired", "expiredtoken"]) {
+            Some("The credentials have expired: renew them.".into())
+        } else {
+            advice
+        };
+        Self { fix: fix.or(failure.fix.clone()), ..failure }
+    }
+
     /// `broken` is what the socket said, if it broke.
-    pub(super) fn of_request(step: Step, error: Error, broken: Option<io::Error>, config: &ClusterConfig) -> Self {
+    pub(super) fn of_request(step: Step, error: Error, broken: Option<io::Error>, auth: Auth) -> Self {
         let inner = broken.as_ref().and_then(io::Error::get_ref);
         match (inner.and_then(|inner| inner.downcast_ref::<NotAFrame>()), &broken, step) {
             (Some(peer @ NotAFrame::Tls), ..) => Self::new(step, Cause::Tls, peer).fix(USE_TLS),
             (Some(peer @ NotAFrame::Http), ..) => Self::new(step, Cause::Protocol, peer).fix(KAFKA_PORT),
             (Some(_), ..) => Self::new(step, Cause::Protocol, "the peer does not speak Kafka's protocol").fix(KAFKA_PORT),
             (_, Some(alert), _) if inner.is_some_and(|inner| inner.is::<rustls::Error>()) => Self::of_tls(alert, ""),
-            (_, Some(_), Step::Metadata) if config.sasl.is_none() => {
+            (_, Some(_), Step::Metadata) if auth == Auth::None => {
                 Self::new(Step::Sasl, Cause::Authentication, "the broker hung up after ApiVersions, as a SASL listener does")
                     .fix("Give credentials with --command-config or in kwire.toml, or let people sign in with --personal.")
             }

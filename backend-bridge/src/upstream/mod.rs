@@ -3,7 +3,7 @@
 mod connect;
 mod dial;
 mod failure;
-mod oauth;
+mod login;
 mod service;
 mod socket;
 
@@ -19,7 +19,7 @@ pub use failure::{Failure, Step};
 use futures::{StreamExt, stream::FuturesUnordered};
 use kafka_protocol::messages::{MetadataRequest, metadata_request::MetadataRequestTopic};
 use kwire_shared::{
-    bridge::Auth,
+    bridge::{Auth, ClusterInfo},
     client::{Cause, Metadata, Target, handshake},
     effect::scope::TopicNames,
 };
@@ -27,7 +27,8 @@ pub(crate) use service::ServiceLink;
 pub use socket::{Conversation, Socket, hang_up, read_frame, write_frame};
 use tokio::time::{Instant, timeout};
 
-use crate::config::{Address, ClusterConfig};
+use self::login::Signer;
+use crate::config::{Address, ClusterConfig, Extras};
 
 /// How long one address has to itself before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(500);
@@ -38,7 +39,9 @@ const MAX_TOPIC_NAMES: usize = 200_000;
 pub struct Cluster {
     pub config: ClusterConfig,
     directory: Mutex<Directory>,
-    tokens: oauth::Tokens,
+    /// Shared with each [`Self::twin`], so that a ticket or a token is fetched once.
+    signer: Option<Arc<Signer>>,
+    warning: Option<String>,
 }
 
 /// All that the bridge remembers of a cluster.
@@ -62,7 +65,33 @@ pub struct Upstream {
 impl Cluster {
     /// It dials nothing until it is asked.
     pub fn new(config: ClusterConfig) -> Self {
-        Self { config, directory: Mutex::default(), tokens: oauth::Tokens::default() }
+        Self::with(config, Extras::default())
+    }
+
+    pub(crate) fn with(config: ClusterConfig, extras: Extras) -> Self {
+        let (warning, signer) = (extras.warning(), Signer::new(&config, extras.login).map(Arc::new));
+        Self { config, directory: Mutex::default(), signer, warning }
+    }
+
+    /// The same way in, with nothing remembered of the cluster.
+    pub(crate) fn twin(&self) -> Self {
+        let (signer, warning) = (self.signer.clone(), self.warning.clone());
+        Self { config: self.config.clone(), directory: Mutex::default(), signer, warning }
+    }
+
+    /// Who signs in to the brokers. Unlike its config, it knows of Kerberos and the clouds.
+    pub(crate) fn auth(&self) -> Auth {
+        if self.signer.is_some() { Auth::Held } else { self.config.auth() }
+    }
+
+    /// All that a browser is told.
+    pub(crate) fn info(&self) -> ClusterInfo {
+        ClusterInfo { auth: self.auth(), ..self.config.info() }
+    }
+
+    /// Set if the brokers' host names are not checked.
+    pub(crate) fn warning(&self) -> Option<&str> {
+        self.warning.as_deref()
     }
 
     /// Dials a broker, by its id or by any bootstrap address.
@@ -74,8 +103,7 @@ impl Cluster {
         };
         let before = known();
         let first = self.node(id).await;
-        if first.as_ref().is_err_and(|failure| failure.cause != Cause::Authentication)
-            && self.config.auth() != Auth::Personal
+        if first.as_ref().is_err_and(|failure| failure.cause != Cause::Authentication) && self.auth() != Auth::Personal
         {
             // The broker may be new, or have moved.
             match self.any().await {
@@ -115,7 +143,7 @@ impl Cluster {
             unknown
                 .map(|&id| MetadataRequestTopic::default().with_name(None).with_topic_id(uuid::Uuid::from_bytes(id))),
         );
-        if !asked.is_empty() && self.config.auth() != Auth::Personal {
+        if !asked.is_empty() && self.auth() != Auth::Personal {
             let request = MetadataRequest::default().with_topics(Some(asked)).with_allow_auto_topic_creation(false);
             let asking = async {
                 handshake::ask(&mut Conversation::new(self.any().await.ok()?.socket), &request, 12).await.ok()

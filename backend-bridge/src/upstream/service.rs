@@ -6,9 +6,9 @@ use kwire_shared::effect::registry::Method;
 use reqwest::StatusCode;
 use serde_json::Value;
 
-use super::oauth::Tokens;
+use super::login::{Kept, Token, oauth};
 use crate::{
-    config::{Registry, RegistryAccess},
+    config::{Registry, RegistryAccess, TokenRequest},
     http::{self, Reply, Unreachable},
 };
 
@@ -26,13 +26,13 @@ pub struct ServiceLink {
     pub access: RegistryAccess,
     /// With a certificate of its own, it shares no connections.
     own_client: Option<reqwest::Client>,
-    tokens: Tokens,
+    token: Kept<Token>,
 }
 
 impl ServiceLink {
     pub fn new(registry: Registry, access: RegistryAccess) -> Result<Self, Unreachable> {
         let own_client = access.tls.as_ref().map(|tls| http::client_with(&tls.client)).transpose()?;
-        Ok(Self { registry, access, own_client, tokens: Tokens::default() })
+        Ok(Self { registry, access, own_client, token: Kept::default() })
     }
 
     /// As [`Self::send_as`], to a schema registry.
@@ -73,17 +73,17 @@ impl ServiceLink {
         }
         let reply = http::send_within(request.timeout(manner.patience), manner.max_bytes).await.map_err(failed)?;
         if reply.status == StatusCode::UNAUTHORIZED {
-            self.tokens.forget().await;
+            self.token.forget().await;
         }
         Ok(reply)
     }
 
     async fn authorization(&self) -> Result<Option<String>, String> {
-        let Some(oauth) = &self.access.oauth else {
+        let Some(client) = &self.access.oauth else {
             return Ok(self.registry.authorization.as_ref().map(|it| it.reveal().to_owned()));
         };
-        let token = self.tokens.token(oauth, &self.registry.authorities).await;
+        let token = self.token.get(oauth::fetch(&TokenRequest::of(client, &self.registry.authorities))).await;
         let token = token.map_err(|failure| format!("was not asked, since {}", failure.message))?;
-        Ok(Some(format!("Bearer {}", token.reveal())))
+        Ok(Some(format!("Bearer {}", token.text.reveal())))
     }
 }

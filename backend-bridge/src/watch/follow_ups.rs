@@ -14,7 +14,6 @@ use crate::{
         Stored, events,
         plans::{self, Scope},
     },
-    upstream::Cluster,
 };
 
 /// What the audit log and the history call it.
@@ -23,10 +22,10 @@ const NAME: &str = "(watcher)";
 const DESERTED_MS: i64 = 2 * 60_000;
 
 pub async fn advance(watcher: &Watcher, cluster_id: String) -> Stored {
-    if watcher.config.read_only {
+    if watcher.cluster.config.read_only {
         return Ok(());
     }
-    let scope = Scope { cluster: watcher.config.name.clone(), cluster_id };
+    let scope = Scope { cluster: watcher.cluster.config.name.clone(), cluster_id };
     let own = scope.clone();
     for (plan, changed_ms) in watcher.watch.store.read(move |db| plans::followed(db, &own)).await? {
         // The entry came from a browser, and the watcher has the bridge's own rights. It sends nothing else.
@@ -70,9 +69,9 @@ async fn see_through(watcher: &Watcher, scope: Scope, plan: SharedPlan) -> Store
 
 /// These frames passed no relay, so they are put in the audit log here.
 async fn put_on_record(watcher: &Watcher, client: &Client) {
-    let (audit, cluster) = (watcher.audit.of_watcher(NAME, &watcher.config.name), Cluster::new(watcher.config.clone()));
+    let (audit, cluster) = (watcher.audit.of_watcher(NAME, &watcher.cluster.config.name), &watcher.cluster);
     for exchange in client.action().exchanges().iter().filter(|it| effect::writes(&it.request, it.kind)) {
-        match (audit.intent(&exchange.request, exchange.kind, &cluster).await, &exchange.reply) {
+        match (audit.intent(&exchange.request, exchange.kind, cluster).await, &exchange.reply) {
             (Ok(Some(intent)), Ok(reply)) => intent.settle(reply, exchange.kind).await,
             (Err(error), _) => tracing::error!(%error, "the lifting of a throttle is not on record"),
             _ => {}

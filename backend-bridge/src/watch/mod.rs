@@ -82,7 +82,7 @@ impl Watch {
         stopping: &CancellationToken,
         tasks: &TaskTracker,
     ) -> io::Result<()> {
-        for reach in clusters.into_iter().filter(|it| self.samples.contains_key(&it.config.name)) {
+        for reach in clusters.into_iter().filter(|it| self.samples.contains_key(&it.cluster.config.name)) {
             watcher::start(self.clone(), reach, audit.clone(), stopping.clone(), tasks.token())?;
         }
         for place in 0..self.settings.alerts.len() {

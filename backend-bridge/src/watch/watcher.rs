@@ -17,9 +17,9 @@ use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 use super::{Watch, follow_ups, memory::Memory};
 use crate::{
     audit_log::AuditLog,
-    config::ClusterConfig,
     native::Reach,
     store::{Stored, lease::Lease},
+    upstream::Cluster,
 };
 
 /// How often the lease is renewed, or asked for.
@@ -27,7 +27,7 @@ const LEASE_PERIOD: Duration = Duration::from_secs(5);
 
 pub struct Watcher {
     pub watch: Arc<Watch>,
-    pub config: ClusterConfig,
+    pub cluster: Arc<Cluster>,
     pub client: Client,
     pub audit: AuditLog,
 }
@@ -41,7 +41,7 @@ pub fn start(
 ) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let watching = async move |reach: Reach| {
-        Watcher { watch, config: reach.config.clone(), client: reach.client(), audit }.run(stopping).await;
+        Watcher { watch, cluster: reach.cluster.clone(), client: reach.client(), audit }.run(stopping).await;
         drop(running);
     };
     let thread = std::thread::Builder::new().name("watcher".into());
@@ -56,7 +56,7 @@ impl Watcher {
                 if let Ok(Some(lease)) = self.take_lease().await {
                     held = Some(lease.clone());
                     let Err(error) = select! { it = self.sample_on(&lease) => it, it = self.renew_on(&lease) => it };
-                    tracing::warn!(cluster = self.config.name, %error, "watching has stopped, and is tried again");
+                    tracing::warn!(cluster = self.cluster.config.name, %error, "watching has stopped, and is tried again");
                     // A full disk must not have the brokers asked more often than usual.
                     sleep(self.interval().saturating_sub(LEASE_PERIOD)).await;
                 }
@@ -74,7 +74,8 @@ impl Watcher {
     }
 
     async fn take_lease(&self) -> Stored<Option<Lease>> {
-        let (store, cluster, bridge) = (&self.watch.store, self.config.name.clone(), self.watch.bridge_id.clone());
+        let (store, cluster, bridge) =
+            (&self.watch.store, self.cluster.config.name.clone(), self.watch.bridge_id.clone());
         let lease = store.write(move |db| Lease::take(db, &cluster, &bridge)).await?;
         if lease.is_none() {
             // The bridge that holds it has just been writing.
@@ -102,7 +103,7 @@ impl Watcher {
             let cluster_id = memory.sample(self, lease).await?;
             self.watch.store.note_written();
             self.watch.has_mail.notify_waiters();
-            self.watch.samples[&self.config.name].fetch_add(1, Relaxed);
+            self.watch.samples[&self.cluster.config.name].fetch_add(1, Relaxed);
             if let Some(cluster_id) = cluster_id {
                 follow_ups::advance(self, cluster_id).await?;
             }

@@ -1,5 +1,7 @@
 //! What the bridge offers.
 
+use std::collections::BTreeMap;
+
 use kwire_shared::bridge::User;
 
 use crate::state::cluster::Cluster;
@@ -12,6 +14,8 @@ pub struct Site {
     pub user: Option<User>,
     /// Why their groups are not known, if they are not.
     pub groups_unknown: Option<String>,
+    /// By cluster, what is weak in the way that it is reached.
+    pub warnings: BTreeMap<String, Vec<String>>,
 }
 
 impl Site {

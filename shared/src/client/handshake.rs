@@ -10,7 +10,7 @@ use kafka_protocol::{
 
 use super::{
     Cause, Error, Metadata, Speaks,
-    sasl::{Conversation, Credentials},
+    sasl::{Credentials, Steps},
     text,
 };
 use crate::{
@@ -95,8 +95,12 @@ pub fn sasl_handshake() -> Speaks {
 
 /// Gives the session's lifetime, if the broker limits it (KIP-368).
 pub async fn sign_in(line: &mut impl Line, broker: &Supported, who: &Credentials) -> Result<Option<Duration>, Error> {
-    let denied = |message: String| Error::unreachable(Cause::Authentication, message);
-    let mechanism = who.mechanism().name();
+    sign_in_by(line, broker, Steps::of(who).map_err(denied)?).await
+}
+
+/// As [`sign_in`], by any mechanism.
+pub async fn sign_in_by(line: &mut impl Line, broker: &Supported, steps: Steps) -> Result<Option<Duration>, Error> {
+    let Steps { mechanism, first: mut token, mut answer } = steps;
     let request = SaslHandshakeRequest::default().with_mechanism(text(mechanism));
     let reply = ask(line, &request, broker.choose(sasl_handshake())?).await?;
     match ErrorCode(reply.error_code) {
@@ -110,18 +114,21 @@ pub async fn sign_in(line: &mut impl Line, broker: &Supported, who: &Credentials
         code => Error::check_code(code.0)?,
     }
     let version = broker.choose(Speaks::of::<SaslAuthenticateRequest>())?;
-    let (mut conversation, mut token) = Conversation::start(who).map_err(denied)?;
     loop {
         let reply = ask(line, &SaslAuthenticateRequest::default().with_auth_bytes(token.into()), version).await?;
         Error::check(reply.error_code, reply.error_message.as_deref())
             .map_err(|error| denied(format!("the broker rejected the {mechanism} credentials ({error})")))?;
-        match conversation.answer(&reply.auth_bytes).map_err(denied)? {
+        match answer(&reply.auth_bytes).map_err(denied)? {
             Some(next) => token = next,
             None => {
                 return Ok(reply.session_lifetime_ms.try_into().ok().filter(|&ms| ms > 0).map(Duration::from_millis));
             }
         }
     }
+}
+
+fn denied(message: String) -> Error {
+    Error::unreachable(Cause::Authentication, message)
 }
 
 /// The cluster's id and brokers, with no topics.

@@ -106,8 +106,36 @@ impl Credentials {
     }
 }
 
-pub(super) struct Conversation<'a> {
-    who: &'a Credentials,
+/// The client's side of one sign-in.
+pub struct Steps {
+    pub(super) mechanism: &'static str,
+    pub(super) first: Vec<u8>,
+    pub(super) answer: Box<dyn FnMut(&[u8]) -> Answer + Send>,
+}
+
+/// What to send for a broker's challenge, or `None` once signed in.
+pub type Answer = Result<Option<Vec<u8>>, String>;
+
+impl Steps {
+    /// For a mechanism that only a host can speak, such as GSSAPI.
+    pub fn new(mechanism: &'static str, first: Vec<u8>, answer: impl FnMut(&[u8]) -> Answer + Send + 'static) -> Self {
+        Self { mechanism, first, answer: Box::new(answer) }
+    }
+
+    /// For PLAIN, SCRAM and OAUTHBEARER.
+    pub fn of(who: &Credentials) -> Result<Self, String> {
+        let (mut conversation, first) = Conversation::start(who)?;
+        Ok(Self::new(who.mechanism.name(), first, move |challenge| conversation.answer(challenge)))
+    }
+
+    /// As Kafka spells it.
+    pub fn mechanism(&self) -> &'static str {
+        self.mechanism
+    }
+}
+
+struct Conversation {
+    who: Credentials,
     stage: Stage,
 }
 
@@ -120,15 +148,15 @@ enum Stage {
 /// Kafka stores credentials with 4,096 to 16,384 iterations. Fewer would weaken the proof, and far more would hang us.
 const ITERATIONS: std::ops::RangeInclusive<u32> = 4096..=1_000_000;
 
-impl<'a> Conversation<'a> {
+impl Conversation {
     /// Gives the first message to send.
-    pub fn start(who: &'a Credentials) -> Result<(Self, Vec<u8>), String> {
+    fn start(who: &Credentials) -> Result<(Self, Vec<u8>), String> {
         let mut random = [0; 24];
         getrandom::fill(&mut random).map_err(|error| format!("there is no secure random source: {error}"))?;
         Ok(Self::with_nonce(who, hex::encode(random)))
     }
 
-    fn with_nonce(who: &'a Credentials, nonce: String) -> (Self, Vec<u8>) {
+    fn with_nonce(who: &Credentials, nonce: String) -> (Self, Vec<u8>) {
         let extensions = |separator: char| -> String {
             who.extensions.iter().map(|(key, value)| format!("{separator}{key}={value}")).collect()
         };
@@ -144,11 +172,10 @@ impl<'a> Conversation<'a> {
                 (Stage::ScramFirst { nonce, first }, token)
             }
         };
-        (Self { who, stage }, token.into_bytes())
+        (Self { who: who.clone(), stage }, token.into_bytes())
     }
 
-    /// The next token to send, or `None` once signed in.
-    pub fn answer(&mut self, challenge: &[u8]) -> Result<Option<Vec<u8>>, String> {
+    fn answer(&mut self, challenge: &[u8]) -> Answer {
         let challenge = String::from_utf8_lossy(challenge);
         let attribute = |name: &str| challenge.split(',').find_map(|part| part.strip_prefix(name));
         let decoded = |name: &str| attribute(name).and_then(|text| BASE64_STANDARD.decode(text).ok());

@@ -41,6 +41,9 @@ messages! {
         /// Why the person's groups are not known, if they are not.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub groups_unknown: Option<String>,
+        /// By cluster, what is weak in the way that it is reached.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        pub warnings: BTreeMap<String, Vec<String>>,
     }
 
     /// What a bridge with a store offers.
