@@ -6,9 +6,9 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** For each module, its children. A child may import only those before it, so there can be no circle among them. */
 const ORDER = {
-  "shared/src": "units text pattern in_order sheet schema wire records effect client bridge admin plans health watch lab audit",
+  "shared/src": "units text pattern in_order sheet schema wire records effect client bridge admin plans health report watch lab audit",
   "shared/formats/src": "error formats registry reader filter files settings mask questions edit jobs",
-  "backend-bridge/src": "proxy http config upstream native doctor auth store policy masks audit_log watch relay tap server cli",
+  "backend-bridge/src": "proxy http config upstream native remote doctor auth store policy masks audit_log watch relay tap server session cli",
   "frontend/src": "platform state components features pages shell",
   "frontend/src/platform": "browser files router transport worker",
   "frontend/src/state": "task route period field form storage cluster rights query stored team sampler site lab",

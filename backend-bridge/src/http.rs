@@ -75,9 +75,14 @@ pub async fn send(request: RequestBuilder) -> Result<Reply, Unreachable> {
 }
 
 pub async fn send_within(request: RequestBuilder, max_bytes: usize) -> Result<Reply, Unreachable> {
-    let (client, request) = request.build_split();
-    let (reply, body) = execute(&client, request?, max_bytes).await?;
+    let (reply, body) = send_raw(request, max_bytes).await?;
     Ok(Reply { status: reply.status(), json: body.and_then(|body| serde_json::from_slice(&body).ok()) })
+}
+
+/// The body is `None` if it is over the limit.
+pub async fn send_raw(request: RequestBuilder, max_bytes: usize) -> Result<(Response, Option<Vec<u8>>), Unreachable> {
+    let (client, request) = request.build_split();
+    execute(&client, request?, max_bytes).await
 }
 
 /// For a library that builds its own requests.
@@ -90,7 +95,6 @@ pub async fn exchange(request: hyper::Request<Bytes>) -> Result<hyper::Response<
     Ok(hyper::Response::from(reply).map(|_| body.unwrap_or_default().into()))
 }
 
-/// The body is `None` if it is over the limit.
 async fn execute(
     client: &Client,
     request: Request,

@@ -7,13 +7,13 @@ use futures::{FutureExt, StreamExt, future::LocalBoxFuture, sink, stream};
 use kwire_shared::{
     bridge::Auth,
     client::{Client, Error, Event, HttpReply, HttpRequest, Link, Target, Transport},
-    effect::connect::Endpoint,
+    effect::{connect::Endpoint, registry},
 };
 use tokio::time::Instant;
 
 use crate::{
     config::ClusterConfig,
-    upstream::{Cluster, ConnectLinks, Upstream, read_frame, write_frame},
+    upstream::{Cluster, ConnectLinks, ServiceLink, Upstream, read_frame, registry_answer, write_frame},
 };
 
 /// A client that dials brokers over TCP. It has to run in a `tokio::task::LocalSet`.
@@ -21,23 +21,24 @@ pub fn client(config: ClusterConfig) -> Client {
     Reach::of(&Cluster::new(config)).client()
 }
 
-/// A cluster, and the Connect clusters beside it.
+/// A cluster, and the services beside it.
 #[derive(Clone)]
 pub(crate) struct Reach {
     pub cluster: Arc<Cluster>,
     pub connect: ConnectLinks,
+    pub registry: Option<Arc<ServiceLink>>,
 }
 
 impl Reach {
-    /// With no Connect.
+    /// With no services.
     pub fn of(cluster: &Cluster) -> Self {
-        Self { cluster: Arc::new(cluster.twin()), connect: ConnectLinks::default() }
+        Self { cluster: Arc::new(cluster.twin()), connect: ConnectLinks::default(), registry: None }
     }
 
-    /// As [`client`], which can also read the connectors.
+    /// As [`client`], which can also call the services.
     pub fn client(self) -> Client {
-        let Self { cluster, connect } = self;
-        Client::new(Rc::new(Tcp { cluster, connect, started: Instant::now() }))
+        let Self { cluster, connect, registry } = self;
+        Client::new(Rc::new(Tcp { cluster, connect, registry, started: Instant::now() }))
     }
 }
 
@@ -49,6 +50,7 @@ pub fn unix_ms() -> i64 {
 struct Tcp {
     cluster: Arc<Cluster>,
     connect: ConnectLinks,
+    registry: Option<Arc<ServiceLink>>,
     started: Instant,
 }
 
@@ -76,11 +78,17 @@ impl Transport for Tcp {
     }
 
     fn call(&self, request: HttpRequest) -> LocalBoxFuture<'static, Result<HttpReply, Error>> {
+        if let (None, Some(registry)) = (&request.connect, &self.registry) {
+            return Box::pin(call_registry(registry.clone(), request));
+        }
         let links = self.connect.clone();
         Box::pin(async move {
             let link = request.connect.as_ref().and_then(|name| links.get(name));
             let unreachable = || Error::Invalid("that service cannot be reached from here".into());
             let (link, endpoint) = link.zip(Endpoint::of(request.method, &request.path)).ok_or_else(unreachable)?;
+            if endpoint.purpose.writes() && link.is_read_only() {
+                return Err(Error::Invalid("this Connect cluster is read-only here".into()));
+            }
             let reply = async { link.send(&link.prepare(request.method, endpoint, request.body).await?).await };
             Ok(match reply.await {
                 Ok(json) => HttpReply::new(200, None, json.to_string()),
@@ -108,4 +116,15 @@ impl Transport for Tcp {
     fn spawn(&self, task: LocalBoxFuture<'static, ()>) {
         tokio::task::spawn_local(task);
     }
+}
+
+async fn call_registry(link: Arc<ServiceLink>, request: HttpRequest) -> Result<HttpReply, Error> {
+    let endpoint = registry::Endpoint::of(request.method, &request.path).ok_or(Error::Missing)?;
+    if endpoint.writes && link.access.read_only {
+        return Err(Error::Invalid("this schema registry is read-only here".into()));
+    }
+    Ok(match link.send(request.method, &endpoint.path, request.body.as_ref()).await {
+        Ok(reply) => registry_answer(request.method, reply),
+        Err(why) => HttpReply::new(502, None, format!("the schema registry {why}")),
+    })
 }

@@ -28,6 +28,7 @@ use crate::{
 };
 
 const THEME_KEY: &str = "kwire.theme.v1";
+const FOLDED_KEY: &str = "kwire.navigation.v1";
 
 /// How long a page's own reads have the network and the processor to themselves.
 const HEAD_START: Duration = Duration::from_millis(1500);
@@ -82,7 +83,10 @@ fn frame(site: Site) -> AnyView {
     // In the lab, the navigation stays on the cluster last visited.
     let current = Memo::new(move |last: Option<&usize>| named.get().or(last.copied()).unwrap_or(0));
     let cluster = move |index: usize| clusters.read_value().get(index).copied();
+    // On a phone, the links would fill the first screen.
+    let is_menu_open = RwSignal::new(false);
     Effect::new(move || {
+        is_menu_open.set(false);
         let names = segments.get().into_iter().filter(|segment| segment != "c").rev();
         document().set_title(&Vec::from_iter(names.chain(["kwire".into()])).join(" · "));
         window().scroll_to_with_x_and_y(0.0, 0.0);
@@ -100,15 +104,20 @@ fn frame(site: Site) -> AnyView {
             >
                 "Skip to the content"
             </button>
-            <nav class="side" aria-label="Main">
+            <nav class="side" class:unfolded=is_menu_open aria-label="Main">
                 <a class="brand" href=Route::Home.href()>
                     <img src=browser::site_file("icon.svg") alt="" />
                     "kwire"
                 </a>
+                <button
+                    class="unfold"
+                    aria-expanded=move || is_menu_open.get().to_string()
+                    on:click=move |_| is_menu_open.update(|it| *it = !*it)
+                >
+                    "Menu"
+                </button>
                 {move || cluster(current.get()).map(|cluster| cluster_links(cluster, clusters))}
-                <p class="group">"Protocol"</p>
-                {link("Lab", Route::Lab(LabPage::Inspect))}
-                {link("Learn", Route::Lessons)}
+                {group("Protocol", vec![link("Lab", Route::Lab(LabPage::Inspect)), link("Learn", Route::Lessons)])}
                 <button class="quiet theme" on:click=|_| switch_theme()>
                     "◐ Light or dark"
                 </button>
@@ -189,6 +198,10 @@ fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
         // A reload leaves nothing of what this person saw.
         let _ = window().location().reload();
     };
+    let own_link = |(label, page): &(&'static str, Page)| {
+        let is_open = !cluster.is_scoped() || page.can_be_granted();
+        is_open.then(|| link(label, Route::Cluster(cluster.name(), page.clone())))
+    };
     view! {
         <div class="switcher">
             <span class="dot" style:background=info.colour.clone()></span>
@@ -216,11 +229,7 @@ fn cluster_links(cluster: Cluster, all: StoredValue<Vec<Cluster>>) -> AnyView {
             "Jump to"
             <kbd>"Ctrl K"</kbd>
         </button>
-        {NAVIGATION
-            .into_iter()
-            .filter(|(_, page)| !cluster.is_scoped() || page.can_be_granted())
-            .map(|(label, page)| link(label, Route::Cluster(info.name.clone(), page)))
-            .collect_view()}
+        {NAVIGATION.map(|(heading, pages)| group(heading, pages.iter().filter_map(own_link).collect()))}
         {move || {
             cluster
                 .user
@@ -256,6 +265,26 @@ fn standing(cluster: Cluster) -> AnyView {
     let proposals =
         move || waiting.get().map(|count| badge("badge warn", Page::Proposals, plural(count, "open proposal")));
     (role.map(|text| badge("badge", Page::Access, text)), proposals).into_any()
+}
+
+/// One that is folded stays so in this browser.
+fn group(heading: &'static str, links: Vec<AnyView>) -> AnyView {
+    if heading.is_empty() {
+        return view! { <div class="group">{links}</div> }.into_any();
+    }
+    let key = format!("{FOLDED_KEY}/{heading}");
+    let is_open = browser::stored(&key).is_none();
+    let remember = move |event| match event_target::<web_sys::Element>(&event).has_attribute("open") {
+        true => browser::forget(&key),
+        false => drop(browser::store(&key, "folded")),
+    };
+    view! {
+        <details class="group" open=is_open on:toggle=remember>
+            <summary>{heading}</summary>
+            {links}
+        </details>
+    }
+    .into_any()
 }
 
 fn link(label: &'static str, route: Route) -> AnyView {

@@ -1,9 +1,14 @@
 //! What the bridge and the page say to each other besides frames.
 
+use std::{cell::RefCell, collections::BTreeMap};
+
 use serde::{Deserialize, Serialize};
 
-use crate::client::Cause;
 pub use crate::effect::Role;
+use crate::{
+    client::{Cause, Error, Event, SieveLine},
+    records::sieve::{Order, Report},
+};
 
 /// A text message on a broker socket.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +20,65 @@ pub enum Control {
     Refused { correlation_id: i32, reason: String },
     /// Comes last.
     Error { cause: Cause, message: String },
+}
+
+impl Control {
+    /// What it means to a connection that has had its `Hello`.
+    fn into_event(self) -> Option<Event> {
+        Some(match self {
+            Self::Refused { correlation_id, reason } => Event::Refused { correlation_id, reason },
+            Self::Error { cause: cause @ Cause::Expiring, message } => {
+                Event::Closed(Error::unreachable(cause, message))
+            }
+            Self::Error { message, .. } => Event::Closed(Error::Lost(message)),
+            Self::Hello { .. } => return None,
+        })
+    }
+}
+
+/// The sieve's side of one socket to a bridge.
+pub struct Sieving {
+    send: Box<dyn Fn(String)>,
+    /// Each comes just before its reply.
+    reports: RefCell<BTreeMap<i32, Report>>,
+}
+
+impl Sieving {
+    /// The reports of searches that were cancelled are never taken.
+    const MAX_REPORTS: usize = 16;
+
+    /// `send` puts a text message on the socket, in order with its frames.
+    pub fn new(send: impl Fn(String) + 'static) -> Self {
+        Self { send: Box::new(send), reports: RefCell::default() }
+    }
+
+    /// Whether the bridge that said this first has a sieve.
+    pub fn is_offered(hello: &str) -> bool {
+        serde_json::from_str::<serde_json::Value>(hello).is_ok_and(|hello| hello["sieve"] == true)
+    }
+
+    /// Takes in a text message. A report is kept for its reply, and all else is the connection's business.
+    pub fn hear(&self, text: &str) -> Option<Event> {
+        let Ok(report) = serde_json::from_str::<Report>(text) else {
+            return serde_json::from_str::<Control>(text).ok()?.into_event();
+        };
+        let mut reports = self.reports.borrow_mut();
+        if reports.len() == Self::MAX_REPORTS {
+            reports.pop_first();
+        }
+        reports.insert(report.correlation_id, report);
+        None
+    }
+}
+
+impl SieveLine for Sieving {
+    fn order(&self, order: &Order) {
+        (self.send)(serde_json::to_string(order).unwrap_or_default());
+    }
+
+    fn take_report(&self, correlation_id: i32) -> Option<Report> {
+        self.reports.borrow_mut().remove(&correlation_id)
+    }
 }
 
 /// Who signs in to a cluster's brokers.
@@ -67,7 +131,7 @@ pub struct Welcome {
 pub struct User {
     pub name: String,
     /// By cluster.
-    pub roles: std::collections::BTreeMap<String, Role>,
+    pub roles: BTreeMap<String, Role>,
     /// False behind a proxy that signs people in itself.
     pub can_sign_out: bool,
 }

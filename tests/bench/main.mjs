@@ -8,14 +8,14 @@ import { address, eventually, file, listening, needed, output, port, root, serve
 import { request, socket } from "../support/sockets.mjs";
 import { bridge } from "./bridge.mjs";
 import { grants } from "./grants.mjs";
-import { afterClick, closeBrowser, fullJava, inTurn, median, pageMemory, painted, report, sampled, shell, timed, withPage } from "./measure.mjs";
+import { afterClick, apache, closeBrowser, fullJava, inTurn, median, pageMemory, painted, report, sampled, shell, timed, withPage } from "./measure.mjs";
 import { exporting, live, search } from "./records.mjs";
 import { subjects } from "./subjects.mjs";
 import { synthetic } from "./synthetic.mjs";
 import { table } from "./table.mjs";
+import { terminal } from "./terminal.mjs";
 import { history, watcher } from "./watch.mjs";
 
-const apache = (name, ...args) => timed(() => fullJava(`org.apache.kafka.tools.${name}`, "--bootstrap-server", address(), ...args));
 const TABLE = "main > .table tbody";
 
 const coldLoad = (url) => withPage(async (page) => (await page.goto(`${url}/c/default/topics`), painted(page, TABLE, /topic-0001/)));
@@ -126,7 +126,7 @@ async function soak() {
   });
 }
 
-const parts = { pages, lag, search, export: exporting, live, grants, decode, bridge, watcher, scale, table, subjects, judge, history, soak };
+const parts = { pages, lag, terminal, search, export: exporting, live, grants, decode, bridge, watcher, scale, table, subjects, judge, history, soak };
 for (const name of process.argv.slice(2)) await (parts[name] ?? assert.fail(`there is no part ${name}`))();
 await closeBrowser();
 stopAll();

@@ -1,7 +1,7 @@
 // What the benchmarks share.
 import { setTimeout as sleep } from "node:timers/promises";
 import { launch } from "puppeteer-core";
-import { needed, output, root } from "../support/processes.mjs";
+import { address, needed, output, root } from "../support/processes.mjs";
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
@@ -28,6 +28,8 @@ export async function fullJava(...args) {
   const libs = (await output(`${root}/scripts/kafka`, ["fetch", "4.4.0"])).trim();
   return output("java", ["-cp", `${libs}/*`, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", ...args]);
 }
+
+export const apache = (name, ...args) => timed(() => fullJava(`org.apache.kafka.tools.${name}`, "--bootstrap-server", address(), ...args));
 
 let browser;
 export const closeBrowser = () => browser?.close();

@@ -9,7 +9,7 @@ import { address, createTopic, eventually, file, java, listening, serve, tool } 
 import { afterClick, inTurn, longestTask, painted, report, sampled, shell, timed, withPage, withoutSampler } from "./measure.mjs";
 
 const LINK_BYTES_A_MS = 50e6 / 8 / 1000;
-const consume = (topic) => `kcat -C -e -q -b ${address()} -t ${topic} -X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000`;
+export const consume = (topic) => `kcat -C -e -q -b ${address()} -t ${topic} -X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000`;
 
 /** All connections share 50 Mbit/s towards the browser. */
 async function narrow(url) {

@@ -5,14 +5,11 @@ import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { choose, click, fill, follow, main, open, preview, rows, sees, shot } from "../support/browser.mjs";
 import { obstacles } from "../support/obstacles.mjs";
-import { address, createTopic, eventually, file, kafka, kcat, lines, needed, output, root, serve, tool, topics } from "../support/processes.mjs";
+import { address, createTopic, eventually, file, kafka, kcat, lines, root, serve, tool, topics } from "../support/processes.mjs";
 import { avro, registry } from "../support/registry.mjs";
+import { digests, other, otherKafka, otherTool } from "../support/second.mjs";
 
-const base = Number(needed("KAFKA_BASE_PORT")) + 100;
-const other = `127.0.0.1:${base + 12}`;
-const otherKafka = (verb) => output(`${root}/scripts/kafka`, [verb, "4.4.0"], { env: { KAFKA_BASE_PORT: `${base}`, KAFKA_EXTRA: "" } });
-const createOther = (topic, partitions) =>
-  output(`${root}/scripts/kafka`, ["java", "4.4.0", "org.apache.kafka.tools.TopicCommand", "--bootstrap-server", other, "--create", "--topic", topic, "--partitions", `${partitions}`]);
+const createOther = (topic, partitions) => otherTool("TopicCommand", "--create", "--topic", topic, "--partitions", `${partitions}`);
 const [here, there] = await Promise.all([registry("srfake"), registry("srfake"), otherKafka("start")]);
 after(() => otherKafka("stop"));
 
@@ -27,11 +24,6 @@ const at = (t, address, options) => open(t, address, { viewport: { width: 1280, 
 const asTheyAre = { Partitions: { option: "As they are" }, Timestamps: { option: "As they are" } };
 const read = async (topic, format, ...more) => (await kcat(["-C", "-t", topic, "-e", "-q", "-f", `${format}\n`, ...more])).split("\n").slice(0, -1);
 
-/** A digest of each partition's bytes as kcat reads them: offsets, times, keys, values and headers, with their lengths. */
-async function digests(broker, topic) {
-  const digest = (partition) => output("bash", ["-o", "pipefail", "-c", `kcat -b ${broker} -C -e -q -t ${topic} -p ${partition} -f '%o %T %K %k %S %s %h\\n' | cksum`]);
-  return Promise.all([0, 1, 2].map(digest));
-}
 
 async function killingNode3(dialog, count) {
   await click(dialog, "Apply");
@@ -53,7 +45,7 @@ test("a copy between two clusters is equal byte for byte, though the leader is k
   const record = (n) => Buffer.concat([Buffer.from(`${n % 7 ? `key-${n}` : ""}<key>`), randomBytes(n % 11 ? 2000 : 0), Buffer.from("<end>")]);
   const input = Buffer.concat(Array.from({ length: 24_000 }, (_, n) => record(n)));
   await kcat(["-P", "-t", "vault", "-K", "<key>", "-D", "<end>", "-Z", "-z", "lz4", "-H", "twice=1", "-H", "none", "-H", "twice=", "-X", "enable.idempotence=true"], input);
-  const original = await digests(address(), "vault");
+  const original = await digests(address(), "vault", 3);
   const count = (await read("vault", "%o")).length.toLocaleString("en");
 
   const page = await at(t, records("vault"), { tolerated: /WebSocket|404/ });
@@ -62,14 +54,14 @@ test("a copy between two clusters is equal byte for byte, though the leader is k
   await sees(dialog, new RegExp(`On other.*${count} records more`, "s"));
   await shot(page, "copy to another cluster");
   await killingNode3(dialog, count);
-  assert.deepEqual(await digests(other, "vault-copy"), original);
+  assert.deepEqual(await digests(other, "vault-copy", 3), original);
 
   await onThree("vault-restored");
   await follow(dialog, "See the records");
   await sees(main(page), /vault-copy.*100 records/s);
   await preview(page, "Copy or replay", { "To the cluster": { option: "default" }, Topic: "vault-restored", ...asTheyAre, Codec: { option: "lz4" }, "At most": "3000" });
   await killingNode3(dialog, count);
-  assert.deepEqual(await digests(address(), "vault-restored"), original);
+  assert.deepEqual(await digests(address(), "vault-restored", 3), original);
   await page.goto(`${url}/c/default/history`);
   await sees(main(page), /Copy vault-copy to vault-restored/);
 });

@@ -13,7 +13,7 @@ const PAGES = [
     "", "brokers", ...tabs("brokers/1", "log-dirs"), "topics", ...tabs("topics/orders", "configs", "groups", "acls", "producers"), "topics/orders/records", "topics/orders/records/0/0", "principals", "principals/User:erin",
     ...tabs("partitions", "reassignments"), "groups", "groups/nightly-report", ...tabs("transactions", "hanging"), ...tabs("acls", "by-principal", "check-access"),
     ...tabs("users", "quotas", "tokens"), ...tabs("cluster", "features", "default-configs", "client-metrics"), "versions", "history",
-    "timeline", "alerts", "audit", "find", "proposals", "access", "connect", "flow", "flow?topic=orders",
+    "timeline", "alerts", "audit", "find", "proposals", "access", "file", "compare", "compare?tab=clusters", "connect", "flow", "flow?topic=orders",
   ].map((page) => `c/default/${page}`),
   "lab", "lab/build", "lab/reference", "learn", "learn/frame",
 ];

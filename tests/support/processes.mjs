@@ -99,8 +99,8 @@ export function tool(name, ...args) {
   return output(script, ["java", "4.4.0", `org.apache.kafka.tools.${name}`, "--bootstrap-server", anyBroker(), ...args]);
 }
 
-// Only the newest test cluster has several brokers, and one test kills its first.
-const anyBroker = () => (needed("KAFKA_VERSION") === "4.4.0" ? `${address()},${address("plain", 2)}` : address());
+// Where there are several, one test kills the first.
+const anyBroker = () => (process.env.KAFKA_BROKERS > 1 ? `${address()},${address("plain", 2)}` : address());
 export const kcat = (args, input) => output("kcat", args.includes("-b") ? args : ["-b", anyBroker(), ...args], { input });
 export const overrides = (...entity) => tool("ConfigCommand", "--describe", ...entity);
 export const lines = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join("\n");

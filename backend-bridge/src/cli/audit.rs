@@ -1,11 +1,9 @@
 //! `kwire audit`.
 
 use std::{
-    cell::Cell,
     io::{self, IsTerminal, Write},
     ops::ControlFlow,
     path::PathBuf,
-    rc::Rc,
     time::Duration,
 };
 
@@ -64,16 +62,8 @@ impl Audit {
         };
         let baseline = self.baseline.as_ref().map(read).transpose()?;
 
-        // The first Ctrl-C lets the scratch topic be removed, and the second does not wait.
-        let interrupted = Rc::new(Cell::new(false));
-        let flag = interrupted.clone();
-        tokio::task::spawn_local(async move {
-            while tokio::signal::ctrl_c().await.is_ok() {
-                if flag.replace(true) {
-                    std::process::exit(130);
-                }
-            }
-        });
+        // The first Ctrl-C lets the scratch topic be removed.
+        let interrupted = super::change::interruption();
         let status = |line: &str| drop(io::stderr().is_terminal().then(|| write!(io::stderr(), "\r\x1b[K{line}")));
         let watch = |Progress { done, total, last }: Progress| {
             status(&format!("{done}/{total} {} v{}", last.api, last.version));

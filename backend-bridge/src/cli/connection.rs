@@ -29,13 +29,16 @@ pub struct Connection {
     /// A kwire.toml that lists clusters
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Use only this cluster of the kwire.toml
-    #[arg(long, value_name = "NAME", requires = "config")]
-    cluster: Option<String>,
+    /// Use only this cluster of the kwire.toml, or of the bridge
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
 }
 
 impl Connection {
     pub fn all(&self) -> Result<(ConfigFile, Watching, Services), Stop> {
+        if self.cluster.is_some() && self.config.is_none() {
+            return Err(Stop::Usage("--cluster needs --config FILE".into()));
+        }
         let read = self.config.as_deref().map(ConfigFile::read_whole).transpose();
         let (mut file, watching, mut services) = read.map_err(Stop::Usage)?.unwrap_or_default();
         if let Some(default) = self.default_cluster()? {
@@ -68,9 +71,25 @@ impl Connection {
     }
 
     pub fn one_with_services(&self) -> Result<(Cluster, Services), Stop> {
-        let (file, _, mut services) = self.all()?;
+        let (config, mut services) = self.only()?;
+        Ok((open(config, &mut services), services))
+    }
+
+    /// Another cluster of the config file than the one that the flags choose.
+    pub fn named(&self, name: &str) -> Result<(ClusterConfig, Services), Stop> {
+        if self.config.is_none() {
+            return Err(Stop::Usage(format!(
+                "{name:?} is not HOST:PORT, and a cluster's name needs --config or --via"
+            )));
+        }
+        let (config, cluster) = (self.config.clone(), Some(name.into()));
+        Self { config, cluster, bootstrap: None, command_config: None, personal: false, map: Vec::new() }.only()
+    }
+
+    pub fn only(&self) -> Result<(ClusterConfig, Services), Stop> {
+        let (file, _, services) = self.all()?;
         match <[_; 1]>::try_from(file.clusters) {
-            Ok([only]) => Ok((open(only, &mut services), services)),
+            Ok([only]) => Ok((only, services)),
             Err(none) if none.is_empty() => Err(Stop::Usage("give --bootstrap HOST:PORT, or --config FILE".into())),
             Err(many) => Err(Stop::Usage(format!("choose one with --cluster: {}", names(&many)))),
         }

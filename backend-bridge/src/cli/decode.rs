@@ -51,7 +51,7 @@ impl Decode {
             Opened::Session(session) => printer.session(&session)?,
             Opened::Bytes(bytes) => self.frames(&bytes, &mut printer)?,
         }
-        if printer.finish()? > 0 { Err(Stop::Findings) } else { Ok(()) }
+        if printer.finish()?.is_empty() { Ok(()) } else { Err(Stop::Findings) }
     }
 
     fn frames(&self, bytes: &[u8], printer: &mut Printer<impl Write>) -> Finished {
@@ -74,6 +74,26 @@ impl Decode {
         }
         Ok(())
     }
+}
+
+/// Frames as the command prints them, for a reader who has only so much room.
+pub struct Told {
+    pub text: String,
+    pub faults: Vec<String>,
+    pub is_cut: bool,
+}
+
+pub fn tell(input: &[u8], response: Option<Kind>, max_bytes: usize) -> Result<Told, Stop> {
+    let Opened::Bytes(bytes) = lab::open(input).map_err(Stop::Data)? else {
+        return Err(Stop::Usage("this is a whole conversation: give one frame".into()));
+    };
+    let mut out = io::Cursor::new(vec![0; max_bytes].into_boxed_slice());
+    let mut printer = Printer::new(&mut out, false);
+    let printed = Decode { request: false, response, json: false, file: PathBuf::new() }.frames(&bytes, &mut printer);
+    let (faults, length) = (printer.finish()?, out.position() as usize);
+    let is_cut = length == max_bytes;
+    printed.or_else(|stop| if is_cut { Ok(()) } else { Err(stop) })?;
+    Ok(Told { text: String::from_utf8_lossy(&out.get_ref()[..length]).into(), faults, is_cut })
 }
 
 fn only_fit(bytes: &[u8]) -> Result<Kind, Stop> {

@@ -7,14 +7,11 @@ use std::{
 
 use clap::{Args, ValueEnum};
 use kwire_shared::{
-    health::{Diagnosis, Report, Sample, Series, Severity, Trouble, diagnose},
+    health::{Diagnosis, Report, Severity, Trouble},
     units::{self, printable},
 };
 
-use super::{Finished, Stop, connection::Connection, print_json};
-use crate::{native::Reach, upstream::ConnectLink};
-
-const PERIOD: Duration = Duration::from_secs(5);
+use super::{Finished, Stop, print_json, target::Target, values};
 
 #[derive(Args)]
 pub struct Health {
@@ -22,13 +19,13 @@ pub struct Health {
     #[arg(long)]
     json: bool,
     /// Watch for this long first. A stuck consumer takes 40s to 100s to tell, and a slow one 100s or more
-    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = window)]
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = values::duration)]
     window: Duration,
     /// Exit with 1 for findings that are at least this severe
     #[arg(long, value_name = "SEVERITY", default_value = "critical")]
     fail_on: FailOn,
     #[command(flatten)]
-    connection: Connection,
+    target: Target,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -37,44 +34,26 @@ enum FailOn {
     Warning,
 }
 
-fn window(text: &str) -> Result<Duration, String> {
-    let has_unit = text.ends_with(char::is_alphabetic);
-    let ms = u64::try_from(units::parse_duration(text)?).ok().filter(|_| has_unit);
-    ms.map(Duration::from_millis).ok_or_else(|| "give it a unit, as in 30s".into())
-}
-
 impl Health {
     pub async fn run(self) -> Finished {
-        let (cluster, mut services) = self.connection.one_with_services()?;
-        let connect = ConnectLink::all(services.connect.remove(&cluster.config.name).unwrap_or_default())
-            .map_err(io::Error::other)?;
-        let (client, mut series, mut since) =
-            (Reach { cluster: cluster.into(), connect }.client(), Series::default(), None);
-        let Diagnosis { report, verdicts, .. } = loop {
-            let reader = client.begin("Check").retrying_for(Duration::from_secs(2));
-            let sample = Sample::read(&reader, series.suspects()).await;
-            sample.iter().for_each(|sample| series.add(sample, PERIOD.as_millis() as i64));
-            let snapshot = sample.as_ref().map(|sample| &sample.snapshot);
-            let now = client.now();
-            let watched = now - *since.get_or_insert(now);
-            if watched >= self.window || snapshot.is_err() {
-                break diagnose(snapshot, &series);
-            }
-            client.sleep(PERIOD.min(self.window - watched)).await;
-        };
-        let has_failed = report.fails_on(match self.fail_on {
+        let diagnosis = self.target.open().await?.health(self.window).await;
+        let has_failed = diagnosis.report.fails_on(match self.fail_on {
             FailOn::Critical => Severity::Critical,
             FailOn::Warning => Severity::Warning,
         });
-        let groups = verdicts.iter().map(|(id, it)| {
-            let Trouble { status, verdict, evidence, .. } = &it.main;
-            serde_json::json!({ "id": id, "status": status, "verdict": verdict, "evidence": evidence })
-        });
-        let mut json = serde_json::json!(report);
-        (json["version"], json["ok"], json["groups"]) = (1.into(), (!has_failed).into(), groups.collect());
-        let printed = if self.json { print_json(&json) } else { print(&report) };
+        let printed = if self.json { print_json(&as_json(&diagnosis, has_failed)) } else { print(&diagnosis.report) };
         if has_failed { Err(Stop::Findings) } else { Ok(printed?) }
     }
+}
+
+pub fn as_json(diagnosis: &Diagnosis, has_failed: bool) -> serde_json::Value {
+    let groups = diagnosis.verdicts.iter().map(|(id, it)| {
+        let Trouble { status, verdict, evidence, .. } = &it.main;
+        serde_json::json!({ "id": id, "status": status, "verdict": verdict, "evidence": evidence })
+    });
+    let mut json = serde_json::json!(diagnosis.report);
+    (json["version"], json["ok"], json["groups"]) = (1.into(), (!has_failed).into(), groups.collect());
+    json
 }
 
 fn print(report: &Report) -> io::Result<()> {

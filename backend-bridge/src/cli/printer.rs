@@ -20,10 +20,13 @@ use super::note;
 /// About this many bytes of frames are one thread's turn.
 const TURN_BYTES: usize = 128 << 10;
 
+const KEPT_FAULTS: usize = 10;
+
 pub struct Printer<W> {
     out: W,
     json: bool,
-    faults: usize,
+    /// The first of them.
+    faults: Vec<String>,
 }
 
 /// Frames in the JSON form, one on each line, and what was wrong with them.
@@ -63,11 +66,11 @@ impl Lines {
 
 impl<W: Write> Printer<W> {
     pub fn new(out: W, json: bool) -> Self {
-        Self { out, json, faults: 0 }
+        Self { out, json, faults: Vec::new() }
     }
 
-    /// Gives the number of faults.
-    pub fn finish(mut self) -> io::Result<usize> {
+    /// Gives the first faults.
+    pub fn finish(mut self) -> io::Result<Vec<String>> {
         self.out.flush().map(|()| self.faults)
     }
 
@@ -157,7 +160,7 @@ impl<W: Write> Printer<W> {
     }
 
     fn fault(&mut self, message: &str) -> io::Result<()> {
-        self.faults += 1;
+        self.faults.extend((self.faults.len() < KEPT_FAULTS).then(|| message.to_owned()));
         self.out.flush()?;
         note(&format!("kwire: {message}"));
         Ok(())

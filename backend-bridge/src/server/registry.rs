@@ -11,7 +11,7 @@ use axum::{
 };
 use kwire_shared::{
     bridge::Role,
-    client::{ERROR_CODE_HEADER, NOT_IN_REGISTRY},
+    client::{ERROR_CODE_HEADER, HttpReply},
     effect::{
         Demand, Thing,
         registry::{Endpoint, Method},
@@ -26,7 +26,7 @@ use crate::{
     config::RegistryAccess,
     http::{Reply, Unreachable},
     policy::Denial,
-    upstream::{Cluster, ServiceLink},
+    upstream::{Cluster, ServiceLink, registry_answer},
 };
 
 /// Registries take schemas of up to about 1 MiB, which grow when they are quoted.
@@ -142,28 +142,13 @@ fn outcome(reply: &Result<Reply, String>) -> (&'static str, Vec<String>) {
     }
 }
 
-/// The registry's JSON, or else a sentence. No page of its own is ever passed on.
-fn answer(method: Method, Reply { status, json }: Reply) -> Response {
-    let code = json.as_ref().and_then(|it| it["error_code"].as_i64());
-    let said = json.as_ref().and_then(|it| it["message"].as_str()).map_or(String::new(), |it| format!(": {it:.2000}"));
-    let refusal = match (status, json) {
-        (StatusCode::NO_CONTENT, _) => return Json(Value::Null).into_response(),
-        (StatusCode::OK, Some(json)) => return Json(json).into_response(),
-        (StatusCode::OK, None) => failed("did not answer with JSON of at most 10 MiB. Check its URL".into()),
-        (StatusCode::NOT_FOUND, Some(_)) => (status, format!("{NOT_IN_REGISTRY}\n")),
-        (StatusCode::NOT_FOUND, None) => {
-            (status, format!("the schema registry answered {status}, and not in JSON. Check its URL\n"))
-        }
-        (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
-            let (own, text) = failed(format!("answered {status}. Check the bridge's credentials for it"));
-            (if method == Method::Get { own } else { StatusCode::FORBIDDEN }, text)
-        }
-        _ if status.is_client_error() && method != Method::Get => {
-            (status, format!("the schema registry answered {status}{said}\n"))
-        }
-        _ => failed(format!("answered {status}{said}")),
-    };
-    (code.map(|code| [(ERROR_CODE_HEADER, code.to_string())]), refusal).into_response()
+fn answer(method: Method, reply: Reply) -> Response {
+    let HttpReply { status, code, body, .. } = registry_answer(method, reply);
+    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
+    if status.is_success() {
+        return ([(http::header::CONTENT_TYPE, "application/json")], body).into_response();
+    }
+    (code.map(|code| [(ERROR_CODE_HEADER, code.to_string())]), (status, body)).into_response()
 }
 
 pub fn bad(why: &str) -> Refusal {

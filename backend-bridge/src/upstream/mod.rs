@@ -23,7 +23,7 @@ use kwire_shared::{
     client::{Cause, Metadata, Target, handshake},
     effect::scope::TopicNames,
 };
-pub(crate) use service::ServiceLink;
+pub(crate) use service::{ServiceLink, registry_answer};
 pub use socket::{Conversation, Socket, hang_up, read_frame, write_frame};
 use tokio::time::{Instant, timeout};
 

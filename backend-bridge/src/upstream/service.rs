@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use kwire_shared::effect::registry::Method;
+use kwire_shared::{
+    client::{HttpReply, NOT_IN_REGISTRY},
+    effect::registry::Method,
+};
 use reqwest::StatusCode;
 use serde_json::Value;
 
@@ -86,4 +89,26 @@ impl ServiceLink {
         let token = token.map_err(|failure| format!("was not asked, since {}", failure.message))?;
         Ok(Some(format!("Bearer {}", token.text.reveal())))
     }
+}
+
+/// The registry's JSON, or else a sentence. No page of its own is ever passed on.
+pub fn registry_answer(method: Method, Reply { status, json }: Reply) -> HttpReply {
+    let code = json.as_ref().and_then(|it| it["error_code"].as_i64());
+    let said = json.as_ref().and_then(|it| it["message"].as_str()).map_or(String::new(), |it| format!(": {it:.2000}"));
+    let (own_status, why) = match (status, json) {
+        (StatusCode::NO_CONTENT, _) => return HttpReply::new(200, None, "null".into()),
+        (StatusCode::OK, Some(json)) => return HttpReply::new(200, None, json.to_string()),
+        (StatusCode::NOT_FOUND, Some(_)) => return HttpReply::new(404, code, format!("{NOT_IN_REGISTRY}\n")),
+        (StatusCode::OK, None) => {
+            (StatusCode::BAD_GATEWAY, "did not answer with JSON of at most 10 MiB. Check its URL".into())
+        }
+        (StatusCode::NOT_FOUND, None) => (status, format!("answered {status}, and not in JSON. Check its URL")),
+        (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
+            let own = if method == Method::Get { StatusCode::BAD_GATEWAY } else { StatusCode::FORBIDDEN };
+            (own, format!("answered {status}. Check the bridge's credentials for it"))
+        }
+        _ if status.is_client_error() && method != Method::Get => (status, format!("answered {status}{said}")),
+        _ => (StatusCode::BAD_GATEWAY, format!("answered {status}{said}")),
+    };
+    HttpReply::new(own_status.as_u16(), code, format!("the schema registry {why}\n"))
 }

@@ -76,7 +76,8 @@ fn dialog(cluster: Cluster) -> AnyView {
     let principals = pickers::all_principals();
     let places = Memo::new(move |_| {
         let place = |kind, name: &str, href| Place { kind, name: name.into(), href };
-        let mut places = Vec::from(NAVIGATION.map(|(label, page)| place("Page", label, cluster.href(page))));
+        let pages = NAVIGATION.iter().flat_map(|(_, pages)| *pages);
+        let mut places = Vec::from_iter(pages.map(|(label, page)| place("Page", label, cluster.href(page.clone()))));
         for (label, page, tab) in ACTIONS {
             let tab = router::with_param(cluster.href(page), "tab", tab);
             places.push(place("Action", label, router::with_param(tab, "do", &router::slug(label))));

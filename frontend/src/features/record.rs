@@ -11,7 +11,7 @@ use kwire_shared::{
         framing::Side,
         mask::is_marked,
         schema::{Question, Reply},
-        work::{AUTO, Format, REGISTRY, Setup},
+        work::{Format, REGISTRY, Setup},
     },
     text::path_segment,
     units,
@@ -70,12 +70,8 @@ impl Formats {
         (Self { chosen: chosen.unwrap_or_default(), configured: configured.unwrap_or_default() }, failure)
     }
 
-    /// A choice other than detection comes before the file.
     pub fn in_force(&self) -> [Format; 2] {
-        let is_detected = |format: &Format| ["", AUTO].contains(&format.name.as_str());
-        [0, 1].map(|side| {
-            if is_detected(&self.chosen[side]) { &self.configured[side] } else { &self.chosen[side] }.clone()
-        })
+        Format::in_force(&self.chosen, &self.configured)
     }
 }
 

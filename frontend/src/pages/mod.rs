@@ -7,7 +7,9 @@ mod audit_log;
 mod broker;
 mod brokers;
 mod cluster;
+mod compare;
 mod connect;
+mod file;
 mod find;
 mod flow;
 mod group;
@@ -75,6 +77,8 @@ pub fn inside(cluster: Cluster, page: Page) -> AnyView {
         }
         Page::Connect => lazy!(connect, (cluster: Cluster) => connect::list(cluster)),
         Page::Connector(id) => lazy!(connect, (cluster: Cluster, id: ConnectorId) => connect::one(cluster, id)),
+        Page::File => lazy!(files, (cluster: Cluster) => file::page(cluster)),
+        Page::Compare => lazy!(files, (cluster: Cluster) => compare::page(cluster)),
         Page::Flow => lazy!(connect, (cluster: Cluster) => flow::page(cluster)),
         Page::Principals => lazy!(admin, (cluster: Cluster) => principals::list(cluster)),
         Page::Principal(name) => lazy!(admin, (cluster: Cluster, name: String) => principals::page(cluster, &name)),

@@ -1,6 +1,6 @@
 //! The shared client over the bridge's WebSockets.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{rc::Rc, time::Duration};
 
 use bytes::Bytes;
 use futures::{
@@ -13,11 +13,10 @@ use gloo_net::{
     websocket::{Message, WebSocketError, futures::WebSocket},
 };
 use kwire_shared::{
-    bridge::{Auth, Control},
+    bridge::{Auth, Control, Sieving},
     client::{
         Cause, ERROR_CODE_HEADER, Error, Event, HttpReply, HttpRequest, Link, SieveLine, SievedLink, Target, Transport,
     },
-    records::sieve::{Order, Report},
 };
 
 use crate::platform::{browser, router};
@@ -25,41 +24,6 @@ use crate::platform::{browser, router};
 pub struct Bridge {
     pub cluster: String,
     pub connect_names: Vec<String>,
-}
-
-/// The text messages about the sieve on one socket.
-struct Sieving {
-    socket: web_sys::WebSocket,
-    /// Each comes just before its reply.
-    reports: RefCell<BTreeMap<i32, Report>>,
-}
-
-impl SieveLine for Sieving {
-    fn order(&self, order: &Order) {
-        // If the socket is closed, the Fetch that follows says so.
-        let _ = self.socket.send_with_str(&serde_json::to_string(order).unwrap_or_default());
-    }
-
-    fn take_report(&self, correlation_id: i32) -> Option<Report> {
-        self.reports.borrow_mut().remove(&correlation_id)
-    }
-}
-
-impl Sieving {
-    /// The reports of searches that were cancelled are never taken.
-    const MAX_REPORTS: usize = 16;
-
-    /// Gives whether the message was a report.
-    fn take_in(&self, message: &Result<Message, WebSocketError>) -> bool {
-        let Ok(Message::Text(text)) = message else { return false };
-        let Ok(report) = serde_json::from_str::<Report>(text) else { return false };
-        let mut reports = self.reports.borrow_mut();
-        if reports.len() == Self::MAX_REPORTS {
-            reports.pop_first();
-        }
-        reports.insert(report.correlation_id, report);
-        true
-    }
 }
 
 impl Transport for Bridge {
@@ -89,10 +53,10 @@ impl Transport for Bridge {
                     return Err(Error::unreachable(Cause::Bridge, "the bridge is of another version: reload the page"));
                 }
             };
-            let has_sieve = serde_json::from_str::<serde_json::Value>(&first).is_ok_and(|hello| hello["sieve"] == true);
-            let sieving = Rc::new(Sieving { socket: raw.clone(), reports: RefCell::default() });
-            let line = has_sieve.then(|| sieving.clone() as Rc<dyn SieveLine>);
-            let others = socket.filter(move |message| ready(!sieving.take_in(message)));
+            let own = raw.clone();
+            // If the socket is closed, the Fetch that follows says so.
+            let sieving = Rc::new(Sieving::new(move |order| drop(own.send_with_str(&order))));
+            let line = Sieving::is_offered(&first).then(|| sieving.clone() as Rc<dyn SieveLine>);
             let link = Link {
                 node,
                 needs_sign_in: auth == Auth::Personal,
@@ -100,7 +64,7 @@ impl Transport for Bridge {
                 frames: Box::pin(sink::unfold(raw, |raw, frame: Bytes| {
                     ready(raw.send_with_u8_array(&frame).map(|()| raw).map_err(drop))
                 })),
-                events: others.filter_map(|message| ready(event(message))).boxed_local(),
+                events: socket.filter_map(move |message| ready(event(message, &sieving))).boxed_local(),
             };
             Ok((link, line))
         })
@@ -140,19 +104,12 @@ impl Transport for Bridge {
     }
 }
 
-fn event(message: Result<Message, WebSocketError>) -> Option<Event> {
-    Some(match message {
-        Ok(Message::Bytes(frame)) => Event::Frame(frame.into()),
-        Ok(Message::Text(text)) => match serde_json::from_str(&text).ok()? {
-            Control::Refused { correlation_id, reason } => Event::Refused { correlation_id, reason },
-            Control::Error { cause: cause @ Cause::Expiring, message } => {
-                Event::Closed(Error::unreachable(cause, message))
-            }
-            Control::Error { message, .. } => Event::Closed(Error::Lost(message)),
-            Control::Hello { .. } => return None,
-        },
-        Err(_) => Event::Closed(Error::Lost("the connection to the bridge was lost".into())),
-    })
+fn event(message: Result<Message, WebSocketError>, sieving: &Sieving) -> Option<Event> {
+    match message {
+        Ok(Message::Bytes(frame)) => Some(Event::Frame(frame.into())),
+        Ok(Message::Text(text)) => sieving.hear(&text),
+        Err(_) => Some(Event::Closed(Error::Lost("the connection to the bridge was lost".into()))),
+    }
 }
 
 /// A browser does not say why a WebSocket was refused, so this asks.

@@ -57,6 +57,8 @@ pub enum Page {
     Versions,
     History,
     Proposals,
+    File,
+    Compare,
     AuditLog,
     Access,
     /// With a sentence that says why.
@@ -65,29 +67,44 @@ pub enum Page {
 
 const NO_SUCH_PAGE: &str = "There is no such page.";
 
-/// A cluster's navigation.
-pub const NAVIGATION: [(&str, Page); 21] = [
-    ("Overview", Page::Overview),
-    ("Timeline", Page::Timeline),
-    ("Alerts", Page::Alerts),
-    ("Brokers", Page::Brokers),
-    ("Topics", Page::Topics),
-    ("Follow a key", Page::Find),
-    ("Partitions", Page::Partitions),
-    ("Groups", Page::Groups),
-    ("Transactions", Page::Transactions),
-    ("Schemas", Page::Schemas),
-    ("Connect", Page::Connect),
-    ("Flow", Page::Flow),
-    ("Principals", Page::Principals),
-    ("ACLs", Page::Acls),
-    ("Users", Page::Users),
-    ("Cluster", Page::Cluster),
-    ("Versions", Page::Versions),
-    ("History", Page::History),
-    ("Proposals", Page::Proposals),
-    ("Audit log", Page::AuditLog),
-    ("My access", Page::Access),
+/// A cluster's navigation, under the heading of each group. The first has none.
+pub const NAVIGATION: [(&str, &[(&str, Page)]); 5] = [
+    ("", &[("Overview", Page::Overview), ("Timeline", Page::Timeline), ("Alerts", Page::Alerts)]),
+    (
+        "Data",
+        &[
+            ("Topics", Page::Topics),
+            ("Groups", Page::Groups),
+            ("Follow a key", Page::Find),
+            ("Schemas", Page::Schemas),
+            ("Connect", Page::Connect),
+            ("Flow", Page::Flow),
+        ],
+    ),
+    (
+        "Infrastructure",
+        &[
+            ("Brokers", Page::Brokers),
+            ("Partitions", Page::Partitions),
+            ("Transactions", Page::Transactions),
+            ("Cluster", Page::Cluster),
+            ("Versions", Page::Versions),
+        ],
+    ),
+    (
+        "Access",
+        &[("Principals", Page::Principals), ("ACLs", Page::Acls), ("Users", Page::Users), ("My access", Page::Access)],
+    ),
+    (
+        "Changes",
+        &[
+            ("History", Page::History),
+            ("Proposals", Page::Proposals),
+            ("Cluster file", Page::File),
+            ("Compare", Page::Compare),
+            ("Audit log", Page::AuditLog),
+        ],
+    ),
 ];
 
 impl Route {
@@ -178,6 +195,8 @@ impl Page {
             ["alerts"] => Self::Alerts,
             ["audit"] => Self::AuditLog,
             ["proposals"] => Self::Proposals,
+            ["file"] => Self::File,
+            ["compare"] => Self::Compare,
             ["access"] => Self::Access,
             _ => Self::NotFound(NO_SUCH_PAGE),
         }
@@ -229,6 +248,8 @@ impl Page {
             Self::Alerts => at(&["alerts"]),
             Self::AuditLog => at(&["audit"]),
             Self::Proposals => at(&["proposals"]),
+            Self::File => at(&["file"]),
+            Self::Compare => at(&["compare"]),
             Self::Access => at(&["access"]),
         }
     }

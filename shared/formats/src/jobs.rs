@@ -72,6 +72,10 @@ impl Engine {
                     found if found.is_cut() => too_large.push(raw.offset),
                     found => out.extend(files::csv_row(&found).bytes()),
                 },
+                Output::Decoded => match found.unwrap_or_else(|| self.decode(raw, chunk.partition)) {
+                    found if found.is_cut() => too_large.push(raw.offset),
+                    found => files::write_decoded_line(&mut out, &self.setup.topic, &found),
+                },
                 Output::Records { only } if is_copied(raw, chunk, only) => pack(&mut out, &record()),
                 _ => {}
             }

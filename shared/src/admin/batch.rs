@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Change, FollowUp, Outcome, Standing, command,
-    plan::{Draft, Item, Operation, Seen},
+    plan::{Draft, Item, Operation, Seen, why_nothing},
 };
 use crate::{
     client::{Client, Error},
@@ -105,6 +105,7 @@ impl Operation for Batch {
             let drafted = join_all(parts.iter_mut().map(|part| part.draft(&client))).await;
             for (part, draft) in parts.iter().zip(drafted) {
                 match draft {
+                    Ok(draft) if self.is_indivisible && !draft.left_out.is_empty() => return Err(why_nothing(draft)),
                     Ok(draft) => drafts.push(draft),
                     Err(error) if self.is_indivisible => return Err(error),
                     // That is not this part's fault, and each of the others would wait as long to find it out.

@@ -12,6 +12,7 @@ mod follow_up;
 pub mod groups;
 pub mod history;
 pub mod lag;
+pub mod layout;
 pub mod log_dirs;
 mod needs;
 pub mod offsets;

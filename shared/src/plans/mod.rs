@@ -1,9 +1,11 @@
 //! The runner, which applies plans for any host: it keeps their history, and sees through what they leave to do.
 
+mod saved;
 mod storage;
 
 use std::{cell::RefCell, cmp::Reverse, collections::BTreeSet, ops::ControlFlow};
 
+pub use saved::SavedPlan;
 pub use storage::{Storage, StorageError};
 
 use crate::{

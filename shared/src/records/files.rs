@@ -1,10 +1,10 @@
 //! Records in files: JSON Lines, which loses nothing and can be produced again, and CSV, which is for reading.
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{json, value::RawValue};
 
-pub use super::import::{LineReader, import_records, read_json_lines};
-use super::{Data, Found, Header, Record, Status, import::headers_from_json};
+pub use super::import::{LineReader, MAX_LIST_BYTES, import_records, list_as_lines, read_json_lines};
+use super::{Data, Decoded, Found, Header, Record, Status, import::headers_from_json};
 use crate::{sheet::cell, units};
 
 pub(super) const VERSION: u32 = 1;
@@ -23,6 +23,35 @@ struct Line<'a> {
     headers: &'a [Header],
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decoded: Option<Shown<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Shown<'a> {
+    key: Option<Text<'a>>,
+    value: Option<Text<'a>>,
+    key_format: &'a str,
+    value_format: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<&'a str>,
+}
+
+/// JSON stays as it is written, so that no number is rounded.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Text<'a> {
+    Json(Box<RawValue>),
+    Other(&'a str),
+}
+
+impl<'a> Text<'a> {
+    fn of(decoded: &'a Decoded) -> Self {
+        // JSON has line breaks only between its tokens.
+        let json = decoded.is_json.then(|| RawValue::from_string(decoded.text.replace(['\n', '\r'], " ")).ok());
+        json.flatten().map_or(Self::Other(&decoded.text), Self::Json)
+    }
 }
 
 /// The export that loses nothing, with one record on each line.
@@ -34,9 +63,25 @@ pub fn json_lines<'a>(topic: &str, found: impl Iterator<Item = &'a Found>) -> St
 
 /// Appends one line of [`json_lines`].
 pub fn write_json_line(out: &mut Vec<u8>, topic: &str, record: &Record) {
+    write_line(out, topic, record, None);
+}
+
+/// As [`write_json_line`], with the key and the value as they are shown under `decoded`.
+pub fn write_decoded_line(out: &mut Vec<u8>, topic: &str, Found { record, key, value }: &Found) {
+    let shown = Shown {
+        key: record.key.as_ref().map(|_| Text::of(key)),
+        value: record.value.as_ref().map(|_| Text::of(value)),
+        key_format: &key.format,
+        value_format: &value.format,
+        problem: value.problem.as_deref().or(key.problem.as_deref()),
+    };
+    write_line(out, topic, record, Some(shown));
+}
+
+fn write_line(out: &mut Vec<u8>, topic: &str, record: &Record, decoded: Option<Shown>) {
     let &Record { partition, offset, timestamp, ref key, ref value, ref headers, status } = record;
     let status = Some(status).filter(|&status| status != Status::Data);
-    let line = Line { version: VERSION, topic, partition, offset, timestamp, key, value, headers, status };
+    let line = Line { version: VERSION, topic, partition, offset, timestamp, key, value, headers, status, decoded };
     // Neither these types nor a vector can fail.
     let _ = serde_json::to_writer(&mut *out, &line);
     out.push(b'\n');

@@ -32,6 +32,9 @@ struct Line<'a> {
     _offset: IgnoredAny,
     #[serde(default, rename = "broker")]
     _broker: IgnoredAny,
+    /// How its bytes were shown. The bytes are what is written.
+    #[serde(default, rename = "decoded")]
+    _decoded: IgnoredAny,
 }
 
 /// The line with which an export says that it is not whole.
@@ -71,9 +74,7 @@ pub fn read_json_lines(text: &str) -> Result<Vec<NewRecord>, String> {
 /// Aborted records and markers are left out. A key or value that is other JSON than a string is taken as written.
 pub fn import_records(text: &str) -> Result<Imported<Vec<NewRecord>>, String> {
     let (unit, entries): (_, Vec<(usize, &str)>) = if text.trim_start().starts_with('[') {
-        let list: Vec<&RawValue> =
-            serde_json::from_str(text).map_err(|error| format!("this is not a list of records: {error}"))?;
-        ("record", (1..).zip(list.into_iter().map(RawValue::get)).collect())
+        ("record", (1..).zip(list(text)?.into_iter().map(RawValue::get)).collect())
     } else {
         ("line", (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).collect())
     };
@@ -81,6 +82,26 @@ pub fn import_records(text: &str) -> Result<Imported<Vec<NewRecord>>, String> {
     let read = |(number, json): (usize, &str)| passed.read(json).map_err(|why| format!("{unit} {number}: {why}"));
     let records = entries.into_iter().map(read).filter_map(Result::transpose).collect::<Result<_, _>>()?;
     Ok(Imported { value: records, notes: passed.notes(unit) })
+}
+
+/// A JSON list of records is read whole. JSON Lines may be of any size.
+pub const MAX_LIST_BYTES: u64 = 256 << 20;
+
+/// One JSON list of records as JSON Lines.
+pub fn list_as_lines(bytes: &[u8]) -> Result<String, String> {
+    if bytes.len() as u64 > MAX_LIST_BYTES {
+        return Err(format!(
+            "a list has at most {} MiB. A larger file needs one record on each line",
+            MAX_LIST_BYTES >> 20
+        ));
+    }
+    let text = crate::text::read(bytes).map_err(|error| error.to_string())?;
+    // JSON has line breaks only between its tokens.
+    Ok(list(&text)?.into_iter().map(|record| record.get().replace('\n', " ") + "\n").collect())
+}
+
+fn list(text: &str) -> Result<Vec<&RawValue>, String> {
+    serde_json::from_str(text).map_err(|error| format!("this is not a list of records: {error}"))
 }
 
 /// Reads JSON Lines piece by piece, so that a file of any size takes the memory of one piece.

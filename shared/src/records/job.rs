@@ -43,6 +43,8 @@ pub enum Output {
     },
     /// All records are added to the engine's profile, whatever the search.
     Profile,
+    /// JSON Lines in which each record also has its key and its value as they are shown.
+    Decoded,
 }
 
 /// The answer to a [`Job`].

@@ -26,6 +26,14 @@ pub struct Format {
     pub message: String,
 }
 
+impl Format {
+    /// Of the key and of the value. A choice other than detection comes before what `kwire.toml` says.
+    pub fn in_force(chosen: &[Self; 2], configured: &[Self; 2]) -> [Self; 2] {
+        let is_detected = |format: &Self| ["", AUTO].contains(&format.name.as_str());
+        [0, 1].map(|side| if is_detected(&chosen[side]) { &configured[side] } else { &chosen[side] }.clone())
+    }
+}
+
 /// How a topic's records are decoded and filtered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {

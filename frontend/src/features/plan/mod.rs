@@ -182,6 +182,7 @@ impl Dialog {
             {plan.warnings.iter().map(|warning| notice("warn", warning)).collect_view()}
             {self.form.get_value().study.map(|study| untrack(&*study))}
             {steps::details(&plan)}
+            {handouts::saving(self.run.cluster, plan.clone())}
             {self.confirming(plan.clone())}
         }
         .into_any()

@@ -40,6 +40,7 @@ use crate::{
         trouble::problem,
         writes::{self, last_write},
     },
+    platform::router,
     state::{
         cluster::Cluster,
         field::{Choice, Field},
@@ -124,10 +125,17 @@ pub fn page(cluster: Cluster, name: &str) -> AnyView {
     let button =
         |label, class, needs, form: Callback<(), Form>| subject_button(cluster, label, class, needs, rights, form);
     let delete = move || Form::of(DeleteTopic::new(name())).then(cluster.href(Page::Topics));
+    let comparing = router::with_param(cluster.href(Page::Compare), "topic", &name());
     let buttons = [
         button("Add partitions", "", AddPartitions::needs(), (move || add_partitions(name(), count())).into()),
         change_button(cluster, "Reassign", "", Reassign::needs(), move || reassign::form(cluster, &name())),
         button("Copy settings", "", SetConfigs::needs(ConfigResource::TOPIC), (move || copy_settings(name())).into()),
+        view! {
+            <a class="button" href=comparing>
+                "Compare"
+            </a>
+        }
+        .into_any(),
         button("Delete records", "danger", DeleteRecords::needs(), (move || delete_records(name())).into()),
         button("Delete topic", "danger", DeleteTopic::needs(), delete.into()),
     ];

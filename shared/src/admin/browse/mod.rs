@@ -8,6 +8,7 @@ mod page;
 mod pass;
 mod search;
 mod stock;
+mod stretch;
 mod window;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ use bytes::Bytes;
 pub use oddity::Oddity;
 pub use one::one;
 pub use pass::{Pass, Piece, Processor, Tally, sieve_of};
+pub use stretch::{Bounds, Stretch};
 
 use self::page::Direction;
 use super::{fetch::Ranges, offsets};

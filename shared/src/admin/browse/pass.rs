@@ -106,6 +106,18 @@ impl Pass {
         }
     }
 
+    /// For ranges that have no end. All partitions are open at once, since none would ever give up its turn.
+    pub(super) fn following(
+        client: &Client,
+        topic: &str,
+        ranges: Ranges,
+        isolation: Isolation,
+        output: Output,
+    ) -> Self {
+        let sweep = Sweep::new(client, topic, ranges, isolation, partition_bytes(client));
+        Self { sweep, ..Self::new(client, topic, Ranges::new(), isolation, output) }
+    }
+
     /// As of the last pieces.
     pub fn tally(&self) -> &Tally {
         &self.tally
@@ -145,7 +157,7 @@ impl Pass {
 
         let mut unread = self.sweep.remaining().clone();
         unread.extend(self.fetched.iter().rev().map(|it| (it.chunk.partition, it.chunk.offsets.clone())));
-        self.tally.remaining = span(&unread) + span(&self.waiting);
+        self.tally.remaining = span(&unread).saturating_add(span(&self.waiting));
         self.tally.trouble = self.sweep.trouble();
         self.tally.given_up.append(&mut self.sweep.given_up);
         self.tally.gaps.extend(self.sweep.notes.drain(..).filter(|note| !self.tally.given_up.contains(note)));

@@ -4,7 +4,7 @@ mod alter;
 mod edit;
 mod risks;
 mod set;
-mod values;
+pub(super) mod values;
 
 use std::collections::BTreeMap;
 

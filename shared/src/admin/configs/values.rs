@@ -20,7 +20,7 @@ pub fn parse_lines(lines: &str) -> Result<BTreeMap<String, String>, Error> {
 }
 
 /// Turns `7d` or `1 GiB` into the number that a broker takes, where the key is of that kind.
-pub(super) fn plain(key: &str, value: &str) -> Result<String, Error> {
+pub(in crate::admin) fn plain(key: &str, value: &str) -> Result<String, Error> {
     let has_unit = value.starts_with(|it: char| it.is_ascii_digit()) && value.ends_with(char::is_alphabetic);
     let parsed = match key.rsplit('.').next() {
         Some("ms") if has_unit => units::parse_duration(value),
@@ -31,8 +31,21 @@ pub(super) fn plain(key: &str, value: &str) -> Result<String, Error> {
     parsed.map(|number| number.to_string()).or_else(|reason| invalid(format!("{key}: {reason}")))
 }
 
+/// The other way round, where a unit says the number exactly.
+pub(in crate::admin) fn with_unit(key: &str, value: &str) -> String {
+    let units: &[(&str, i64)] = match key.rsplit('.').next() {
+        Some("ms") => &[("d", 86_400_000), ("h", 3_600_000), ("min", 60_000), ("s", 1000)],
+        Some("bytes") => &[("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)],
+        _ => &[],
+    };
+    let number = value.parse::<i64>().ok().filter(|&number| number > 0);
+    let fitting =
+        number.and_then(|number| units.iter().find(|(_, size)| number % size == 0).map(|unit| (number, unit)));
+    fitting.map_or(value.into(), |(number, (unit, size))| format!("{}{unit}", number / size))
+}
+
 /// Brokers tidy a value before they show it again.
-pub(super) fn same(a: &str, b: &str) -> bool {
+pub(in crate::admin) fn same(a: &str, b: &str) -> bool {
     let tidy = |text: &str| text.replace(' ', "").to_lowercase();
     let as_fraction = |text: &str| text.trim().parse::<f64>().ok().filter(|number| number.abs() < 1e15);
     tidy(a) == tidy(b) || as_fraction(a).is_some_and(|a| Some(a) == as_fraction(b))

@@ -66,7 +66,7 @@ pub async fn describe_listed(client: &Client, listing: &Listing) -> Answers<Stri
     groups
 }
 
-pub(super) async fn describe_one(client: &Client, id: &str) -> Result<Group, Error> {
+pub(crate) async fn describe_one(client: &Client, id: &str) -> Result<Group, Error> {
     describe(client, [id.to_owned()]).await.remove(id).unwrap_or(Err(Error::Missing))
 }
 

@@ -16,6 +16,7 @@ mod streams;
 use std::collections::BTreeMap;
 
 pub use delete::DeleteGroups;
+pub(crate) use describe::describe_one;
 pub(super) use describe::{DescribeClassic, DescribeConsumer};
 pub use describe::{Group, Member, describe, describe_listed};
 pub use file::{import_offsets, read_offsets, write_offsets};

@@ -12,6 +12,7 @@ use super::{DeleteOffsets, GroupKind, describe::describe_one, scope, share, writ
 use crate::{
     admin::{
         Batch, Change, Needs, Step,
+        browse::Start,
         lag::{self, Commits},
         offsets,
         plan::{self, Draft, Fact, Operation, invalid, sent},
@@ -46,6 +47,17 @@ pub struct ResetOffsets {
     to: ResetTo,
     kind: GroupKind,
     offsets: Vec<(Partition, i64)>,
+}
+
+impl From<Start> for ResetTo {
+    fn from(start: Start) -> Self {
+        match start {
+            Start::Oldest => Self::Earliest,
+            Start::Newest => Self::Latest,
+            Start::Offset(offset) => Self::Offset(offset),
+            Start::Time(unix_ms) => Self::Time(unix_ms),
+        }
+    }
 }
 
 impl ResetOffsets {

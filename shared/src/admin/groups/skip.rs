@@ -1,16 +1,20 @@
 //! Moving a group past a record that it cannot get through.
 
+use std::ops::ControlFlow;
+
 use serde::{Deserialize, Serialize};
 
 use super::{ResetOffsets, ResetTo};
 use crate::{
     admin::{
-        Batch, Change, Needs, lag,
+        Batch, Change, Needs,
+        fetch::Sweep,
+        lag, offsets,
         plan::{Draft, Item, Operation, invalid},
         produce::Produce,
     },
     client::{Client, Error, Partition},
-    records::{Codec, Found, Header, NewRecord, Status},
+    records::{self, Codec, Found, Header, Isolation, NewRecord, Status},
     units::{count, plural},
 };
 
@@ -37,6 +41,40 @@ impl SkipRecords {
         let group = group.into();
         let reset = ResetOffsets::new(&group, "", ResetTo::Exactly(vec![(partition.clone(), last.saturating_add(1))]));
         Self { group, partition, commit, last, copied_to: None, reset }
+    }
+
+    /// For the next records that the group would read. Markers and aborted records do not count.
+    pub async fn next(client: &Client, group: &str, partition: Partition, records: usize) -> Result<Self, Error> {
+        let commits =
+            lag::commits(client, [group.to_owned()]).await.into_values().next().unwrap_or(Err(Error::Missing))?;
+        let Some(&commit) = commits.get(&partition) else {
+            return invalid(format!("{group} has no offset in {partition}"));
+        };
+        let readable = offsets::readable(client, [partition.clone()], Isolation::Committed).await;
+        let extent = readable.into_values().next().unwrap_or(Err(Error::Missing))?;
+        let ranges = [(partition.index, commit.max(extent.start)..extent.end)].into();
+        let (mut sweep, mut found, mut last) =
+            (Sweep::new(client, &partition.topic, ranges, Isolation::Committed, 1 << 20), 0, commit);
+        while found < records
+            && let Some(chunks) = sweep.next().await
+        {
+            for (chunk, batches) in chunks {
+                let problems = records::read(&batches, &chunk, |record| {
+                    if record.status == Status::Data {
+                        (found, last) = (found + 1, record.offset);
+                    }
+                    if found < records { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                });
+                sweep.notes.extend(problems);
+            }
+        }
+        match sweep.notes.first() {
+            Some(problem) => invalid(format!("its records cannot be counted, so reset the offset instead: {problem}")),
+            None if found < records.max(1) => {
+                invalid(format!("{group} has {} left in {partition}", plural(found, "record")))
+            }
+            None => Ok(Self::new(group, partition, commit, last)),
+        }
     }
 
     /// First copies what is skipped to a dead-letter topic, and moves the offset only if that succeeds. `read` has to

@@ -205,4 +205,5 @@ changes!(
     connect::ControlConnector,
     connect::DeleteConnector,
     connect::SetConnectorOffsets,
+    topics::CreateTopics,
 );

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use kafka_protocol::messages::{
     CreateTopicsRequest, CreateTopicsResponse,
     create_topics_request::{CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig},
+    create_topics_response::CreatableTopicResult,
 };
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,7 @@ use crate::{
         configs::{self, Config},
         plan::{Draft, Item, Operation, invalid},
     },
-    client::{Answers, Call, Client, Error, Route, Speaks, text},
+    client::{Answers, Call, Client, Error, Route, Speaks, Topic, text},
     schema::{ApiKey, ConfigResource, ConfigSource},
     units::plural,
 };
@@ -70,38 +71,32 @@ impl CreateTopic {
         Self { like: Some(topic.into()), ..self }
     }
 
-    async fn imitate(&mut self, client: &Client, name: &str) -> Result<(), Error> {
-        let model = client.topic(name).await?;
-        self.partitions.get_or_insert(model.partitions.len() as i32);
-        self.replication_factor.get_or_insert(*super::replication_factor(&model).start() as i16);
-        for config in configs::describe(client, ConfigResource::TOPIC, name).await? {
-            if let (ConfigSource::TOPIC, Some(value), false) =
-                (config.source, config.value, config.name.ends_with("throttled.replicas"))
-            {
-                self.configs.entry(config.name).or_insert(value);
-            }
-        }
-        Ok(())
+    /// Takes values as brokers do.
+    pub(in crate::admin) fn with(mut self, configs: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.configs.extend(configs);
+        self
     }
-}
 
-impl Operation for CreateTopic {
-    async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
-        super::check_name(&self.name)?;
-        if let Some(model) = self.like.take() {
-            self.imitate(client, &model).await?;
-        }
-        if let Some(first) = self.assignment.first() {
-            (self.partitions, self.replication_factor) = (Some(self.assignment.len() as i32), Some(first.len() as i16));
-        }
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// About how many records the controller writes for it.
+    pub(super) fn metadata_records(&self) -> usize {
+        const HIGH_DEFAULT: i32 = 100;
+        1 + self.configs.len() + self.partitions.unwrap_or(HIGH_DEFAULT).max(0) as usize
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
         if self.partitions.is_some_and(|count| count < 1) || self.replication_factor.is_some_and(|count| count < 1) {
-            return Err(Error::Invalid("a topic has at least one partition and one replica".into()));
+            return invalid("a topic has at least one partition and one replica");
         }
-        let checked = match super::can_validate(client).await? {
-            true => client.run_one(&Self { validate_only: true, ..self.clone() }, ()).await,
-            false => Ok((-1, -1)),
-        };
-        let (partitions, replicas) = checked.map_err(|error| match error {
+        super::check_name(&self.name)
+    }
+
+    /// `checked` is the broker's answer, if it was asked.
+    pub(super) fn told(&self, checked: Option<Result<(i32, i16), Error>>, brokers: usize) -> Result<Draft, Error> {
+        let (partitions, replicas) = checked.unwrap_or(Ok((-1, -1))).map_err(|error| match error {
             Error::Unsupported { .. } if self.speaks().versions.min == 4 => {
                 Error::Invalid(format!("give the partitions and the replication factor: taking the default {error}"))
             }
@@ -138,7 +133,7 @@ impl Operation for CreateTopic {
         let replicas = i64::from(self.replication_factor.unwrap_or(replicas));
         let least = self.configs.get("min.insync.replicas").and_then(|it| it.parse().ok()).filter(|_| replicas > 0);
         let mut warnings = Vec::from_iter(least.and_then(|least| configs::min_isr_warning(least, replicas)));
-        if replicas == 1 && client.metadata(Some(&[])).await?.brokers.len() > 1 {
+        if replicas == 1 && brokers > 1 {
             warnings.push("With one replica, a restart takes a partition offline, and a lost disk loses it.".into());
         }
         Ok(Draft {
@@ -150,6 +145,60 @@ impl Operation for CreateTopic {
         })
     }
 
+    pub(super) fn creatable(&self) -> CreatableTopic {
+        let configs = (self.configs.iter())
+            .map(|(key, value)| CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value))));
+        let assignments = (0..).zip(&self.assignment).map(|(index, ids)| {
+            CreatableReplicaAssignment::default()
+                .with_partition_index(index)
+                .with_broker_ids(ids.iter().map(|&id| id.into()).collect())
+        });
+        let is_counted = self.assignment.is_empty();
+        CreatableTopic::default()
+            .with_assignments(assignments.collect())
+            .with_name(text(&self.name))
+            .with_num_partitions(self.partitions.filter(|_| is_counted).unwrap_or(-1))
+            .with_replication_factor(self.replication_factor.filter(|_| is_counted).unwrap_or(-1))
+            .with_configs(configs.collect())
+    }
+
+    pub(super) fn is_made(&self, topic: &Topic) -> bool {
+        let is_whole = self.partitions.is_none_or(|count| topic.partitions.len() == count as usize);
+        is_whole && topic.partitions.iter().all(|state| state.leader.is_some())
+    }
+
+    async fn imitate(&mut self, client: &Client, name: &str) -> Result<(), Error> {
+        let model = client.topic(name).await?;
+        self.partitions.get_or_insert(model.partitions.len() as i32);
+        self.replication_factor.get_or_insert(*super::replication_factor(&model).start() as i16);
+        for config in configs::describe(client, ConfigResource::TOPIC, name).await? {
+            if let (ConfigSource::TOPIC, Some(value), false) =
+                (config.source, config.value, config.name.ends_with("throttled.replicas"))
+            {
+                self.configs.entry(config.name).or_insert(value);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Operation for CreateTopic {
+    async fn draft(&mut self, client: &Client) -> Result<Draft, Error> {
+        super::check_name(&self.name)?;
+        if let Some(model) = self.like.take() {
+            self.imitate(client, &model).await?;
+        }
+        if let Some(first) = self.assignment.first() {
+            (self.partitions, self.replication_factor) = (Some(self.assignment.len() as i32), Some(first.len() as i16));
+        }
+        self.check()?;
+        let checked = match super::can_validate(client).await? {
+            true => Some(client.run_one(&Self { validate_only: true, ..self.clone() }, ()).await),
+            false => None,
+        };
+        self.told(checked, client.metadata(Some(&[])).await?.brokers.len())
+    }
+
     fn items(&self) -> Vec<Item> {
         vec![Item::named(&self.name)]
     }
@@ -159,9 +208,7 @@ impl Operation for CreateTopic {
     }
 
     async fn holds(&self, client: &Client) -> Result<Vec<bool>, Error> {
-        let topic = client.topic(&self.name).await?;
-        let is_whole = self.partitions.is_none_or(|count| topic.partitions.len() == count as usize);
-        Ok(vec![is_whole && topic.partitions.iter().all(|state| state.leader.is_some())])
+        Ok(vec![self.is_made(&*client.topic(&self.name).await?)])
     }
 }
 
@@ -182,32 +229,16 @@ impl Call for CreateTopic {
     }
 
     fn request(&self, _: &[()], _: i16, client: &Client) -> CreateTopicsRequest {
-        let configs = (self.configs.iter())
-            .map(|(key, value)| CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value))));
-        let assignments = (0..).zip(&self.assignment).map(|(index, ids)| {
-            CreatableReplicaAssignment::default()
-                .with_partition_index(index)
-                .with_broker_ids(ids.iter().map(|&id| id.into()).collect())
-        });
-        let is_counted = self.assignment.is_empty();
-        let topic = CreatableTopic::default()
-            .with_assignments(assignments.collect())
-            .with_name(text(&self.name))
-            .with_num_partitions(self.partitions.filter(|_| is_counted).unwrap_or(-1))
-            .with_replication_factor(self.replication_factor.filter(|_| is_counted).unwrap_or(-1))
-            .with_configs(configs.collect());
-        let request = CreateTopicsRequest::default().with_topics(vec![topic]);
+        let request = CreateTopicsRequest::default().with_topics(vec![self.creatable()]);
         request.with_timeout_ms(client.timeout_ms()).with_validate_only(self.validate_only)
     }
 
     fn read(&self, _: &[()], reply: CreateTopicsResponse, _: i16) -> Result<Answers<(), (i32, i16)>, Error> {
-        let results = reply.topics.iter().map(|it| {
-            (
-                (),
-                Error::check(it.error_code, it.error_message.as_deref())
-                    .map(|()| (it.num_partitions, it.replication_factor)),
-            )
-        });
-        Ok(results.collect())
+        Ok(reply.topics.iter().map(|result| ((), settled(result))).collect())
     }
+}
+
+pub(super) fn settled(result: &CreatableTopicResult) -> Result<(i32, i16), Error> {
+    Error::check(result.error_code, result.error_message.as_deref())?;
+    Ok((result.num_partitions, result.replication_factor))
 }

@@ -2,6 +2,7 @@
 
 mod add_partitions;
 mod create;
+mod create_many;
 mod delete;
 mod delete_records;
 mod readers;
@@ -11,6 +12,7 @@ use std::ops::RangeInclusive;
 
 pub use add_partitions::AddPartitions;
 pub use create::CreateTopic;
+pub use create_many::CreateTopics;
 pub use delete::DeleteTopic;
 pub use delete_records::DeleteRecords;
 pub use readers::{Reader, Readers};
