@@ -13,7 +13,7 @@ const ORDER = {
   "frontend/src/platform": "browser files router transport worker",
   "frontend/src/state": "task route period field form storage cluster rights query stored team sampler site lab",
   "frontend/src/components": "cell diff input json lazy table",
-  "frontend/src/features": `session trouble pickers listing keeping owners masks range mute findings chart cells writes status connectors flow record search calls buttons inspector conversation drawer map
+  "frontend/src/features": `session trouble pickers listing keeping owners masks range mute findings chart cells writes status connectors flow record search calls buttons inspector conversation sequence drawer map
     matrix acls brokers configs passwords quotas offsets producers reassign palette plan timeline forecasts sign_in unfinished`,
 };
 /** Its children import none of each other. */

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { address, eventually, file, listening, needed, output, port, root, serve, start, stopAll } from "../support/processes.mjs";
 import { request, socket } from "../support/sockets.mjs";
 import { bridge } from "./bridge.mjs";
+import { conversation } from "./conversation.mjs";
 import { grants } from "./grants.mjs";
 import { afterClick, apache, closeBrowser, fullJava, inTurn, median, pageMemory, painted, report, sampled, shell, timed, withPage } from "./measure.mjs";
 import { exporting, live, search } from "./records.mjs";
@@ -126,7 +127,7 @@ async function soak() {
   });
 }
 
-const parts = { pages, lag, terminal, search, export: exporting, live, grants, decode, bridge, watcher, scale, table, subjects, judge, history, soak };
+const parts = { pages, lag, terminal, search, export: exporting, live, grants, decode, bridge, watcher, scale, table, subjects, conversation, judge, history, soak };
 for (const name of process.argv.slice(2)) await (parts[name] ?? assert.fail(`there is no part ${name}`))();
 await closeBrowser();
 stopAll();

@@ -94,6 +94,8 @@ test("the audit runs in the page, after its warning, and a finding opens its fra
   await sees(main(page), /Broker 1, with the versions of Kafka 4\.4: 1 finding, \d{3} conform/);
   await page.locator(".session tbody tr", { hasText: "trailing bytes" }).click();
   await sees(page.locator(".exchange"), /ListGroups v2 response.*found 3 more bytes/s);
+  await page.reload();
+  await sees(main(page), /This is the report of .*1 finding, \d{3} conform/s);
 });
 
 test("under a cap, the audit finds nothing false and capabilities are not denied", async (t) => {

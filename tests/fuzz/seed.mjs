@@ -19,10 +19,16 @@ for (const line of read("shared/tests/vectors/kafka-4.4.0.jsonl").toString().tri
     seed("policy", frame);
   }
   seed("frames", Buffer.concat([Buffer.from([key, version, direction === "request" ? 0 : 1]), frame.subarray(4)]));
-  if (count % 20 === 0) [hex, frame.toString("base64"), `[${[...frame]}]`, line].forEach((text) => seed("hex", text));
+  if (direction !== "request") seed("replies", Buffer.concat([Buffer.from([key, version, 1]), frame.subarray(4)]));
+  if (count % 21 === 0) [hex, frame.toString("base64"), `[${[...frame]}]`, line].forEach((text) => seed("hex", text));
 }
 seed("hex", "00000000  00 00 00 0a 00 12 00 00  00 00 00 01 ff ff        |..............|\n0000000e\n");
 seed("hex", read("assets/lessons/batches.jsonl"));
+for (const line of read("assets/lessons/batches.jsonl").toString().trim().split("\n").slice(1)) {
+  const { request, reply } = JSON.parse(line);
+  seed("replies", Buffer.from(`${request.slice(10, 12)}${request.slice(14, 16)}01${reply.slice(8)}`, "hex"));
+}
+seed("layouts", read("shared/tests/files/cluster.yaml"));
 seed("captures", read("tests/offline/kcat.pcapng"));
 
 const record = Buffer.from("16000000026b02760202680101", "hex");

@@ -5,7 +5,8 @@ import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { extname } from "node:path";
 import { test } from "node:test";
-import { click, field, fill, follow, main, open, sees, shot } from "../support/browser.mjs";
+import { choose, click, field, fill, follow, main, open, sees, shot } from "../support/browser.mjs";
+import { longCapture } from "../support/captures.mjs";
 import { eventually, file, freePort, kwire, listening, root, serve } from "../support/processes.mjs";
 
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
@@ -185,4 +186,70 @@ test("a cut reply, a whole packet and frames in a row are taken for what they ar
   await upload(page, file("broken.jsonl", '{"kwire":"session","version":1}\n{'));
   await page.getByRole("alert").waitFor();
   assert.equal(await page.locator(".session").count(), 0);
+});
+
+test("a conversation is drawn as a diagram that folds what is idle, and an arrow leads to its bytes", async (t) => {
+  const page = await open(t, urlOf("lab"));
+  await upload(page, lessonFile("rebalances.jsonl"));
+  await sees(page.locator(".faults"), /2 findings\s+The group packers rebalanced\s+The group sorters rebalanced/);
+  await click(page, "Diagram");
+  const diagram = page.locator(".sequence");
+  await sees(diagram, /packer-1\s+packer-2\s+sorter-1\s+sorter-2\s+broker 3\s+broker 1.*1 heartbeat.*The group is rebalancing/s);
+  await diagram.getByRole("button", { name: /The group is rebalancing/ }).click();
+  await sees(field(page, "body.errorCode"), /REBALANCE_IN_PROGRESS/);
+  await shot(page, "diagram");
+  await page.getByLabel("Fold heartbeats and empty fetches").uncheck();
+  await eventually(async () => assert.doesNotMatch(await diagram.innerText(), /1 heartbeat/));
+  await choose(page, "Client", "sorter-2 on 127.0.0.1");
+  await sees(diagram.locator(".heads"), /^sorter-2\s+broker 1$/);
+});
+
+test("a capture of 100,000 exchanges draws only what is in view, and its last arrow can be reached", async (t) => {
+  const page = await open(t, urlOf("lab"));
+  await upload(page, longCapture(100_000));
+  await sees(page.locator(".session"), /100,000 exchanges/);
+  await click(page, "Diagram");
+  await page.locator(".sequence .scroller").evaluate((it) => it.scrollTo(0, it.scrollHeight));
+  await page.locator(".sequence .line", { hasText: ":39.999" }).last().click();
+  await sees(field(page, "header.correlationId"), /99999/);
+  assert((await page.locator(".session *").count()) < 400);
+});
+
+test("an answer and a draft outlast a reload, a secret does not, and codes have names", async (t) => {
+  const page = await open(t, urlOf("learn/shares"), { tolerated: /404/ });
+  const { solution } = JSON.parse(readFileSync(lessonFile("shares.json"))).steps[4].exercise;
+  await follow(page, "5. Give a record back");
+  await fill(page, "Your bytes", ["", "# \\x00", solution[0].slice(1), ...solution.slice(1)].join("\n"));
+  await click(page, "Check");
+  await sees(page.locator(".exercise [role=alert]"), /line 3: there are \d+ hex digits/);
+  await fill(page, "Your bytes", ["# not \\x00", ...solution].join("\n"));
+  await page.reload();
+  await click(page, "Check");
+  await sees(page.getByRole("navigation", { name: "Steps" }), /Give a record back\s+✓/);
+  await page.getByText("The whole conversation").click();
+  await sees(page.locator(".sequence"), /Join workers.*Lend me records/s);
+  await page.goto(urlOf("learn/nope"));
+  await sees(main(page), /There is no such lesson/);
+
+  await page.goto(urlOf("lab/build"));
+  await choose(page, "API", "DescribeAcls");
+  await sees(page.locator(".fields"), /3\sRead, 4\sWrite/);
+  await fill(page, "operation", "read");
+  await sees(field(page, "body.operation"), /3.*Read/s);
+  await page.reload();
+  await sees(field(page, "body.operation"), /3.*Read/s);
+  await choose(page, "API", "SaslAuthenticate");
+  await fill(page, "authBytes", "736563726574");
+  await eventually(async () => assert.deepEqual(await page.evaluate(() => Object.keys(sessionStorage)), []));
+});
+
+test("a link's frame takes the place of the text and the error that were there", async (t) => {
+  const page = await open(t, urlOf("lab"));
+  await click(page, "Try an example");
+  const link = await copied(page, "Copy link");
+  await fill(page, "Bytes to inspect", "00 0g");
+  await page.getByRole("alert").waitFor();
+  await page.goto(link);
+  await sees(field(page, "body.topics[0].name"), /orders/);
+  assert.deepEqual([await page.getByRole("alert").count(), await page.getByLabel("Bytes to inspect").inputValue()], [0, ""]);
 });

@@ -14,7 +14,7 @@ use kwire_shared::{
     wire::{self, Form, Kind},
 };
 
-use super::{Finished, Stop, printer::Printer};
+use super::{Finished, Stop, explain::explain, printer::Printer};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
@@ -29,6 +29,9 @@ pub struct Decode {
     /// Print the JSON form, one frame on each line
     #[arg(long)]
     json: bool,
+    /// Read a capture or a session for its faults, and give latency by API. The status is 1 if there is a finding
+    #[arg(long, conflicts_with_all = ["request", "response"])]
+    explain: bool,
     /// Raw bytes, hex or base64, a pcap or pcapng capture, or a saved session, of at most 1 GiB. "-" is standard input
     file: PathBuf,
 }
@@ -47,6 +50,11 @@ impl Decode {
                 return Err(Stop::Usage(
                     "a capture or a session says what each frame is: leave out --request and --response".into(),
                 ));
+            }
+            Opened::Session(session) if self.explain => return explain(session, self.json),
+            Opened::Bytes(bytes) if self.explain => {
+                let lone = || Stop::Usage("--explain needs a conversation: give a capture or a session".into());
+                return explain(framing::conversation(&bytes).ok_or_else(lone)?, self.json);
             }
             Opened::Session(session) => printer.session(&session)?,
             Opened::Bytes(bytes) => self.frames(&bytes, &mut printer)?,
@@ -89,7 +97,8 @@ pub fn tell(input: &[u8], response: Option<Kind>, max_bytes: usize) -> Result<To
     };
     let mut out = io::Cursor::new(vec![0; max_bytes].into_boxed_slice());
     let mut printer = Printer::new(&mut out, false);
-    let printed = Decode { request: false, response, json: false, file: PathBuf::new() }.frames(&bytes, &mut printer);
+    let printed = Decode { request: false, response, json: false, explain: false, file: PathBuf::new() }
+        .frames(&bytes, &mut printer);
     let (faults, length) = (printer.finish()?, out.position() as usize);
     let is_cut = length == max_bytes;
     printed.or_else(|stop| if is_cut { Ok(()) } else { Err(stop) })?;

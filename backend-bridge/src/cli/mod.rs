@@ -7,6 +7,7 @@ mod connection;
 mod consume;
 mod decode;
 mod doctor;
+mod explain;
 mod groups;
 mod health;
 mod history;

@@ -29,7 +29,7 @@ pub struct Session {
 
 enum Way {
     Direct(Arc<FileFormats>),
-    Via { remote: Remote, access: Option<Access>, is_watched: bool },
+    Via { remote: Remote, access: Option<Box<Access>>, is_watched: bool },
 }
 
 impl Session {
@@ -53,7 +53,7 @@ impl Session {
             client: remote.client(greeting.connect.get(&name).cloned().unwrap_or_default()),
             is_read_only: info.is_some_and(|it| it.read_only),
             has_registry: info.is_some_and(|it| it.registry),
-            way: Way::Via { remote, access: greeting.access.get(&name).cloned(), is_watched },
+            way: Way::Via { remote, access: greeting.access.get(&name).cloned().map(Box::new), is_watched },
             name,
         }
     }

@@ -38,9 +38,13 @@ pub fn row(key: impl ToString, entry: &Entry, more: Option<Cell>) -> Arc<Row> {
     let last = [
         Cell::size(entry.request().0.len() as i64),
         entry.reply().map_or(Cell::text("no reply").class("missing"), |(reply, _)| Cell::size(reply.len() as i64)),
-        latency_us.map_or_else(Cell::none, |us| Cell::text(format!("{:.1} ms", us as f64 / 1000.0)).order(us)),
+        took(latency_us),
     ];
     Row::new(key, first.into_iter().chain(more).chain(last).collect())
+}
+
+pub fn took(us: Option<i64>) -> Cell {
+    us.map_or_else(Cell::none, |us| Cell::text(format!("{:.1} ms", us as f64 / 1000.0)).order(us))
 }
 
 pub fn exchange(exchange: &Exchange) -> AnyView {

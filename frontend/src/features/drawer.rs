@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kwire_shared::{
     client::{Action, Exchange, HttpExchange},
     effect::scope,
-    lab::{Entry, Session},
+    lab::{Entry, Session, conversation::Conversation},
     units,
 };
 use leptos::{ev, prelude::*};
@@ -18,7 +18,7 @@ use crate::{
         table::{Column, Table},
         tabs,
     },
-    features::{calls::calls, conversation},
+    features::{calls::calls, conversation, sequence},
     platform::browser,
     state::cluster::Cluster,
 };
@@ -28,7 +28,7 @@ type Exchanges = Signal<Vec<(String, Arc<Exchange>)>>;
 
 #[component]
 pub fn Drawer(cluster: Cluster) -> impl IntoView {
-    let (is_listing, scope) = (RwSignal::new(false), RwSignal::new(0));
+    let (is_listing, scope, is_diagram) = (RwSignal::new(false), RwSignal::new(0), RwSignal::new(false));
     let is_open = Memo::new(move |_| is_listing.get() || cluster.inspected.read().is_some());
     let exchanges = Signal::derive(move || exchanges(cluster, scope.get() == 0));
     let close = move || {
@@ -36,7 +36,7 @@ pub fn Drawer(cluster: Cluster) -> impl IntoView {
         cluster.inspected.set(None);
     };
     let escape = window_event_listener(ev::keydown, move |event| {
-        if event.key() == "Escape" && cluster.dialog.read_untracked().is_none() {
+        if event.key() == "Escape" && !matches!(document().query_selector("dialog[open]"), Ok(Some(_))) {
             close();
         }
     });
@@ -49,10 +49,11 @@ pub fn Drawer(cluster: Cluster) -> impl IntoView {
         format!("{}, {}{others}", units::plural(exchanges.len(), "exchange"), units::size(bytes))
     };
     let content = move || {
-        lazy!(tools, (cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>, is_listing: RwSignal<bool>) => {
+        lazy!(tools, (cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>, is_listing: RwSignal<bool>, is_diagram: RwSignal<bool>) => {
             move || match cluster.inspected.get() {
                 Some(exchange) => untrack(|| opened(cluster, &exchange, exchanges, is_listing)),
-                None => list(cluster, exchanges, scope),
+                None if is_diagram.get() => untrack(|| diagram(cluster, exchanges, scope, is_diagram)),
+                None => list(cluster, exchanges, scope, is_diagram),
             }
         })
     };
@@ -91,7 +92,7 @@ fn exchanges(cluster: Cluster, only_this_page: bool) -> Vec<(String, Arc<Exchang
     actions.flat_map(|action| action.exchanges()).enumerate().map(|(place, it)| (format!("#{place}"), it)).collect()
 }
 
-fn list(cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>) -> AnyView {
+fn list(cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>, is_diagram: RwSignal<bool>) -> AnyView {
     let row =
         |(key, it): &(String, Arc<Exchange>)| conversation::row(key, &Entry::from(&**it), Some(Cell::text(&it.action)));
     let rows = Signal::derive(move || Some(exchanges.read().iter().map(row).collect()));
@@ -107,13 +108,34 @@ fn list(cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>) -> AnyVi
     view! {
         {calls(Signal::derive(move || service_calls(cluster)))}
         <Table noun="exchange" prefix="wire-" columns rows empty="Nothing has been sent yet." pick=pick>
-            {tabs(vec!["This page".into(), "Everything".into()], scope.into(), move |index| scope.set(index))}
+            {switches(scope, is_diagram)}
             <button class="small" on:click=save>
                 "Save session"
             </button>
         </Table>
     }
     .into_any()
+}
+
+fn diagram(cluster: Cluster, exchanges: Exchanges, scope: RwSignal<usize>, is_diagram: RwSignal<bool>) -> AnyView {
+    let shown = Memo::new_with_compare(move |_| exchanges.get(), |_, _| true);
+    let entries = move || shown.read().iter().map(|(_, it)| Entry::from(&**it)).collect();
+    let talk = Memo::new_with_compare(move |_| Arc::new(Conversation::new(entries())), |_, _| true);
+    let pick = move |place: usize| cluster.inspected.set(shown.read_untracked().get(place).map(|it| it.1.clone()));
+    view! {
+        <div class="actions">{switches(scope, is_diagram)}</div>
+        {sequence::diagram(talk.into(), Signal::stored(None), Callback::new(pick))}
+    }
+    .into_any()
+}
+
+fn switches(scope: RwSignal<usize>, is_diagram: RwSignal<bool>) -> impl IntoView {
+    view! {
+        {tabs(vec!["This page".into(), "Everything".into()], scope.into(), move |index| scope.set(index))}
+        <button class="small" on:click=move |_| is_diagram.update(|it| *it = !*it)>
+            {move || if is_diagram.get() { "As a list" } else { "As a diagram" }}
+        </button>
+    }
 }
 
 fn opened(cluster: Cluster, exchange: &Exchange, exchanges: Exchanges, is_listing: RwSignal<bool>) -> AnyView {

@@ -32,6 +32,7 @@ pub mod range;
 pub mod reassign;
 pub mod record;
 pub mod search;
+pub mod sequence;
 pub mod session;
 pub mod sign_in;
 pub mod status;

@@ -13,8 +13,8 @@ use kwire_shared::{
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    components::{Heading, notice, sentence},
-    features::inspector::Inspector,
+    components::{Heading, not_found, notice, sentence},
+    features::{inspector::Inspector, sequence},
     platform::{
         browser::{self, Failure},
         router,
@@ -25,7 +25,7 @@ use crate::{
 pub fn contents() -> AnyView {
     let lessons = loaded(async {
         let names: Vec<String> = browser::fetch_json(&browser::site_file("lessons/index.json")).await?;
-        Ok(join_all(names.into_iter().map(async |name| (read(&name).await, name))).await)
+        Ok(join_all(names.into_iter().map(|name| async { (read(&name).await, name) })).await)
     });
     let card = |(number, (lesson, name)): (usize, &(Result<Lesson, Failure>, String))| match lesson {
         Err(problem) => notice("bad", sentence(problem)),
@@ -77,16 +77,29 @@ pub fn lesson(name: &str) -> AnyView {
         let href = move |index: usize| {
             router::with_param(Route::Lesson(name.get_value()).href(), "step", &(index + 1).to_string())
         };
+        let marks = Trigger::new();
         let link = |(place, step): (usize, &Step)| {
+            let mark = move || {
+                marks.track();
+                is_solved(&name.read_value(), place).then(|| {
+                    view! {
+                        <span class="solved" title="Solved">
+                            " ✓"
+                        </span>
+                    }
+                })
+            };
             view! {
                 <a href=href(place) aria-current=move || (index.get() == place).then_some("step")>
                     {place + 1}
                     ". "
                     {step.title.clone()}
+                    {mark}
                 </a>
             }
         };
         let links = loaded.1.steps.iter().enumerate().map(link).collect_view();
+        let whole = sequence::folded("The whole conversation", loaded.0.entries.clone());
         let next = move || match index.get() + 1 {
             next if next < count => view! {
                 <a class="button primary" href=href(next)>
@@ -108,15 +121,16 @@ pub fn lesson(name: &str) -> AnyView {
             </nav>
             {move || {
                 let index = index.get();
-                untrack(|| step(&loaded.1.steps[index], &loaded.0, name.get_value(), index))
+                untrack(|| step(&loaded.1.steps[index], &loaded.0, name.get_value(), index, marks))
             }}
+            {whole}
             <p class="footnote">{recorded}</p>
         }
         .into_any()
     })
 }
 
-fn step(step: &Step, session: &Session, lesson: String, index: usize) -> AnyView {
+fn step(step: &Step, session: &Session, lesson: String, index: usize, marks: Trigger) -> AnyView {
     let paragraph = |text: &String| {
         let parts = text.split('`').enumerate().map(|(place, part)| match place % 2 {
             0 => part.to_owned().into_any(),
@@ -136,21 +150,24 @@ fn step(step: &Step, session: &Session, lesson: String, index: usize) -> AnyView
             <h2>{step.title.clone()}</h2>
             {step.text.iter().map(paragraph).collect_view()}
         </div>
-        {step.exercise.clone().map(|it| exercise(it, lesson, index))}
+        {step.exercise.clone().map(|it| exercise(it, lesson, index, marks))}
         {step.show.clone().map(shown)}
     }
     .into_any()
 }
 
-fn exercise(exercise: Exercise, lesson: String, index: usize) -> AnyView {
+fn exercise(exercise: Exercise, lesson: String, index: usize, marks: Trigger) -> AnyView {
     let (start, solution) = (exercise.start.join("\n"), exercise.solution.join("\n"));
     let rows = exercise.solution.len().max(exercise.start.len()) + 1;
-    let (answer, verdict) = (RwSignal::new(start.clone()), RwSignal::new(None));
+    let answer_key = format!("kwire.answer.v1/{lesson}/{index}");
+    let (answer, verdict) = (RwSignal::new(browser::stored(&answer_key).unwrap_or(start.clone())), RwSignal::new(None));
+    Effect::watch(move || answer.get(), move |text, _, _| drop(browser::store(&answer_key, text)), false);
     let exercise = StoredValue::new(exercise);
     let check = move |_| {
         let marked = exercise.read_value().mark(&answer.read_untracked());
         if marked.is_ok() {
             let _ = browser::store(&progress_key(&lesson, index), "solved");
+            marks.notify();
         }
         verdict.set(Some(marked));
     };
@@ -223,6 +240,9 @@ fn when_loaded<T: Send + Sync + 'static>(
 ) -> AnyView {
     let content = move || match loaded.get() {
         None => view! { <p class="muted">"Loading…"</p> }.into_any(),
+        Some(Err(Failure::Status { url, status: 404 })) if !url.ends_with("index.json") => {
+            not_found("There is no such lesson.")
+        }
         Some(Err(problem)) => notice("bad", sentence(problem)),
         Some(Ok(content)) => untrack(|| show(content)),
     };

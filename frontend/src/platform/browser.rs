@@ -135,6 +135,20 @@ pub fn forget(key: &str) {
     }
 }
 
+/// What this tab has kept. It outlasts a reload, and goes when the tab is closed.
+pub fn in_tab(key: &str) -> Option<String> {
+    window().session_storage().ok()??.get_item(key).ok()?
+}
+
+/// What does not fit is forgotten, so that an older value never stands for it.
+pub fn keep_in_tab(key: &str, value: Option<&str>) {
+    if let Ok(Some(storage)) = window().session_storage()
+        && value.is_none_or(|value| storage.set_item(key, value).is_err())
+    {
+        let _ = storage.remove_item(key);
+    }
+}
+
 /// The text of a file, which has to be UTF-8 or say what else it is.
 pub async fn read_text(file: File) -> Result<String, Failure> {
     let name = file.name();

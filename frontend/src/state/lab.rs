@@ -18,6 +18,8 @@ pub struct Lab {
     pub dropped: RwSignal<usize>,
     /// The row of the session that is open, by its key.
     pub opened: RwSignal<Option<(String, Entry)>>,
+    /// Which view of the session is shown.
+    pub tab: RwSignal<usize>,
     pub pasted: RwSignal<String>,
     /// The builder's request. Its body is null until the builder is first opened.
     pub draft: RwSignal<Form>,
@@ -31,6 +33,7 @@ impl Lab {
             session: RwSignal::default(),
             dropped: RwSignal::default(),
             opened: RwSignal::default(),
+            tab: RwSignal::default(),
             pasted: RwSignal::default(),
             draft: RwSignal::new(Form::new(first_request, 1, serde_json::Value::Null)),
         }

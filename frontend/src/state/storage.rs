@@ -20,12 +20,16 @@ pub struct Viewer {
 impl Viewer {
     /// `kind` ends in its version, as in `kwire.plans.v1`.
     pub fn slot(self, kind: &str, about: &str) -> Slot {
+        Slot { key: self.key(kind, about), shared_key: format!("{kind}/{about}") }
+    }
+
+    pub fn key(self, kind: &str, about: &str) -> String {
         let names = [self.person.get_value(), self.principal.get_untracked()];
         let owner = match names {
             [None, None] => String::new(),
             names => names.map(|name| format!("@{}", path_segment(&name.unwrap_or_default()))).concat(),
         };
-        Slot { key: format!("{kind}{owner}/{about}"), shared_key: format!("{kind}/{about}") }
+        format!("{kind}{owner}/{about}")
     }
 }
 

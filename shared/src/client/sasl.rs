@@ -110,8 +110,10 @@ impl Credentials {
 pub struct Steps {
     pub(super) mechanism: &'static str,
     pub(super) first: Vec<u8>,
-    pub(super) answer: Box<dyn FnMut(&[u8]) -> Answer + Send>,
+    pub(super) answer: Answering,
 }
+
+type Answering = Box<dyn FnMut(&[u8]) -> Answer + Send>;
 
 /// What to send for a broker's challenge, or `None` once signed in.
 pub type Answer = Result<Option<Vec<u8>>, String>;

@@ -18,13 +18,14 @@ pub fn read(input: &[u8]) -> Read {
         return Ok(input.to_vec());
     }
     let text = text::read(input).map_err(|error| error.to_string())?;
-    let text = text.trim_matches(|it: char| it.is_whitespace() || it == '\u{1a}');
+    // Empty lines at the start are kept, so that lines have the numbers that the reader sees.
+    let text = text.trim_end_matches(|it: char| it.is_whitespace() || it == '\u{1a}');
     let bytes = match dump(text) {
         Some(bytes) => bytes?,
-        None if text.starts_with('{') && text.contains("\"api\"") => {
+        None if text.trim_start().starts_with('{') && text.contains("\"api\"") => {
             return Err("this is a frame's JSON form: encode it to get its bytes".into());
         }
-        None if text.contains("\\x") || text.contains("\\0") => escaped(text)?,
+        None if text.lines().any(has_escape) => escaped(text)?,
         None => listed(&without_comments(text))?,
     };
     if bytes.is_empty() { Err("there are no bytes in it".into()) } else { Ok(bytes) }
@@ -85,6 +86,12 @@ fn dump(text: &str) -> Option<Read> {
     Some(read.map(|()| bytes))
 }
 
+/// A `#` begins a comment, unless a quote before it has opened a string.
+fn has_escape(line: &str) -> bool {
+    let code = line.split_once('#').map(|it| it.0).filter(|code| !code.contains(['"', '\''])).unwrap_or(line);
+    code.contains("\\x") || code.contains("\\0")
+}
+
 /// A string literal of Python, Go, Rust or C, in which other characters stand for themselves.
 fn escaped(text: &str) -> Read {
     let mut bytes = Vec::new();
@@ -124,7 +131,7 @@ fn without_comments(text: &str) -> String {
     let lines = code
         .lines()
         .filter_map(|line| line.split('#').next()?.split(" //").next())
-        .filter(|line| !line.starts_with("// "));
+        .map(|line| if line.starts_with("// ") { "" } else { line });
     lines.flat_map(|line| [line, "\n"]).collect()
 }
 
@@ -151,7 +158,10 @@ fn listed(text: &str) -> Read {
     let joined: String = tokens.iter().map(padded).collect();
     // A frame begins with zero bytes, so in hex it begins with "0", and in base64 with "A".
     if joined.starts_with('0') || joined.bytes().all(|it| it.is_ascii_hexdigit()) {
-        return digits(&joined.replace('-', ""));
+        return digits(&joined.replace('-', "")).map_err(|problem| match faulty_line(text) {
+            Some(number) => format!("line {number}: {problem}"),
+            None => problem,
+        });
     }
     let engine = GeneralPurpose::new(
         &STANDARD,
@@ -162,6 +172,13 @@ fn listed(text: &str) -> Read {
         .ok()
         .filter(|_| !text.trim().contains(' '))
         .ok_or_else(|| format!("{:.20?} is neither hex nor base64", tokens[0]))
+}
+
+/// Of several lines of hex, the first that is not whole bytes.
+fn faulty_line(text: &str) -> Option<usize> {
+    let is_bytes = |word: &str| unprefixed(word).is_some() || digits(word).is_ok();
+    let place = text.lines().position(|line| !line.split_whitespace().all(is_bytes))?;
+    text.trim().contains('\n').then_some(place + 1)
 }
 
 fn unprefixed(token: &str) -> Option<&str> {

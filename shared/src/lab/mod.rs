@@ -2,6 +2,7 @@
 
 pub mod capture;
 pub mod compare;
+pub mod conversation;
 pub mod explain;
 pub mod framing;
 pub mod input;

@@ -37,29 +37,7 @@ pub fn name(tree: &Tree, id: NodeId, api: &Api) -> Option<String> {
             Some(Codec::of(number).map_or_else(|error| error, |codec| format!("compression: {}", codec.name())))
         }
         "requestApiKey" | "apiKey" => Some(Api::by_key(number as i16).map_or("unknown API", |api| api.name).into()),
-        "resourceType" | "resourceTypeFilter" if api.name.ends_with("Acls") => of(ResourceType::NAMES),
-        "resourceType" | "resourceTypes" => of(ConfigResource::NAMES),
-        "patternType" | "patternTypeFilter" | "resourcePatternType" => of(PatternType::NAMES),
-        "operation" => of(Operation::NAMES),
-        "permissionType" => of(Permission::NAMES),
-        "configSource" | "source" => of(ConfigSource::NAMES),
-        "configOperation" => of(&[(0, "set"), (1, "delete"), (2, "append"), (3, "subtract")]),
-        "configType" => {
-            let types = ["unknown", "boolean", "string", "int", "short", "long", "double", "list", "class", "password"];
-            types.get(usize::try_from(number).ok()?).map(|&name| name.into())
-        }
-        "acks" => of(&[(-1, "all in-sync replicas"), (0, "no reply"), (1, "the leader alone")]),
-        "isolationLevel" => of(&[(0, "read_uncommitted"), (1, "read_committed")]),
-        "keyType" => of(&[(0, "group"), (1, "transaction"), (2, "share")]),
-        "electionType" => of(&[(0, "preferred"), (1, "unclean")]),
-        "endpointType" => of(&[(1, "brokers"), (2, "controllers")]),
-        "mechanism" => of(&[(1, "SCRAM-SHA-256"), (2, "SCRAM-SHA-512")]),
-        "matchType" => of(&[(0, "exact name"), (1, "the default"), (2, "any name")]),
-        "memberType" => of(&[(-1, "unknown"), (0, "classic"), (1, "consumer")]),
-        "upgradeType" => of(&[(1, "upgrade"), (2, "safe downgrade"), (3, "unsafe downgrade")]),
-        "acknowledgeTypes" => of(&[(0, "gap"), (1, "accept"), (2, "release"), (3, "reject"), (4, "renew")]),
-        "replicaId" => of(&[(-1, "a client")]),
-        "committedOffset" => of(&[(-1, "no commit")]),
+        _ if let codes @ [_, ..] = codes(api, field) => of(codes),
         "timestamp"
             if number < 0 && api.name == "ListOffsets" && tree.child(tree.parent(id)?, "errorCode").is_none() =>
         {
@@ -83,6 +61,44 @@ pub fn name(tree: &Tree, id: NodeId, api: &Api) -> Option<String> {
         _ if field.ends_with("Ms") && number >= 1000 => Some(units::duration(number)),
         _ if (field.ends_with("Bytes") || field == "partitionSize") && number >= 1024 => Some(units::size(number)),
         _ => None,
+    }
+}
+
+/// The values of a field that have names. Empty for most fields.
+pub fn codes(api: &Api, field: &str) -> &'static [(i8, &'static str)] {
+    match field {
+        "resourceType" | "resourceTypeFilter" if api.name.ends_with("Acls") => ResourceType::NAMES,
+        "resourceType" | "resourceTypes" => ConfigResource::NAMES,
+        "patternType" | "patternTypeFilter" | "resourcePatternType" => PatternType::NAMES,
+        "operation" => Operation::NAMES,
+        "permissionType" => Permission::NAMES,
+        "configSource" | "source" => ConfigSource::NAMES,
+        "configOperation" => &[(0, "set"), (1, "delete"), (2, "append"), (3, "subtract")],
+        "configType" => &[
+            (0, "unknown"),
+            (1, "boolean"),
+            (2, "string"),
+            (3, "int"),
+            (4, "short"),
+            (5, "long"),
+            (6, "double"),
+            (7, "list"),
+            (8, "class"),
+            (9, "password"),
+        ],
+        "acks" => &[(-1, "all in-sync replicas"), (0, "no reply"), (1, "the leader alone")],
+        "isolationLevel" => &[(0, "read_uncommitted"), (1, "read_committed")],
+        "keyType" => &[(0, "group"), (1, "transaction"), (2, "share")],
+        "electionType" => &[(0, "preferred"), (1, "unclean")],
+        "endpointType" => &[(1, "brokers"), (2, "controllers")],
+        "mechanism" => &[(1, "SCRAM-SHA-256"), (2, "SCRAM-SHA-512")],
+        "matchType" => &[(0, "exact name"), (1, "the default"), (2, "any name")],
+        "memberType" => &[(-1, "unknown"), (0, "classic"), (1, "consumer")],
+        "upgradeType" => &[(1, "upgrade"), (2, "safe downgrade"), (3, "unsafe downgrade")],
+        "acknowledgeTypes" => &[(0, "gap"), (1, "accept"), (2, "release"), (3, "reject"), (4, "renew")],
+        "replicaId" => &[(-1, "a client")],
+        "committedOffset" => &[(-1, "no commit")],
+        _ => &[],
     }
 }
 

@@ -10,6 +10,7 @@ use std::{collections::HashMap, sync::Arc};
 use kwire_shared::{
     admin::{Difference, Outcome, Plan},
     effect::Thing,
+    lab::Entry,
     plans,
 };
 use leptos::{
@@ -21,7 +22,7 @@ use leptos::{
 use self::run::{Applied, Run, Stage};
 use crate::{
     components::{focused, input::input, notice, sentence},
-    features::{calls::calls, conversation, keeping, owners, trouble::explained},
+    features::{calls::calls, conversation, keeping, owners, sequence, trouble::explained},
     platform::router,
     state::{cluster::Cluster, form::Form},
 };
@@ -278,6 +279,7 @@ impl Dialog {
         let handouts =
             self.form.get_value().handouts.filter(|_| may_be_made).map(|files| handouts::view(untrack(&*files)));
         let (title, left_out) = (plan.title.clone(), steps::left_out(&plan));
+        let entries = Vec::from_iter(action.exchanges().iter().map(|it| Entry::from(&**it)));
         view! {
             <h2 id="plan-title" tabindex="-1" node_ref=focused()>
                 {title}
@@ -289,6 +291,7 @@ impl Dialog {
             {handouts}
             <h3>"On the wire"</h3>
             {conversation::exchanges(action.exchanges().into_iter().take(100).collect())}
+            {(!entries.is_empty()).then(|| sequence::folded("As a diagram", entries))}
             {calls(Signal::stored(action.calls()))}
             <footer>
                 {back} {undo} <button class="primary" on:click=move |_| self.close()>

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use kwire_shared::{
     lab::compare,
     schema::{APIS, Api},
-    wire::{self, Kind, frame},
+    wire::{self, Form, Kind, frame},
 };
 use leptos::prelude::*;
 
@@ -12,13 +12,30 @@ use super::{fields, send, slider};
 use crate::{
     components::{notice, select},
     features::inspector::Inspector,
+    platform::browser,
     state::lab::Lab,
 };
+
+const DRAFT_KEY: &str = "kwire.draft.v1";
 
 pub fn api_select(api: Signal<&'static Api>, pick: impl Fn(String) + 'static) -> AnyView {
     let mut names = Vec::from_iter(APIS.iter().map(|api| api.name.to_owned()));
     names.sort();
     select("API", names, Signal::derive(move || api.get().name.to_owned()), pick)
+}
+
+/// The draft that this tab had before it was loaded again.
+pub fn kept_draft() -> Option<Form> {
+    let form: Form = serde_json::from_str(&browser::in_tab(DRAFT_KEY)?).ok()?;
+    Api::by_name(&form.api)?.versions.contains(form.version).then_some(form)
+}
+
+/// Only a draft that can be encoded is known to hold no secret.
+fn keep(draft: &Form, encoded: &Result<(Bytes, Kind), String>) {
+    if let Ok((frame, kind)) = encoded {
+        let text = serde_json::to_string(draft).ok().filter(|_| wire::mask(frame, *kind) == frame);
+        browser::keep_in_tab(DRAFT_KEY, text.as_deref());
+    }
 }
 
 pub fn page(lab: Lab) -> AnyView {
@@ -46,6 +63,7 @@ pub fn page(lab: Lab) -> AnyView {
         frame::claim_version(&mut frame, version);
         Ok((frame.into(), Kind::request(api.get(), version)))
     });
+    Effect::new(move || keep(&draft.read(), &encoded.read()));
     let pick = move |name: String| {
         Api::by_name(&name).into_iter().for_each(|api| draft.set(super::blank(api, api.versions.max)))
     };

@@ -1,7 +1,7 @@
 //! A form for any request, made from the schema.
 
 use kwire_shared::{
-    lab::{compare, meaning},
+    lab::{compare, meaning, names},
     schema::{Direction, Field, Type},
     wire::{Form, Kind, json::UNKNOWN_TAGS},
 };
@@ -183,8 +183,25 @@ fn value(slot: &Slot, field: &'static Field) -> AnyView {
             .into_any()
         }
         Type::Bytes | Type::Records => slot.input("hex".into(), |text| text.into()),
+        _ if let codes @ [_, ..] = names::codes(slot.kind.api, field.name) => coded(slot, field, codes),
         _ => slot.input(field.type_name().replace("[]", ""), |text| compare::typed(field, text)),
     }
+}
+
+/// A number that can also be typed by its name, with the names listed under it.
+fn coded(slot: &Slot, field: &'static Field, codes: &'static [(i8, &'static str)]) -> AnyView {
+    let by_name =
+        move |text: &str| codes.iter().find(|it| it.1.eq_ignore_ascii_case(text.trim())).map(|it| it.0.into());
+    let legend = Vec::from_iter(codes.iter().map(|(code, name)| format!("{code}\u{a0}{name}"))).join(", ");
+    view! {
+        {slot
+            .input(
+                "a number or its name".into(),
+                move |text| by_name(text).unwrap_or_else(|| compare::typed(field, text)),
+            )}
+        <small class="muted codes">{legend}</small>
+    }
+    .into_any()
 }
 
 fn unknown_tags(slot: Slot) -> AnyView {

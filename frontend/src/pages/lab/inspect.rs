@@ -9,13 +9,10 @@ use kwire_shared::{
 };
 use leptos::{ev::DragEvent, prelude::*, task::spawn_local};
 
-use super::slider;
+use super::{session, slider};
 use crate::{
-    components::{
-        file_button, notice, select, sentence,
-        table::{Column, Table},
-    },
-    features::{conversation, inspector::Inspector},
+    components::{file_button, notice, select, sentence},
+    features::inspector::Inspector,
     platform::{browser, router},
     state::{
         lab::Lab,
@@ -57,7 +54,7 @@ pub fn page(lab: Lab) -> AnyView {
         loose.set(Some((Bytes::copy_from_slice(bytes), fitting)));
     };
     let is_tap = expect_context::<Site>().tap.is_some();
-    let open = move |contents: Result<Vec<u8>, browser::Failure>| {
+    let clear = move || {
         problem.set(None);
         remark.set(None);
         loose.set(None);
@@ -67,6 +64,9 @@ pub fn page(lab: Lab) -> AnyView {
         if !is_tap {
             lab.session.set(None);
         }
+    };
+    let open = move |contents: Result<Vec<u8>, browser::Failure>| {
+        clear();
         match contents.map_err(|failure| failure.to_string()).and_then(|contents| lab::open(&contents)) {
             Err(reason) => problem.set(Some(reason)),
             Ok(Opened::Session(session)) => lab.session.set(Some(session)),
@@ -85,10 +85,11 @@ pub fn page(lab: Lab) -> AnyView {
         }
     };
     let fragment = Memo::new(|_| router::fragment());
-    Effect::new(move || match share::from_fragment(&fragment.get()) {
-        Some(Ok(frame)) => lab.frame.set(Some(frame)),
-        Some(Err(reason)) => problem.set(Some(reason)),
-        None => {}
+    Effect::new(move || {
+        let Some(linked) = share::from_fragment(&fragment.get()) else { return };
+        clear();
+        lab.pasted.set(String::new());
+        linked.map_or_else(|reason| problem.set(Some(reason)), |frame| lab.frame.set(Some(frame)));
     });
     let has_session = Memo::new(move |_| lab.session.read().is_some());
     let tap = expect_context::<Site>()
@@ -126,7 +127,7 @@ pub fn page(lab: Lab) -> AnyView {
                 ))
         }}
         {move || lab.frame.get().map(|(frame, kind)| untrack(|| bench(lab, frame, kind)))}
-        {move || has_session.get().then(|| untrack(|| session(lab)))}
+        {move || has_session.get().then(|| untrack(|| session::view(lab)))}
     }
     .into_any()
 }
@@ -225,47 +226,6 @@ fn bench(lab: Lab, frame: Bytes, kind: Kind) -> AnyView {
                         )
                 })
         }}
-    }
-    .into_any()
-}
-
-fn session(lab: Lab) -> AnyView {
-    let opened = lab.opened;
-    let rows = Signal::derive(move || {
-        let session = lab.session.read();
-        Some(
-            (lab.dropped.get()..)
-                .zip(&session.as_ref()?.entries)
-                .map(|(key, entry)| conversation::row(key, entry, None))
-                .collect(),
-        )
-    });
-    let pick = move |key: String| {
-        let place = key.parse::<usize>().ok().and_then(|key| key.checked_sub(lab.dropped.get_untracked()));
-        opened.set(lab.session.with_untracked(|session| Some((key, session.as_ref()?.entries.get(place?)?.clone()))));
-    };
-    let save = move |_| {
-        lab.session.read_untracked().iter().for_each(|it| browser::download("kwire-session.jsonl", &it.write()))
-    };
-    let notes =
-        Memo::new(move |_| lab.session.read().as_ref().map(|session| session.notes.clone()).unwrap_or_default());
-    view! {
-        {move || notes.get().into_iter().take(5).map(|note| notice("warn", sentence(note))).collect_view()}
-        <div class="session">
-            <Table
-                noun="exchange"
-                columns=conversation::columns(Column::wide("Connection"), None)
-                rows
-                empty="Nothing has been said yet."
-                pick=pick
-                picked=Signal::derive(move || opened.read().as_ref().map(|(key, _)| key.clone()))
-            >
-                <button class="small" on:click=save>
-                    "Save session"
-                </button>
-            </Table>
-        </div>
-        {move || opened.get().map(|(_, entry)| conversation::entry(entry, None))}
     }
     .into_any()
 }

@@ -5,6 +5,7 @@ mod fields;
 mod inspect;
 mod reference;
 mod send;
+mod session;
 mod slider;
 mod tap;
 
@@ -32,7 +33,7 @@ fn blank(api: &'static Api, version: i16) -> Form {
 pub fn page(page: LabPage) -> AnyView {
     let lab = expect_context::<Lab>();
     if lab.draft.read().body.is_null() {
-        lab.draft.set(blank(Api::of(ApiKey::Metadata), 12));
+        lab.draft.set(build::kept_draft().unwrap_or_else(|| blank(Api::of(ApiKey::Metadata), 12)));
     }
     let content = match &page {
         LabPage::Inspect => inspect::page(lab),

@@ -89,7 +89,7 @@ pub fn columns() -> Vec<Column> {
     vec![
         Column::wide("Name").vital(),
         Column::text("Health", 7).vital(),
-        Column::number("Last write", 8).exported_last(),
+        Column::number("Last write", 9).exported_last(),
         Column::aside("Records in", 8),
         Column::text("Groups", 8),
         Column::number("Worst lag", 6).vital(),

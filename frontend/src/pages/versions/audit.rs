@@ -26,7 +26,10 @@ pub fn view(cluster: Cluster) -> AnyView {
     });
     let (broker, write) = (RwSignal::new(String::new()), RwSignal::new(false));
     let (progress, is_stopping) = (RwSignal::new(None::<(usize, usize, String)>), RwSignal::new(false));
-    let outcome = RwSignal::new(None::<Result<Arc<Report>, Error>>);
+    let key = StoredValue::new(cluster.viewer.key("kwire.audit.v1", &cluster.info.get_value().name));
+    let kept = browser::in_tab(&key.read_value()).and_then(|text| serde_json::from_str::<(i64, Report)>(&text).ok());
+    let (earlier, kept) = kept.unzip();
+    let (outcome, earlier) = (RwSignal::new(kept.map(|it| Ok::<_, Error>(Arc::new(it)))), RwSignal::new(earlier));
     let start = move |_| {
         let name =
             Some(broker.get_untracked()).filter(|name| !name.is_empty()).or(ids.get_untracked().first().cloned());
@@ -34,6 +37,8 @@ pub fn view(cluster: Cluster) -> AnyView {
             name.and_then(|name| name.trim_start_matches("broker ").parse().ok()).map_or(Target::Any, Target::Node);
         let options = Options { broker, write: write.get_untracked(), ..Options::default() };
         outcome.set(None);
+        earlier.set(None);
+        let key = key.get_value();
         is_stopping.set(false);
         progress.set(Some((0, 1, "Connecting".into())));
         spawn_local(async move {
@@ -46,7 +51,10 @@ pub fn view(cluster: Cluster) -> AnyView {
                     ControlFlow::Break(())
                 }
             };
-            outcome.try_set(Some(audit::run(&cluster.begin("Audit"), options, watch).await.map(Arc::new)));
+            let report = audit::run(&cluster.begin("Audit"), options, watch).await;
+            let text = report.as_ref().ok().and_then(|it| serde_json::to_string(&(browser::unix_ms(), it)).ok());
+            browser::keep_in_tab(&key, text.as_deref());
+            outcome.try_set(Some(report.map(Arc::new)));
             progress.try_set(None);
         });
     };
@@ -79,6 +87,7 @@ pub fn view(cluster: Cluster) -> AnyView {
                 "Stop"
             </button> {bar}
         </div>
+        {move || earlier.get().map(|ms| notice("info", format!("This is the report of {}.", browser::date_time(ms))))}
         {move || {
             outcome
                 .get()

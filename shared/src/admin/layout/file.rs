@@ -22,6 +22,9 @@ const VERSION: u32 = 1;
 const MAX_BYTES: usize = 32 << 20;
 const MAX_NODES: usize = 4_000_000;
 
+/// Null removes an override.
+type ConfigValue = Spanned<Option<String>>;
+
 #[derive(Deserialize)]
 struct Versioned {
     version: u32,
@@ -33,7 +36,7 @@ struct Document {
     version: u32,
     #[serde(default)]
     gaps: Vec<String>,
-    topics: Option<Vec<Spanned<TopicEntry<Spanned<Option<String>>>>>>,
+    topics: Option<Vec<Spanned<TopicEntry<ConfigValue>>>>,
     acls: Option<Vec<Spanned<AclEntry>>>,
     quotas: Option<Vec<Spanned<QuotaEntry<f64>>>>,
 }
@@ -184,7 +187,7 @@ fn each_once<Entry, Key: Ord + std::fmt::Display, Value>(
     Ok(all)
 }
 
-impl TopicEntry<Spanned<Option<String>>> {
+impl TopicEntry<ConfigValue> {
     fn read(self, line: u64) -> Result<(String, TopicLayout), String> {
         let Self { name, partitions, replication_factor, configs } = self;
         check_name(&name).map_err(at(line))?;

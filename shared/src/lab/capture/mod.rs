@@ -2,8 +2,9 @@
 
 mod packets;
 mod tcp;
+mod tunnels;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bytes::Bytes;
 
@@ -26,17 +27,18 @@ pub fn is_capture(bytes: &[u8]) -> bool {
 /// The Kafka conversations in a capture.
 pub fn read(file: &[u8]) -> Result<Session, String> {
     let mut streams = tcp::Streams::default();
-    let notes = packets::each(file, |segment| streams.add(segment)).ok_or("the capture's header is damaged")?;
+    let packets::Rest { notes, skipped } =
+        packets::each(file, |segment| streams.add(segment)).ok_or("the capture's header is damaged")?;
     let mut session = Session { entries: Vec::new(), notes };
-    let (mut others, mut encrypted) = (0, 0);
+    let (mut others, mut encrypted, mut silent) = (0, 0, 0);
     for connection in streams.finish() {
         if !converse(&connection, &mut session) {
             let first = connection.sides.iter().find_map(|side| side.first());
-            *if first.is_some_and(|run| matches!(run.bytes[..], [0x16 | 0x17, 3, ..])) {
-                &mut encrypted
-            } else {
-                &mut others
-            } += usize::from(first.is_some());
+            match first.map(|run| &run.bytes[..]) {
+                Some([0x16 | 0x17, 3, ..]) => encrypted += 1,
+                Some(_) => others += 1,
+                None => silent += 1,
+            }
         }
     }
     if encrypted > 0 {
@@ -48,14 +50,23 @@ pub fn read(file: &[u8]) -> Result<Session, String> {
         session.notes.push(format!("{} had no Kafka request", plural(others, "TCP connection")));
     }
     if session.entries.is_empty() {
-        return Err(["there is no Kafka traffic in this capture".into()]
-            .into_iter()
-            .chain(session.notes)
-            .collect::<Vec<_>>()
-            .join("; "));
+        return Err(why_empty(session.notes, silent, skipped));
     }
     session.entries.sort_by_key(|entry| entry.time_us);
     Ok(session)
+}
+
+/// `silent` counts the connections that carried nothing.
+fn why_empty(mut reasons: Vec<String>, silent: usize, skipped: BTreeMap<&str, usize>) -> String {
+    if silent > 0 {
+        reasons
+            .push(format!("{} carried no data, as when nothing listens on the port", plural(silent, "TCP connection")));
+    }
+    reasons.extend(skipped.into_iter().map(|(kind, count)| format!("{}: {kind}", plural(count, "packet"))));
+    if reasons.is_empty() {
+        reasons.push("it has no packets: check the interface and the filter".into());
+    }
+    format!("there is no Kafka traffic in this capture; {}", reasons.join("; "))
 }
 
 /// Whether the connection is Kafka's. Its client is the side that has more bytes of sound requests.

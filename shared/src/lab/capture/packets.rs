@@ -1,7 +1,7 @@
 //! From a capture file to TCP segments.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     net::{IpAddr, SocketAddr},
 };
 
@@ -10,6 +10,7 @@ use pcap_parser::{
     Block, Linktype, parse_block_be, parse_block_le, parse_pcap_frame, parse_pcap_frame_be, parse_pcap_header,
 };
 
+use super::tunnels;
 use crate::units::plural;
 
 pub struct Segment<'a> {
@@ -22,9 +23,18 @@ pub struct Segment<'a> {
     pub time_us: i64,
 }
 
-/// Shows each segment to `see`, and gives notes on what could not be read. `None` if the file's header is damaged.
-pub fn each<'a>(file: &'a [u8], mut see: impl FnMut(Segment<'a>)) -> Option<Vec<String>> {
+/// What a capture holds beside its segments.
+pub struct Rest {
+    /// On what could not be read.
+    pub notes: Vec<String>,
+    /// How many packets there are of each kind other than TCP.
+    pub skipped: BTreeMap<&'static str, usize>,
+}
+
+/// Shows each segment to `see`. `None` if the file's header is damaged.
+pub fn each<'a>(file: &'a [u8], mut see: impl FnMut(Segment<'a>)) -> Option<Rest> {
     let (mut unknown_links, mut snapped) = (BTreeSet::new(), 0);
+    let mut skipped = BTreeMap::new();
     let mut packet = |link: Linktype, data: &'a [u8], original: u32, time_us: i64| {
         snapped += usize::from(data.len() < original as usize);
         let ip = |header: usize| LaxSlicedPacket::from_ip(data.get(header..)?).ok();
@@ -32,12 +42,14 @@ pub fn each<'a>(file: &'a [u8], mut see: impl FnMut(Segment<'a>)) -> Option<Vec<
             Linktype::ETHERNET => LaxSlicedPacket::from_ethernet(data).ok(),
             Linktype::NULL | Linktype::LOOP => ip(4),
             Linktype::RAW | Linktype::IPV4 | Linktype::IPV6 | Linktype(12) => ip(0),
-            Linktype::LINUX_SLL => ip(16),
-            Linktype::LINUX_SLL2 => ip(20),
+            Linktype::LINUX_SLL => cooked(data, 14, 16),
+            Linktype::LINUX_SLL2 => cooked(data, 0, 20),
             other => return unknown_links.extend([other.0]),
         };
-        if let Some(segment) = sliced.and_then(|sliced| segment(&sliced, time_us)) {
-            see(segment);
+        let sliced = sliced.map(tunnels::innermost);
+        match sliced.as_ref().and_then(|sliced| segment(sliced, time_us)) {
+            Some(segment) => see(segment),
+            None => *skipped.entry(sliced.as_ref().map_or("not IP", tunnels::other_than_tcp)).or_default() += 1,
         }
     };
     let rest = if file.starts_with(&[0x0a, 0x0d]) { pcapng(file, &mut packet) } else { pcap(file, &mut packet) };
@@ -50,7 +62,13 @@ pub fn each<'a>(file: &'a [u8], mut see: impl FnMut(Segment<'a>)) -> Option<Vec<
     notes.extend(
         (snapped > 0).then(|| format!("{} captured only in part: capture with -s 0", plural(snapped, "packet"))),
     );
-    Some(notes)
+    Some(Rest { notes, skipped })
+}
+
+/// Linux's cooked headers name the protocol as Ethernet does, and a VLAN tag may follow them.
+fn cooked(data: &[u8], protocol_at: usize, header: usize) -> Option<LaxSlicedPacket<'_>> {
+    let protocol = u16::from_be_bytes(*data.get(protocol_at..)?.first_chunk()?);
+    Some(LaxSlicedPacket::from_ether_type(protocol.into(), data.get(header..)?))
 }
 
 /// Gives how many bytes could not be read.
