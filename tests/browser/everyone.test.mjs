@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import puppeteer from "puppeteer-core";
-import { click, main, open, sees } from "../support/browser.mjs";
+import { click, main, open, sees, shot } from "../support/browser.mjs";
 import { obstacles } from "../support/obstacles.mjs";
 import { address, eventually, kcat, needed, serve, topics } from "../support/processes.mjs";
 
@@ -57,7 +57,7 @@ test("a topic is created by keyboard alone", async (t) => {
   await page.getByRole("dialog").waitFor({ state: "detached" });
 });
 
-test("the main pages work in Firefox", async (t) => {
+test("the main pages work in Firefox, and every page fits a phone there", async (t) => {
   const browser = await puppeteer.launch({ browser: "firefox", executablePath: needed("FIREFOX") });
   t.after(() => browser.close());
   const page = await browser.newPage();
@@ -75,5 +75,18 @@ test("the main pages work in Firefox", async (t) => {
   await shows(/Nothing is changed until/);
   await page.click("dialog button.primary");
   await eventually(async () => assert((await topics()).has("by-firefox")));
+
+  await page.goto(`${url}/lab`);
+  await page.setViewport({ width: 390, height: 800 });
+  await page.evaluate(() => (document.documentElement.dataset.theme = "dark"));
+  for (const path of PAGES) {
+    await page.evaluate((to) => (history.pushState(null, "", to), dispatchEvent(new PopStateEvent("popstate"))), `/${path}`);
+    await shows(/^(?!.*(Loading…|Checking…|Not found))./s);
+    assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${path} is too wide`);
+    await shot(page, `firefox ${path}`);
+  }
+  await page.click(".whole-conversation summary");
+  await shows(/Which versions do you speak|Who leads/);
+  await shot(page, "firefox diagram");
   assert.deepEqual(errors, []);
 });

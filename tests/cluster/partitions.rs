@@ -1,6 +1,6 @@
 use kwire_shared::{
     admin::{
-        Plan, fetch, log_dirs,
+        Outcome, Plan, fetch, log_dirs,
         partitions::{self, CancelReassignments, Elect, Goal, MoveReplicas, Reassign, read_assignment},
     },
     client::{Client, Partition, Target},
@@ -41,7 +41,16 @@ fn replicas_are_moved_throttled_and_led() {
         run_command(&plan(&client, undo.unwrap()).await);
         eventually(async || replicas("moved") == [[1]; 3]).await;
         settled(&client).await;
-        done(&client, towards(Goal::ReplicationFactor(2), None)).await;
+        // New replicas go to the emptiest broker, which other tests change. Apply then rightly asks for a new preview.
+        eventually(async || {
+            let shown = plan(&client, towards(Goal::ReplicationFactor(2), None)).await;
+            let outcomes = shown.apply(&client.begin("Apply")).await;
+            let is_stale =
+                matches!(&outcomes[0], Outcome::Refused(why) if why.to_string().contains("since the preview"));
+            assert!(is_stale || outcomes == vec![Outcome::Done { read_back: true }; 3], "{outcomes:?}");
+            !is_stale
+        })
+        .await;
         settled(&client).await;
         done(&client, towards(Goal::Drain(1), None)).await;
         eventually(async || replicas("moved").iter().all(|ids| ids.len() == 2 && !ids.contains(&1))).await;
