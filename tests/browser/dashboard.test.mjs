@@ -61,7 +61,7 @@ test("a stalled consumer and a forgotten throttle raise their findings, which cl
 
   await page.reload();
   await click(findings(page).locator("li", { hasText: "stalled" }), "Mute");
-  await shows(page, /^2 warnings.*1 muted.*History: .*minute/s);
+  await shows(page, /^2 warnings.*1 muted.*Watched for .*minute/s);
   await page.getByText("1 muted").click();
   await click(page, "Unmute");
   await follow(page, "See the group");

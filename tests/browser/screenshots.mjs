@@ -11,7 +11,7 @@ test("the README's pictures", async (t) => {
   const [{ url }, range] = [await serve(["--bootstrap", address(), "--config", config, "--data-dir", file("data")]), `?from=${Date.now()}`];
   const page = await open(t, `${url}/c/default${range}`, { viewport: { width: 1440, height: 1000 } });
   const save = (name) => page.screenshot({ path: `${root}/docs/${name}.png` });
-  await eventually(async () => assert.match(await main(page).innerText(), /History: 1\.[5-9] minutes/), 150);
+  await eventually(async () => assert.match(await main(page).innerText(), /Watched for 1\.[5-9] minutes/), 150);
   await save("dashboard");
 
   await page.setViewportSize({ width: 1440, height: 820 });

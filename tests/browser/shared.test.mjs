@@ -169,7 +169,7 @@ test("what a browser stored before there was a store is still shown", async (t) 
   const plain = ["--bootstrap", address(), "--listen", `${await freePort()}`];
   const before = await serve(plain);
   const page = await open(t, `${before.url}/c/default/timeline`);
-  await sees(main(page), /Started with --data-dir, kwire would watch/);
+  await sees(main(page), /Start kwire with --data-dir, and it will watch/);
   await follow(page, "Topics");
   await change(page, "Create topic", { Name: "before-the-store" });
   await page.goto("about:blank");

@@ -26,7 +26,7 @@ const WIDEST_COLUMN: usize = 100;
 
 /// Standard output, with colour only on a terminal.
 pub fn out() -> impl Write {
-    BufWriter::new(anstream::stdout().lock())
+    BufWriter::with_capacity(1 << 16, anstream::stdout().lock())
 }
 
 pub struct Cell {

@@ -19,8 +19,8 @@ use kwire_shared::{
     },
 };
 
-/// A pass gives out two chunks at a time.
-const MAX_THREADS: usize = 2;
+/// Beyond this, fetching is what takes the time.
+const MAX_THREADS: usize = 4;
 
 type Worked = Result<(Done, Vec<u8>), String>;
 type Order = (Job, Bytes, oneshot::Sender<Worked>);

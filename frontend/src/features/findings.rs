@@ -59,7 +59,7 @@ pub fn panel(cluster: Cluster) -> AnyView {
         let due = Vec::from_iter(checks.get().into_iter().filter(Check::applies));
         let (all, gaps) = (due.len(), due.iter().filter(|it| it.gap.is_some()).count());
         let watched = units::duration(cluster.watch.get().map_or(0, |it| it.report.watched_ms));
-        format!("{} of {all} checks ran in full. History: {watched}.", all - gaps)
+        format!("{} of {all} checks ran in full. Watched for {watched}.", all - gaps)
     };
     let check = |check: Check| {
         let (class, label) = match (&check.gap, check.applies()) {

@@ -15,7 +15,7 @@ use crate::{
 /// Why the cluster is not watched, if it is not. `adds` follows "kwire would".
 pub fn lack(cluster: Cluster, adds: &str) -> Option<String> {
     match cluster.keeping {
-        Keeping::Nothing => Some(format!("Started with --data-dir, kwire would {adds}.")),
+        Keeping::Nothing => Some(format!("Start kwire with --data-dir, and it will {adds}.")),
         Keeping::AuditLog => Some(format!("If the bridge held credentials for this cluster, kwire would {adds}.")),
         Keeping::Everything => None,
     }

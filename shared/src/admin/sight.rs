@@ -10,7 +10,7 @@ use super::{
     transactions,
 };
 use crate::{
-    client::{Client, Error},
+    client::{Client, Error, Metadata},
     schema::{ErrorCode, PatternType, ResourceType},
 };
 
@@ -18,18 +18,28 @@ const NOBODY: &str = "kwire-probe";
 
 /// Fails unless no topic is seen to be hidden. Without the right to list ACLs, a Deny under a wildcard is not seen.
 pub async fn all_topics(client: &Client) -> Result<(), Error> {
-    let check = async |names: BTreeSet<String>| {
-        let names = Vec::from_iter(names.into_iter().map(Arc::from));
-        let answers = client.metadata(Some(&names)).await?.topics.into_values();
-        match answers.filter_map(Result::err).any(|error| error.is_denied()) {
-            true => Err(hidden(ErrorCode::TOPIC_AUTHORIZATION_FAILED, "Describe on every topic")),
-            false => Ok(()),
-        }
-    };
-    check([NOBODY.into()].into()).await?;
+    describes(client, [NOBODY.into()].into()).await?;
     match guarded(client, ResourceType::TOPIC).await {
-        Ok(names) if !names.is_empty() => check(names).await,
+        Ok(names) if !names.is_empty() => describes(client, names).await,
         _ => Ok(()),
+    }
+}
+
+/// The topics, and what [`all_topics`] says of them. It is quicker, since a topic that is listed needs no asking about.
+pub(crate) async fn listing(client: &Client) -> Result<(Metadata, Result<(), Error>), Error> {
+    let (metadata, guarded) = futures::join!(client.metadata(None), guarded(client, ResourceType::TOPIC));
+    let metadata = metadata?;
+    let unlisted = guarded.into_iter().flatten().filter(|name| !metadata.topics.contains_key(name.as_str()));
+    let sight = describes(client, unlisted.chain([NOBODY.into()]).collect()).await;
+    Ok((metadata, sight))
+}
+
+async fn describes(client: &Client, names: BTreeSet<String>) -> Result<(), Error> {
+    let names = Vec::from_iter(names.into_iter().map(Arc::from));
+    let answers = client.metadata(Some(&names)).await?.topics.into_values();
+    match answers.filter_map(Result::err).any(|error| error.is_denied()) {
+        true => Err(hidden(ErrorCode::TOPIC_AUTHORIZATION_FAILED, "Describe on every topic")),
+        false => Ok(()),
     }
 }
 

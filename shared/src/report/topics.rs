@@ -69,8 +69,7 @@ impl TopicSummary {
 
 /// In order of name, with Kafka's own.
 pub async fn list_topics(client: &Client) -> Result<Read<Vec<TopicSummary>>, Error> {
-    let (metadata, sight) = futures::join!(client.metadata(None), sight::all_topics(client));
-    let metadata = metadata?;
+    let (metadata, sight) = sight::listing(client).await?;
     let mut read = Read::whole(metadata.found().map(|topic| TopicSummary::of(topic)).collect());
     for (name, error) in metadata.topics.iter().filter_map(|(name, topic)| Some((name, topic.as_ref().err()?))) {
         read.lacks(format!("{name} is left out"), error);

@@ -2,7 +2,7 @@
 #![no_main]
 
 use futures::executor::block_on;
-use kwire_formats::mask::Masker;
+use kwire_formats::Masker;
 use kwire_shared::{
     effect::{Access, Grant, Role, Thing, scope},
     records::mask::Mask,

@@ -38,7 +38,7 @@ pub fn form(listeners: Vec<Listener>, brokers: usize, has_authorizer: bool) -> F
     ];
     let quota = |key| limit_field(key).hint("A quota on each broker. Empty is no limit.");
     let fields = Arc::new(fields! {
-        user: Field::line("User").checked(check_user).hint("The service's name. Its principal is User: and this."),
+        user: Field::line("User").checked(check_user).hint("Such as billing, which ACLs know as User:billing."),
         sign_in: Choice::one_of("Signs in with", sign_ins),
         access: Access::new(brokers),
         quotas: QUOTAS.map(quota),

@@ -22,6 +22,7 @@ const OPEN_PARTITIONS: usize = 16;
 /// What those bring together, where no sieve cuts it down. The browser holds each piece several times over.
 const ROUND_BYTES: i32 = 3 << 19;
 const PROCESSED_TOGETHER: usize = 2;
+const WIDE_PARTITION_BYTES: i32 = 1 << 20;
 const MAX_PROBLEMS: usize = 100;
 const MAX_EDITS: usize = 3;
 
@@ -76,6 +77,8 @@ pub struct Pass {
     /// The partitions whose turn has not come.
     waiting: Ranges,
     fetched: VecDeque<Brought>,
+    /// How many chunks the processor is given at a time.
+    width: usize,
     tally: Tally,
 }
 
@@ -103,7 +106,15 @@ impl Pass {
             tally: Tally { total: span(&ranges), remaining: span(&ranges), ..Tally::default() },
             waiting: ranges,
             fetched: VecDeque::new(),
+            width: PROCESSED_TOGETHER,
         }
+    }
+
+    /// For a search on a host with memory to spare. A whole round is worked on while the next is fetched, and rounds
+    /// are short, since nothing is worked on during the first.
+    pub(super) fn wide(client: &Client, topic: &str, ranges: Ranges, isolation: Isolation, output: Output) -> Self {
+        let sweep = Sweep::new(client, topic, Ranges::new(), isolation, WIDE_PARTITION_BYTES);
+        Self { sweep, width: OPEN_PARTITIONS, ..Self::new(client, topic, ranges, isolation, output) }
     }
 
     /// For ranges that have no end. All partitions are open at once, since none would ever give up its turn.
@@ -140,7 +151,7 @@ impl Pass {
         if due.is_empty() && self.sweep.remaining().is_empty() {
             return Ok(None);
         }
-        let (sweep, output, is_low) = (&mut self.sweep, &self.output, self.fetched.len() < PROCESSED_TOGETHER);
+        let (sweep, output, is_low) = (&mut self.sweep, &self.output, self.fetched.len() < self.width);
         let fetching = async { if is_low { sweep.bring().await } else { None } };
         let take = async |it: &Brought| {
             let job = Job::Take { chunk: it.chunk.clone(), output: output.clone() };
@@ -168,7 +179,7 @@ impl Pass {
     /// No two are of one partition, since the first may have to be gone over again.
     fn take_due(&mut self) -> Vec<Brought> {
         let mut due = Vec::<Brought>::new();
-        while due.len() < PROCESSED_TOGETHER
+        while due.len() < self.width
             && let Some(next) =
                 self.fetched.pop_front_if(|next| due.iter().all(|it| it.chunk.partition != next.chunk.partition))
         {

@@ -76,7 +76,8 @@ impl Stretch {
     ) -> Result<Pass, Error> {
         let client = client.sieved_by(sieve_of(processor, &self.conditions).await?);
         if !follows {
-            return Ok(Pass::new(&client, &self.topic, ranges, self.isolation, output));
+            let start = if client.sieve().is_some() { Pass::wide } else { Pass::new };
+            return Ok(start(&client, &self.topic, ranges, self.isolation, output));
         }
         let endless =
             BTreeMap::from_iter(ranges.into_iter().map(|(partition, range)| (partition, range.start..i64::MAX)));
