@@ -238,6 +238,10 @@ test("an answer and a draft outlast a reload, a secret does not, and codes have 
   await sees(field(page, "body.operation"), /3.*Read/s);
   await page.reload();
   await sees(field(page, "body.operation"), /3.*Read/s);
+  await choose(page, "API", "SaslHandshake");
+  await fill(page, "mechanism", "SCRAM-SHA-256");
+  await sees(field(page, "body.mechanism"), /SCRAM-SHA-256/);
+  assert.equal(await page.locator(".fields .codes").count(), 0);
   await choose(page, "API", "SaslAuthenticate");
   await fill(page, "authBytes", "736563726574");
   await eventually(async () => assert.deepEqual(await page.evaluate(() => Object.keys(sessionStorage)), []));

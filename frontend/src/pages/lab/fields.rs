@@ -183,7 +183,12 @@ fn value(slot: &Slot, field: &'static Field) -> AnyView {
             .into_any()
         }
         Type::Bytes | Type::Records => slot.input("hex".into(), |text| text.into()),
-        _ if let codes @ [_, ..] = names::codes(slot.kind.api, field.name) => coded(slot, field, codes),
+        // A text can share its name with a number, as SaslHandshake's mechanism does.
+        Type::Int8 | Type::Int16 | Type::Int32 | Type::Int64
+            if let codes @ [_, ..] = names::codes(slot.kind.api, field.name) =>
+        {
+            coded(slot, field, codes)
+        }
         _ => slot.input(field.type_name().replace("[]", ""), |text| compare::typed(field, text)),
     }
 }
