@@ -81,6 +81,8 @@ test("the main pages work in Firefox, and every page fits a phone there", async 
   await page.evaluate(() => (document.documentElement.dataset.theme = "dark"));
   for (const path of PAGES) {
     await page.evaluate((to) => (history.pushState(null, "", to), dispatchEvent(new PopStateEvent("popstate"))), `/${path}`);
+    // A page's part of the module may still be on its way.
+    await page.waitForSelector("main h1");
     await shows(/^(?!.*(Loading…|Checking…|Not found))./s);
     assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${path} is too wide`);
     await shot(page, `firefox ${path}`);
