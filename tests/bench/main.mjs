@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { address, eventually, file, listening, needed, output, port, root, serve, start, stopAll } from "../support/processes.mjs";
+import { address, captured, listening, needed, output, port, root, serve, stopAll } from "../support/processes.mjs";
 import { request, socket } from "../support/sockets.mjs";
 import { bridge } from "./bridge.mjs";
 import { conversation } from "./conversation.mjs";
@@ -59,16 +59,14 @@ async function lag() {
 }
 
 async function decode() {
-  const capture = file("metadata.pcapng");
-  const dumping = start("dumpcap", ["-i", "lo", "-B", "256", "-f", `tcp port ${port()}`, "-w", capture]);
-  await eventually(() => assert.match(dumping.err, /File:/));
-  const ws = socket((await serve(["--bootstrap", address()])).url, 1);
-  await ws.next();
+  const { url } = await serve(["--bootstrap", address()]);
   const frame = await request("Metadata", 9, 1, { topics: null, allowAutoTopicCreation: false });
-  // With a correlation id that it has seen before, tshark takes a reply for another API's, and does not decode it.
-  for (let [bytes, id] = [0, 100]; bytes < 100e6; bytes += (await ws.next()).length) ws.send((frame.writeInt32BE(id++, 8), frame));
-  await sleep(2000);
-  await dumping.stop("SIGINT");
+  const capture = await captured([port()], async () => {
+    const ws = socket(url, 1);
+    await ws.next();
+    // With a correlation id that it has seen before, tshark takes a reply for another API's, and does not decode it.
+    for (let [bytes, id] = [0, 100]; bytes < 100e6; bytes += (await ws.next()).length) ws.send((frame.writeInt32BE(id++, 8), frame));
+  });
   const run = (command) => timed(async () => assert(Number(await shell(`{ ${command} || true; } | wc -c`)) > 100e6));
   const tshark = `tshark -r ${capture} -d tcp.port==${port()},kafka -T json`;
   assert.match(await shell(`{ ${tshark} || true; } | grep -m 1 'kafka.topic_name.*topic-1999'`), /topic-1999/);

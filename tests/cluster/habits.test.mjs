@@ -2,24 +2,13 @@
 import assert from "node:assert/strict";
 import { dirname } from "node:path";
 import { after, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { click, follow, main, open, preview, sees, shot } from "../support/browser.mjs";
 import { obstacles } from "../support/obstacles.mjs";
-import { address, eventually, file, kafka, kwire, needed, output, port, root, serve, start, stopAll } from "../support/processes.mjs";
+import { address, captured, file, kafka, kwire, needed, output, port, root, serve, start, stopAll } from "../support/processes.mjs";
 
 after(stopAll);
 const support = (name) => `${root}/tests/support/${name}`;
 const habits = (...args) => kafka("java", support("Habits.java"), ...args);
-
-async function captured(work) {
-  const [capture, ports] = [file("habits.pcapng"), [1, 2, 3].flatMap((node) => [port("plain", node), port("sasl", node)])];
-  const dumping = start("dumpcap", ["-i", process.platform === "darwin" ? "lo0" : "lo", "-B", "64", "-f", ports.map((it) => `tcp port ${it}`).join(" or "), "-w", capture]);
-  await eventually(() => assert.match(dumping.err, /File:/));
-  await work();
-  await sleep(1500);
-  await dumping.stop("SIGINT");
-  return capture;
-}
 
 async function outdatedClients() {
   const folder = dirname(file("jars"));
@@ -31,7 +20,8 @@ async function outdatedClients() {
 }
 
 await habits("prepare", address());
-const capture = await captured(async () => {
+const ports = [1, 2, 3].flatMap((node) => [port("plain", node), port("sasl", node)]);
+const capture = await captured(ports, async () => {
   await habits("run", address(), address("sasl"));
   const move = [`${root}/scripts/kafka`, "java", "4.4.0", support("Habits.java"), "move", address(), "rdkafka-moving"];
   await output("python3", [support("habits.py"), address(), address("sasl"), ...move], { env: { PYTHONPATH: `${needed("KWIRE_TOOLS")}/python` } });

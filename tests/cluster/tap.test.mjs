@@ -2,8 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
-import { address, createTopic, eventually, file, freePort, java, jsonLines, kcat, kwire, output, port, serve, signedIn, start, stopAll, tlsFolder } from "../support/processes.mjs";
+import { address, captured, createTopic, file, freePort, java, jsonLines, kcat, kwire, output, port, serve, signedIn, stopAll, tlsFolder } from "../support/processes.mjs";
 
 after(stopAll);
 const numbered = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
@@ -45,19 +44,17 @@ for (const listener of ["plain", "saslTls"]) {
 
 test("a capture of kcat and Java's client decodes whole, and agrees with tshark", async () => {
   await createTopic("captured", 3);
-  const [capture, ports] = [file("capture.pcapng"), [1, 2, 3].map((node) => port("sasl", node))];
-  const tshark = start("tshark", ["-q", "-i", process.platform === "darwin" ? "lo0" : "lo", "-B", "64", "-f", ports.map((it) => `tcp port ${it}`).join(" or "), "-w", capture]);
-  await eventually(() => assert.match(tshark.err, /Capture started/));
+  const ports = [1, 2, 3].map((node) => port("sasl", node));
   const sasl = ["-b", address("sasl"), ..."security.protocol=sasl_plaintext sasl.mechanisms=PLAIN sasl.username=admin sasl.password=admin-secret".split(" ").flatMap((it) => ["-X", it])];
   const config = ["--command-config", signedIn("admin", "admin-secret")];
-  for (const codec of ["none", "gzip", "snappy", "lz4", "zstd"]) {
-    await kcat([...sasl, "-P", "-t", "captured", "-z", codec], numbered(`kcat-${codec}`, 2000).join("\n"));
-    await producer(address("sasl"), "captured", numbered(`java-${codec}`, 200), "--compression-codec", codec, ...config);
-  }
-  await kcat([...sasl, "-C", "-t", "captured", "-e", "-q"]);
-  await consumer(address("sasl"), "captured", 11_000, "--group", "captured", ...config);
-  await sleep(2000);
-  await tshark.stop("SIGINT");
+  const capture = await captured(ports, async () => {
+    for (const codec of ["none", "gzip", "snappy", "lz4", "zstd"]) {
+      await kcat([...sasl, "-P", "-t", "captured", "-z", codec], numbered(`kcat-${codec}`, 2000).join("\n"));
+      await producer(address("sasl"), "captured", numbered(`java-${codec}`, 200), "--compression-codec", codec, ...config);
+    }
+    await kcat([...sasl, "-C", "-t", "captured", "-e", "-q"]);
+    await consumer(address("sasl"), "captured", 11_000, "--group", "captured", ...config);
+  });
 
   const frames = await decoded(capture);
   const tree = await kwire(["decode", capture]);

@@ -107,6 +107,18 @@ export const lines = (count, line) => Array.from({ length: count }, (_, index) =
 export const topics = async () => new Map(JSON.parse(await kcat(["-L", "-J"])).topics.map((it) => [it.topic, it.partitions]));
 export const tlsFolder = async () => join((await kafka("fetch")).trim(), `../run-${needed("KAFKA_BASE_PORT")}/tls`);
 
+/** Gives the path of a pcapng file with what crossed these ports of loopback during `work`. */
+export async function captured(ports, work) {
+  const [capture, loopback] = [file("capture.pcapng"), process.platform === "darwin" ? "lo0" : "lo"];
+  const dumping = start("dumpcap", ["-i", loopback, "-B", "256", "-f", ports.map((it) => `tcp port ${it}`).join(" or "), "-w", capture]);
+  await eventually(() => assert.match(dumping.err, /File:/));
+  await work();
+  // The kernel hands packets over in blocks.
+  await sleep(2000);
+  await dumping.stop("SIGINT");
+  return capture;
+}
+
 export async function createTopic(name, partitions = 1) {
   await tool("TopicCommand", "--create", "--if-not-exists", "--topic", name, "--partitions", `${partitions}`, "--replication-factor", "1");
 }
