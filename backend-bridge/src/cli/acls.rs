@@ -13,7 +13,7 @@ use super::{
     Finished, Stop,
     change::Changing,
     output::{WARN, cell, out, remark, report, table},
-    topics::Reading,
+    target::Reading,
     values,
 };
 

@@ -1,7 +1,7 @@
 //! `kwire audit`.
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, Write},
     ops::ControlFlow,
     path::PathBuf,
     time::Duration,
@@ -15,7 +15,7 @@ use kwire_shared::{
     text,
 };
 
-use super::{Finished, Stop, connection::Connection, print_json};
+use super::{Finished, Stop, connection::Connection, output, print_json};
 use crate::native::Reach;
 
 #[derive(Args)]
@@ -64,15 +64,15 @@ impl Audit {
 
         // The first Ctrl-C lets the scratch topic be removed.
         let interrupted = super::change::interruption();
-        let status = |line: &str| drop(io::stderr().is_terminal().then(|| write!(io::stderr(), "\r\x1b[K{line}")));
+        let mut status = output::Progress::new(true);
         let watch = |Progress { done, total, last }: Progress| {
-            status(&format!("{done}/{total} {} v{}", last.api, last.version));
+            status.show(|| format!("{done}/{total} {} v{}", last.api, last.version));
             if interrupted.get() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let broker = self.broker.map_or(Target::Any, Target::Node);
         let options = Options { broker, write: self.write, patience: Duration::from_secs(self.timeout) };
         let report = audit::run(&Reach::of(&cluster).client(), options, watch).await;
-        status("");
+        status.clear();
         let report =
             report.map_err(|error| Stop::Data(format!("{error}. kwire doctor, with the same flags, says more")))?;
         let report = baseline.iter().fold(report, Report::since);

@@ -7,7 +7,7 @@ use std::{
 
 use clap::Args;
 use kwire_shared::{
-    admin::browse::{Pass, Start, Stretch},
+    admin::browse::{Bounds, Pass, Start, Stretch},
     records::{
         Isolation, files,
         job::Output,
@@ -146,8 +146,8 @@ impl Consume {
         let (client, formats) = (session.reader(), self.choice.formats());
         let (bounds, engines) = futures::join!(stretch.bounds(&client), session.engines(&self.topic, &formats));
         let (bounds, engines) = (bounds.map_err(Stop::about(&self.topic))?, engines?);
-        if let Some(hidden) = bounds.held_back.as_ref().filter(|_| !self.follow) {
-            remark(&hidden.replace("Choose read_uncommitted", "Add --uncommitted"));
+        if !self.follow {
+            remark_on_hidden(&bounds);
         }
         let output = match (self.csv, self.decode) {
             (true, _) => Output::Csv,
@@ -197,6 +197,12 @@ impl Consume {
             progress.show(|| format!("{part}{} of {} records", count(tally.matched as i64), count(tally.seen as i64)));
         }
         Ok(None)
+    }
+}
+
+pub fn remark_on_hidden(bounds: &Bounds) {
+    if let Some(hidden) = &bounds.held_back {
+        remark(&format!("{hidden}. Add --uncommitted to see them"));
     }
 }
 

@@ -1,8 +1,7 @@
 //! `kwire decode` and `kwire encode`.
 
 use std::{
-    fs::File,
-    io::{self, BufWriter, Read, Write},
+    io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
 
@@ -14,7 +13,7 @@ use kwire_shared::{
     wire::{self, Form, Kind},
 };
 
-use super::{Finished, Stop, explain::explain, printer::Printer};
+use super::{Finished, Stop, explain::explain, printer::Printer, values};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
@@ -142,22 +141,8 @@ impl Encode {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Stop> {
-    let unreadable = |error: io::Error| Stop::Usage(format!("cannot read {}: {error}", path.display()));
-    let within_limit = |size: u64| match size {
-        ..=MAX_FILE_BYTES => Ok(()),
-        _ => Err(Stop::Data(format!(
-            "{} is over the limit of 1 GiB. A capture can be split with editcap -c",
-            path.display()
-        ))),
-    };
-    let (source, size): (Box<dyn Read>, u64) = match path == Path::new("-") {
-        true => (Box::new(io::stdin()), 0),
-        false => File::open(path)
-            .and_then(|file| file.metadata().map(|it| (Box::new(file) as _, it.len())))
-            .map_err(unreadable)?,
-    };
-    within_limit(size)?;
-    let mut bytes = Vec::with_capacity(size as usize);
-    within_limit(source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64)?;
-    Ok(bytes)
+    let bytes = values::bytes_of(path, MAX_FILE_BYTES).map_err(|error| values::unreadable(path, &error))?;
+    bytes.ok_or_else(|| {
+        Stop::Data(format!("{} is over the limit of 1 GiB. A capture can be split with editcap -c", path.display()))
+    })
 }

@@ -12,7 +12,7 @@ use kwire_shared::{
 use serde_json::json;
 
 use super::{
-    Finished, Stop, note,
+    Finished, Stop,
     output::{self, HEADING, WARN, cell, known},
 };
 
@@ -27,7 +27,7 @@ pub fn explain(session: Session, json: bool) -> Finished {
     } else {
         print(&conversation, &latencies, &mut output::out())?;
     }
-    session.notes.iter().for_each(|text| note(&format!("kwire: {text}")));
+    session.notes.iter().for_each(|text| output::remark(text));
     if findings.is_empty() { Ok(()) } else { Err(Stop::Findings) }
 }
 

@@ -22,7 +22,7 @@ use super::{
     Finished, Stop,
     change::Changing,
     output::{BAD, HEADING, cell, known, out, remark, report, table},
-    topics::Reading,
+    target::Reading,
     values,
 };
 

@@ -8,7 +8,7 @@ use super::{
     Finished, Stop,
     change::Changing,
     output::{BAD, cell, known, out, report, table},
-    topics::Reading,
+    target::Reading,
 };
 
 #[derive(Args)]

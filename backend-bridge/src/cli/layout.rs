@@ -20,8 +20,7 @@ use super::{
     Finished, Stop,
     change::{self, Changing},
     output::{cell, out, remark, table, versioned},
-    target::Target,
-    topics::Reading,
+    target::{Reading, Target},
     values,
 };
 use crate::session::Session;

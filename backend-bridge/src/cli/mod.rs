@@ -85,7 +85,7 @@ enum Command {
     Diff(layout::Diff),
     /// List the plans that were applied from this machine, and with --via the team's latest
     #[command(after_help = "Example:\n  kwire history --bootstrap localhost:9092")]
-    History(topics::Reading),
+    History(target::Reading),
     /// Take a plan back, unless somebody has changed its values since
     #[command(after_help = "Example:\n  kwire undo --bootstrap localhost:9092")]
     Undo(history::Undo),

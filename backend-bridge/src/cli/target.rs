@@ -28,6 +28,16 @@ pub struct Target {
     via: Option<Url>,
 }
 
+/// The flags of a command that reads.
+#[derive(Args)]
+pub struct Reading {
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub target: Target,
+}
+
 fn bridge_url(text: &str) -> Result<Url, String> {
     let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();
     let url = text.parse().ok().filter(|url: &Url| matches!(url.scheme(), "http" | "https") && is_plain(url));

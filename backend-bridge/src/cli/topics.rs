@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use kwire_shared::{
     admin::{
         Batch, Change,
@@ -19,19 +19,9 @@ use super::{
     Finished, Stop,
     change::Changing,
     output::{BAD, HEADING, WARN, cell, known, out, report, table},
-    target::Target,
+    target::Reading,
     values,
 };
-
-/// The flags of a command that reads.
-#[derive(Args)]
-pub struct Reading {
-    /// Print one JSON object
-    #[arg(long)]
-    pub json: bool,
-    #[command(flatten)]
-    pub target: Target,
-}
 
 #[derive(Subcommand)]
 pub enum Topics {

@@ -22,7 +22,7 @@ use kwire_shared::{
 use super::{
     Finished, Stop,
     change::{agree, interruption, preview, unshown},
-    consume::Choice,
+    consume::{Choice, remark_on_hidden},
     output::{GOOD, Progress, out, remark},
     target::Target,
     values,
@@ -86,8 +86,8 @@ pub struct Copy {
 }
 
 fn codec(name: &str) -> Result<Codec, String> {
-    let all = [Codec::None, Codec::Gzip, Codec::Snappy, Codec::Lz4, Codec::Zstd];
-    all.into_iter()
+    Codec::ALL
+        .into_iter()
         .find(|it| it.name().eq_ignore_ascii_case(name))
         .ok_or_else(|| "expected none, gzip, snappy, lz4 or zstd".into())
 }
@@ -176,10 +176,7 @@ impl Copy {
                 some_of(bounds.left_out)
             )));
         }
-        bounds
-            .held_back
-            .iter()
-            .for_each(|hidden| remark(&hidden.replace("Choose read_uncommitted", "Add --uncommitted")));
+        remark_on_hidden(&bounds);
         let mut selection = Selection::new(&*client.topic(&self.source).await?);
         (selection.isolation, selection.conditions, selection.edit) =
             (stretch.isolation, stretch.conditions, self.edit);

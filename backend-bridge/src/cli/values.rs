@@ -61,14 +61,23 @@ pub fn pattern(text: &str) -> Result<Pattern, String> {
 
 /// Of a file, or of the standard input for `-`.
 pub fn text_of(path: &Path) -> Result<String, Stop> {
-    let mut bytes = Vec::new();
-    let source: io::Result<Box<dyn Read>> =
-        if path == Path::new("-") { Ok(Box::new(io::stdin())) } else { File::open(path).map(|it| Box::new(it) as _) };
-    let read = source.and_then(|source| source.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| unreadable(path, &error))? as u64 > MAX_TEXT_BYTES {
-        return Err(Stop::Usage(format!("{} is over the limit of {} MiB", path.display(), MAX_TEXT_BYTES >> 20)));
-    }
+    let too_long = || Stop::Usage(format!("{} is over the limit of {} MiB", path.display(), MAX_TEXT_BYTES >> 20));
+    let bytes = bytes_of(path, MAX_TEXT_BYTES).map_err(|error| unreadable(path, &error))?.ok_or_else(too_long)?;
     text::read(&bytes).map_err(|error| Stop::Usage(format!("{}: {error}", path.display())))
+}
+
+/// As [`text_of`]. `None` if there are more bytes than `limit`.
+pub fn bytes_of(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let (source, size): (Box<dyn Read>, u64) = match path == Path::new("-") {
+        true => (Box::new(io::stdin()), 0),
+        false => (Box::new(File::open(path)?), path.metadata()?.len()),
+    };
+    if size > limit {
+        return Ok(None);
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    source.take(limit + 1).read_to_end(&mut bytes)?;
+    Ok(Some(bytes).filter(|bytes| bytes.len() as u64 <= limit))
 }
 
 pub fn unreadable(path: &Path, error: &io::Error) -> Stop {

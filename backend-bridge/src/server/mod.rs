@@ -167,6 +167,8 @@ async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) ->
     let roles = BTreeMap::from_iter(open.iter().filter_map(|(info, access)| Some((info.name.clone(), access.role?))));
     let mut access =
         BTreeMap::from_iter(open.iter().map(|(info, it)| (info.name.clone(), access::as_shown(it.clone()))));
+    let shown = bridge.clusters.iter().filter(|it| access.contains_key(&it.config.name));
+    let warnings = shown.filter_map(|it| Some((it.config.name.clone(), vec![it.warning()?.into()]))).collect();
     let listing = Clusters {
         clusters: open.into_iter().map(|(info, _)| info).collect(),
         tap: bridge.tap.as_ref().map(|tap| tap.address.to_string()),
@@ -184,8 +186,7 @@ async fn welcome(State(bridge): Shared, Extension(caller): Extension<Caller>) ->
     let mut greeting = Greeting::new(Welcome { listing, user }, offer);
     access.retain(|_, it| caller.session.is_some() || !it.masks.is_empty());
     (greeting.connect, greeting.access) = (connect, access);
-    let warned = bridge.clusters.iter().filter(|it| bridge.access(it, &caller).is_some());
-    greeting.warnings = warned.filter_map(|it| Some((it.config.name.clone(), vec![it.warning()?.into()]))).collect();
+    greeting.warnings = warnings;
     greeting.groups_unknown = caller.session.and_then(|session| session.groups_unknown);
     Json(greeting)
 }

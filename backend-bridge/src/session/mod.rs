@@ -16,6 +16,7 @@ use kwire_shared::{
     text::path_segment,
     watch::api::{Greeting, WatchState},
 };
+use tokio::sync::OnceCell;
 
 use crate::{config::FileFormats, native::Reach, remote::Remote};
 
@@ -25,6 +26,7 @@ pub struct Session {
     is_read_only: bool,
     has_registry: bool,
     way: Way,
+    cluster_id: OnceCell<String>,
 }
 
 enum Way {
@@ -41,6 +43,7 @@ impl Session {
             has_registry: reach.registry.is_some(),
             client: reach.client(),
             way: Way::Direct(formats),
+            cluster_id: OnceCell::new(),
         }
     }
 
@@ -54,6 +57,7 @@ impl Session {
             is_read_only: info.is_some_and(|it| it.read_only),
             has_registry: info.is_some_and(|it| it.registry),
             way: Way::Via { remote, access: greeting.access.get(&name).cloned().map(Box::new), is_watched },
+            cluster_id: OnceCell::new(),
             name,
         }
     }
@@ -74,7 +78,8 @@ impl Session {
     }
 
     pub async fn cluster_id(&self) -> Result<String, Error> {
-        Ok(self.reader().metadata(Some(&[])).await?.cluster_id.unwrap_or_default())
+        let ask = async || self.reader().metadata(Some(&[])).await.map(|it| it.cluster_id.unwrap_or_default());
+        self.cluster_id.get_or_try_init(ask).await.cloned()
     }
 
     pub fn check_writable(&self) -> Result<(), Error> {

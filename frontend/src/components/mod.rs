@@ -251,6 +251,16 @@ pub fn file_button(label: &'static str, chosen: impl Fn(web_sys::File) + 'static
     view! { <label class="button">{label}<input class="unseen" type="file" on:change=change /></label> }.into_any()
 }
 
+/// A handler for `on:drop`. Dropped text is left to the browser.
+pub fn file_drop(dropped: impl Fn(web_sys::File)) -> impl Fn(web_sys::DragEvent) {
+    move |event| {
+        if let Some(file) = event.data_transfer().and_then(|transfer| transfer.files()?.get(0)) {
+            event.prevent_default();
+            dropped(file);
+        }
+    }
+}
+
 /// For the heading of each stage of a dialog, which replaces the button that had the focus.
 pub fn focused() -> NodeRef<leptos::html::H2> {
     let heading = NodeRef::<leptos::html::H2>::new();

@@ -98,7 +98,8 @@ impl Search {
         }
         let (held_back, mut view) = seen.ok_or(Error::Missing)?;
         let left_out = view.notes.clone();
-        view.notes.splice(..0, notes.into_iter().chain(held_back));
+        notes.extend(held_back.map(|hidden| format!("{hidden}. Choose read_uncommitted to see them")));
+        view.notes.splice(..0, notes);
         if let Some(until) = asked.until {
             view.end_at(&client.within(Client::TIMEOUT), until).await?;
         }

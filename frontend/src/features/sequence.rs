@@ -186,10 +186,10 @@ pub fn diagram(
 }
 
 /// A diagram that is drawn once it is unfolded, with the bytes of the picked arrow under it.
-pub fn folded(label: &'static str, entries: Vec<Entry>) -> AnyView {
+pub fn folded(label: &'static str, entries: impl Fn() -> Vec<Entry> + Send + Sync + 'static) -> AnyView {
     let (entries, is_open) = (StoredValue::new(entries), RwSignal::new(false));
     let content = move || {
-        let (talk, picked) = (Signal::stored(Arc::new(Conversation::new(entries.get_value()))), RwSignal::new(None));
+        let (talk, picked) = (Signal::stored(Arc::new(Conversation::new(entries.read_value()()))), RwSignal::new(None));
         let bytes =
             move || picked.get().map(|place: usize| conversation::entry(talk.read().entries()[place].clone(), None));
         (diagram(talk, picked.into(), Callback::new(move |place| picked.set(Some(place)))), bytes)

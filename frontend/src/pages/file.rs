@@ -8,13 +8,10 @@ use kwire_shared::{
     client::{Client, Error},
     plans::SavedPlan,
 };
-use leptos::{
-    ev::{DragEvent, SubmitEvent},
-    prelude::*,
-};
+use leptos::{ev::SubmitEvent, prelude::*};
 
 use crate::{
-    components::{Heading, file_button, footnote, notice, sentence},
+    components::{Heading, file_button, file_drop, footnote, notice, sentence},
     features::trouble::explained,
     platform::browser,
     state::{cluster::Cluster, form::Form, task::Task},
@@ -100,12 +97,7 @@ impl Desk {
 pub fn page(cluster: Cluster) -> AnyView {
     let (text, prune, said, is_busy) = Default::default();
     let desk = Desk { cluster, text, prune, said, is_busy, task: Task::new() };
-    let dropped = move |event: DragEvent| {
-        if let Some(file) = event.data_transfer().and_then(|transfer| transfer.files()?.get(0)) {
-            event.prevent_default();
-            desk.work(desk.open(file));
-        }
-    };
+    let dropped = file_drop(move |file| desk.work(desk.open(file)));
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         desk.work(desk.plan());

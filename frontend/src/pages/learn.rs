@@ -99,7 +99,8 @@ pub fn lesson(name: &str) -> AnyView {
             }
         };
         let links = loaded.1.steps.iter().enumerate().map(link).collect_view();
-        let whole = sequence::folded("The whole conversation", loaded.0.entries.clone());
+        let recording = loaded.clone();
+        let whole = sequence::folded("The whole conversation", move || recording.0.entries.clone());
         let next = move || match index.get() + 1 {
             next if next < count => view! {
                 <a class="button primary" href=href(next)>

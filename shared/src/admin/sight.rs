@@ -18,14 +18,22 @@ const NOBODY: &str = "kwire-probe";
 
 /// Fails unless no topic is seen to be hidden. Without the right to list ACLs, a Deny under a wildcard is not seen.
 pub async fn all_topics(client: &Client) -> Result<(), Error> {
-    describes(client, [NOBODY.into()].into()).await?;
-    match guarded(client, ResourceType::TOPIC).await {
-        Ok(names) if !names.is_empty() => describes(client, names).await,
-        _ => Ok(()),
-    }
+    all_topics_but(client, |_| false).await
 }
 
-/// The topics, and what [`all_topics`] says of them. It is quicker, since a topic that is listed needs no asking about.
+/// As [`all_topics`], and quicker, since a topic that is listed needs no asking about.
+pub(crate) async fn lists_all_topics(client: &Client, listed: &Metadata) -> Result<(), Error> {
+    all_topics_but(client, |name| listed.topics.contains_key(name)).await
+}
+
+async fn all_topics_but(client: &Client, is_seen: impl Fn(&str) -> bool) -> Result<(), Error> {
+    describes(client, [NOBODY.into()].into()).await?;
+    let mut names = guarded(client, ResourceType::TOPIC).await.unwrap_or_default();
+    names.retain(|name| !is_seen(name));
+    if names.is_empty() { Ok(()) } else { describes(client, names).await }
+}
+
+/// The topics, and what [`lists_all_topics`] says of them, in one round trip fewer.
 pub(crate) async fn listing(client: &Client) -> Result<(Metadata, Result<(), Error>), Error> {
     let (metadata, guarded) = futures::join!(client.metadata(None), guarded(client, ResourceType::TOPIC));
     let metadata = metadata?;
@@ -65,10 +73,7 @@ fn hidden(code: ErrorCode, needs: &'static str) -> Error {
 
 /// One name for each pattern that ACLs have.
 async fn guarded(client: &Client, resource_type: ResourceType) -> Result<BTreeSet<String>, Error> {
-    let bindings = match acls::list(client, &Filter { resource_type, ..Filter::ALL }).await {
-        Err(error) if error.code() == Some(ErrorCode::SECURITY_DISABLED) => BTreeSet::new(),
-        listed => listed?,
-    };
+    let bindings = acls::in_force(client, &Filter { resource_type, ..Filter::ALL }).await?;
     let name = |binding: acls::Binding| match binding.pattern_type {
         PatternType::PREFIXED => Some(binding.resource_name + NOBODY),
         _ => Some(binding.resource_name).filter(|name| name != "*"),

@@ -92,7 +92,7 @@ impl Snapshot {
                 Some(&keys)
             ),
             cluster::rights(client),
-            sight::all_topics(client),
+            sight::lists_all_topics(client, &metadata),
             read_groups(client),
         );
         // After the commits, or lag could come out negative. A partition with no leader is a finding, and not a wait.

@@ -36,7 +36,7 @@ pub fn read(all: &Settings) -> Result<Option<(Registry, RegistryAccess)>, Proper
 }
 
 fn tls(settings: &mut Settings) -> Result<Option<Tls>, PropertiesError> {
-    let is_set = settings.entries.keys().any(|key| key.starts_with("ssl."));
+    let is_set = settings.first_of(&["ssl."]).is_some();
     let tls = is_set.then(|| super::tls::read_for("The schema registry", settings)).transpose()?;
     let is_left = |key: &str| key.starts_with("ssl.") && !HARMLESS.contains(&key);
     match settings.entries.iter().find(|(key, it)| is_left(key) && !it.value.is_empty()) {

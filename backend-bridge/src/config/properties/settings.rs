@@ -96,9 +96,10 @@ impl<'a> Settings<'a> {
         self.take(&[name]).map(|it| it.value.to_lowercase().parse().map_err(|error| it.error(error))).transpose()
     }
 
+    /// It goes by the key that a setting is kept under. A registry's is written with a prefix before that.
     pub fn first_of(&self, families: &[&str]) -> Option<&Setting> {
-        let is_among = |it: &&Setting| families.iter().any(|start| it.key.starts_with(start));
-        self.entries.values().filter(is_among).min_by_key(|it| it.line)
+        let among = self.entries.iter().filter(|(key, _)| families.iter().any(|start| key.starts_with(start)));
+        among.map(|(_, setting)| setting).min_by_key(|it| it.line)
     }
 
     /// Accepts a setting only with a value that says what we do anyway.

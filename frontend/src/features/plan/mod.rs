@@ -279,7 +279,9 @@ impl Dialog {
         let handouts =
             self.form.get_value().handouts.filter(|_| may_be_made).map(|files| handouts::view(untrack(&*files)));
         let (title, left_out) = (plan.title.clone(), steps::left_out(&plan));
-        let entries = Vec::from_iter(action.exchanges().iter().map(|it| Entry::from(&**it)));
+        let exchanges = action.exchanges();
+        let has_exchanges = !exchanges.is_empty();
+        let entries = move || exchanges.iter().map(|it| Entry::from(&**it)).collect();
         view! {
             <h2 id="plan-title" tabindex="-1" node_ref=focused()>
                 {title}
@@ -291,7 +293,7 @@ impl Dialog {
             {handouts}
             <h3>"On the wire"</h3>
             {conversation::exchanges(action.exchanges().into_iter().take(100).collect())}
-            {(!entries.is_empty()).then(|| sequence::folded("As a diagram", entries))}
+            {has_exchanges.then(|| sequence::folded("As a diagram", entries))}
             {calls(Signal::stored(action.calls()))}
             <footer>
                 {back} {undo} <button class="primary" on:click=move |_| self.close()>

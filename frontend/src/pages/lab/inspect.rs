@@ -7,11 +7,11 @@ use kwire_shared::{
     units::plural,
     wire::{self, Form, Kind},
 };
-use leptos::{ev::DragEvent, prelude::*, task::spawn_local};
+use leptos::{prelude::*, task::spawn_local};
 
 use super::{session, slider};
 use crate::{
-    components::{file_button, notice, select, sentence},
+    components::{file_button, file_drop, notice, select, sentence},
     features::inspector::Inspector,
     platform::{browser, router},
     state::{
@@ -78,12 +78,6 @@ pub fn page(lab: Lab) -> AnyView {
         if text.trim().is_empty() { problem.set(None) } else { open(Ok(text.into_bytes())) }
     };
     let open_file = move |file| spawn_local(async move { open(browser::read_file(file).await) });
-    let dropped = move |event: DragEvent| {
-        if let Some(file) = event.data_transfer().and_then(|transfer| transfer.files()?.get(0)) {
-            event.prevent_default();
-            open_file(file);
-        }
-    };
     let fragment = Memo::new(|_| router::fragment());
     Effect::new(move || {
         let Some(linked) = share::from_fragment(&fragment.get()) else { return };
@@ -97,7 +91,7 @@ pub fn page(lab: Lab) -> AnyView {
         .map(|address| notice("info", format!("Live. Point a client at {address}, in plaintext.")));
     view! {
         {tap}
-        <section class="panel paste" on:dragover=|event| event.prevent_default() on:drop=dropped>
+        <section class="panel paste" on:dragover=|event| event.prevent_default() on:drop=file_drop(open_file)>
             <textarea
                 aria-label="Bytes to inspect"
                 class="mono"

@@ -19,7 +19,7 @@ pub use words::{Ability, EVERYBODY, abilities, writers};
 
 use crate::{
     client::{Answers, Call, Client, Error, Route, text},
-    schema::{Operation, PatternType, Permission, ResourceType},
+    schema::{ErrorCode, Operation, PatternType, Permission, ResourceType},
 };
 
 /// The one name that the cluster resource has.
@@ -85,6 +85,14 @@ impl fmt::Display for Binding {
 /// The ACLs that the filter matches.
 pub async fn list(client: &Client, filter: &Filter) -> Result<BTreeSet<Binding>, Error> {
     client.run_one(&Describe(filter), ()).await
+}
+
+/// As [`list`], where a cluster without an authorizer has none.
+pub(crate) async fn in_force(client: &Client, filter: &Filter) -> Result<BTreeSet<Binding>, Error> {
+    match list(client, filter).await {
+        Err(error) if error.code() == Some(ErrorCode::SECURITY_DISABLED) => Ok(BTreeSet::new()),
+        listed => listed,
+    }
 }
 
 /// The bindings that hold for one resource, by its name, a prefix or the wildcard.

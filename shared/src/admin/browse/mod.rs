@@ -189,7 +189,7 @@ impl View {
         let held = offsets::held_back(client, &ends).await.ok().filter(|held| !held.is_empty())?;
         let unseen = held.iter().filter_map(|key| Some(ends[key].as_ref().ok()? - self.extents.get(&key.index)?.end));
         Some(format!(
-            "an open transaction hides up to {} of partition {}. Choose read_uncommitted to see them",
+            "an open transaction hides up to {} of partition {}",
             plural(unseen.sum::<i64>(), "record"),
             some_of(held.iter().map(|key| key.index))
         ))

@@ -34,6 +34,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// An override that a copy of the topic would have too. A throttle is none: it names the replicas of one move.
+    pub(crate) fn is_topics_own(&self) -> bool {
+        self.source == ConfigSource::TOPIC && !self.name.ends_with("throttled.replicas")
+    }
+
     /// A duration or a size in its unit, where that is easier to read than the number.
     pub fn readable(&self) -> Option<String> {
         let number: i64 = self.value.as_ref()?.parse().ok()?;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Layout, TopicLayout, Wish, entity_names, matches, read_acls, read_quotas, read_topics};
+use super::{Layout, TopicLayout, Wish, entity_names, matches, read_quotas, read_topics};
 use crate::{
     admin::{
         Batch, Change,
-        acls::{CreateAcls, DeleteAcls},
+        acls::{self, CreateAcls, DeleteAcls, Filter},
         configs::{Edit, SetConfigs, values},
         plan::invalid,
         topics::{AddPartitions, CreateTopic, CreateTopics, DeleteTopic},
@@ -99,7 +99,7 @@ impl Wish {
         let Some(wanted) = wanted.acls.as_ref().filter(|it| !it.is_empty() || !self.prune.is_empty()) else {
             return Ok(());
         };
-        let present = read_acls(client).await?;
+        let present = acls::in_force(client, &Filter::ALL).await?;
         let missing = wanted - &present;
         let surplus = BTreeSet::from_iter(
             present.difference(wanted).filter(|it| matches(&self.prune, &it.resource_name)).cloned(),

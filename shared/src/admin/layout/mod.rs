@@ -19,7 +19,7 @@ use super::{
 use crate::{
     client::{Client, Error, Topic},
     pattern::Pattern,
-    schema::{ConfigResource, ConfigSource, ErrorCode},
+    schema::ConfigResource,
     units::some_of,
 };
 
@@ -97,12 +97,14 @@ impl Layout {
                 .gaps
                 .extend((!failures.is_empty()).then(|| format!("some topics are left out: {}", some_of(failures))));
             // Somebody who names their topics does not expect the others.
-            if let (true, Err(error)) = (scope.patterns.is_empty(), sight::all_topics(client).await) {
+            if scope.patterns.is_empty()
+                && let Err(error) = sight::lists_all_topics(client, &metadata).await
+            {
                 layout.gaps.push(format!("some topics may be hidden: {error}"));
             }
         }
         if scope.has_acls {
-            match read_acls(client).await {
+            match acls::in_force(client, &Filter::ALL).await {
                 Ok(all) => layout.acls = Some(all.into_iter().filter(|it| scope.covers(&it.resource_name)).collect()),
                 Err(error) => layout.gaps.push(format!("the ACLs are left out: {error}")),
             }
@@ -128,24 +130,15 @@ async fn read_topics(client: &Client, topics: Vec<&Topic>) -> (BTreeMap<String, 
     for topic in topics {
         match configs.remove(&resource(topic)).unwrap_or(Err(Error::Missing)) {
             Ok(all) => {
-                drop(found.insert(topic.name.to_string(), TopicLayout::of(topic, all.into_iter().filter(is_override))))
+                drop(found.insert(
+                    topic.name.to_string(),
+                    TopicLayout::of(topic, all.into_iter().filter(Config::is_topics_own)),
+                ))
             }
             Err(error) => failures.push(format!("{}: {error}", topic.name)),
         }
     }
     (found, failures)
-}
-
-/// A throttle names the replicas of one cluster's move, and is no part of a topic's layout.
-fn is_override(config: &Config) -> bool {
-    config.source == ConfigSource::TOPIC && !config.name.ends_with("throttled.replicas")
-}
-
-async fn read_acls(client: &Client) -> Result<BTreeSet<Binding>, Error> {
-    match acls::list(client, &Filter::ALL).await {
-        Err(error) if error.code() == Some(ErrorCode::SECURITY_DISABLED) => Ok(BTreeSet::new()),
-        listed => listed,
-    }
 }
 
 async fn read_quotas(client: &Client) -> Result<BTreeMap<Entity, BTreeMap<String, Option<f64>>>, Error> {

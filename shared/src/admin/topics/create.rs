@@ -172,8 +172,8 @@ impl CreateTopic {
         self.partitions.get_or_insert(model.partitions.len() as i32);
         self.replication_factor.get_or_insert(*super::replication_factor(&model).start() as i16);
         for config in configs::describe(client, ConfigResource::TOPIC, name).await? {
-            if let (ConfigSource::TOPIC, Some(value), false) =
-                (config.source, config.value, config.name.ends_with("throttled.replicas"))
+            if config.is_topics_own()
+                && let Some(value) = config.value
             {
                 self.configs.entry(config.name).or_insert(value);
             }

@@ -17,10 +17,49 @@ struct Group {
     /// Each member's last assignment, under KIP-848.
     held: HashMap<String, Vec<u8>>,
     has_settled: bool,
-    /// The first thing since it settled that could set off a rebalance, and the exchange that shows it.
-    trigger: Option<(String, usize)>,
+    /// The first thing since it settled that could set off a rebalance.
+    trigger: Option<Trigger>,
     causes: BTreeMap<String, usize>,
     evidence: Vec<usize>,
+}
+
+struct Trigger {
+    /// `None` if only its effect was seen.
+    cause: Option<String>,
+    /// Of the exchange that shows it.
+    place: usize,
+}
+
+/// What a member did.
+#[derive(Clone, Copy, PartialEq)]
+enum Deed {
+    Joined,
+    Rejoined,
+    Left,
+    WasDropped,
+}
+
+impl Trigger {
+    fn unseen(turn: &Turn) -> Self {
+        Self { cause: None, place: turn.place }
+    }
+}
+
+impl Deed {
+    fn told(self, turn: &Turn) -> String {
+        let what = match self {
+            Self::Joined => "joined",
+            Self::Rejoined => "asked to join again",
+            Self::Left => "left",
+            Self::WasDropped => "had been dropped from the group",
+        };
+        let (who, reason) = (turn.client.name(), turn.request.text("reason").trim_end_matches('.'));
+        if reason.is_empty() || self == Self::Joined {
+            format!("{who} {what}")
+        } else {
+            format!("{who} {what} ({reason})")
+        }
+    }
 }
 
 impl Groups {
@@ -48,18 +87,15 @@ impl Groups {
 }
 
 impl Group {
-    fn set_off(&mut self, turn: &Turn, what: &str) {
-        let is_better = self.trigger.as_ref().is_none_or(|(cause, _)| cause == UNSEEN);
-        if self.has_settled && is_better {
-            let reason = turn.request.text("reason").trim_end_matches('.');
-            let reason = if reason.is_empty() || what == "joined" { String::new() } else { format!(" ({reason})") };
-            self.trigger = Some((format!("{} {what}{reason}", turn.client.name()), turn.place));
+    fn set_off(&mut self, turn: &Turn, deed: Deed) {
+        if self.has_settled && self.trigger.as_ref().is_none_or(|it| it.cause.is_none()) {
+            self.trigger = Some(Trigger { cause: Some(deed.told(turn)), place: turn.place });
         }
     }
 
     fn rebalanced(&mut self, turn: &Turn) {
-        let (cause, place) = self.trigger.take().unwrap_or((UNSEEN.into(), turn.place));
-        *self.causes.entry(cause).or_default() += 1;
+        let Trigger { cause, place } = self.trigger.take().unwrap_or(Trigger::unseen(turn));
+        *self.causes.entry(cause.unwrap_or(UNSEEN.into())).or_default() += 1;
         self.evidence.extend([place, turn.place]);
         self.evidence.dedup();
     }
@@ -67,17 +103,17 @@ impl Group {
     fn heartbeat(&mut self, turn: &Turn) {
         let generation = turn.request.number("generationId");
         match turn.reply.errors().next() {
-            Some(ErrorCode::UNKNOWN_MEMBER_ID) => self.set_off(turn, "had been dropped from the group"),
+            Some(ErrorCode::UNKNOWN_MEMBER_ID) => self.set_off(turn, Deed::WasDropped),
             // It comes too late for a rebalance that has been counted.
             _ if generation < self.generation => return,
-            Some(ErrorCode::REBALANCE_IN_PROGRESS) => drop(self.trigger.get_or_insert((UNSEEN.into(), turn.place))),
+            Some(ErrorCode::REBALANCE_IN_PROGRESS) => drop(self.trigger.get_or_insert(Trigger::unseen(turn))),
             _ => {}
         }
         (self.generation, self.has_settled) = (self.generation.max(generation), true);
     }
 
     fn leave(&mut self, turn: &Turn) {
-        self.set_off(turn, "left");
+        self.set_off(turn, Deed::Left);
     }
 
     fn join(&mut self, turn: &Turn) {
@@ -86,9 +122,9 @@ impl Group {
             return;
         }
         match turn.request.text("memberId") {
-            "" => self.set_off(turn, "joined"),
+            "" => self.set_off(turn, Deed::Joined),
             // One that was told to join again is no cause.
-            _ if self.trigger.is_none() => self.set_off(turn, "asked to join again"),
+            _ if self.trigger.is_none() => self.set_off(turn, Deed::Rejoined),
             _ => {}
         }
         if generation.is_some() {
@@ -105,10 +141,10 @@ impl Group {
             [reply.text("memberId"), request.text("memberId")].into_iter().find(|it| !it.is_empty()).unwrap_or("");
         match (request.number("memberEpoch"), reply.errors().next()) {
             (_, Some(ErrorCode::UNKNOWN_MEMBER_ID | ErrorCode::FENCED_MEMBER_EPOCH)) => {
-                self.set_off(turn, "had been dropped from the group");
+                self.set_off(turn, Deed::WasDropped);
             }
             (Some(..0), _) => return self.leave(turn),
-            (Some(0), _) => self.set_off(turn, "joined"),
+            (Some(0), _) => self.set_off(turn, Deed::Joined),
             // The recording began after it had joined.
             _ if !self.held.contains_key(member) => self.has_settled = true,
             _ => {}
