@@ -152,9 +152,9 @@ test("with PostgreSQL stopped for a minute the console works, and afterwards not
   await showsGap(page, bridge, 60_000);
   await page.goto("about:blank");
 
-  await postgres("sql", "stopped", "INSERT INTO kwire_versions VALUES (2)");
+  await postgres("sql", "stopped", "INSERT INTO kwire_versions VALUES (999)");
   const { status, err } = await kwire(["--config", config, "--listen", "0"]);
-  assert.deepEqual([status, /version 2, from a later kwire/.test(err)], [2, true]);
+  assert.deepEqual([status, /version 999, from a later kwire/.test(err)], [2, true]);
 });
 
 test("a PostgreSQL that hangs holds up neither the verdicts nor the records", async (t) => {
