@@ -104,8 +104,8 @@ test("a rolling restart kills the controller, the coordinator and each leader in
   await follow(page, "roller");
   for (const node of [1, 2, 3]) {
     await click(page, "Reset offsets");
-    await page.getByLabel("To", { exact: true }).selectOption("A shift");
-    await fill(page, "Value", "10");
+    await page.getByLabel("To", { exact: true }).selectOption("Some records forward");
+    await fill(page, "By", "10");
     await kafka("stop", `${node}`);
     assert.match(await apply(page), /Done/);
     await click(page, "Close");
