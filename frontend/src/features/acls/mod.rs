@@ -53,11 +53,11 @@ pub fn acl_table(bindings: Bindings, keep: impl Fn(&Binding) -> bool + Send + Sy
         )
     };
     let columns = vec![
-        Column::wide("Principal").vital(),
-        Column::text("Permission", 6).vital(),
-        Column::text("Operation", 9).vital(),
+        Column::wide("Principal"),
+        Column::text("Permission", 6),
+        Column::text("Operation", 9),
         Column::text("Resource", 7),
-        Column::wide("Name").vital(),
+        Column::wide("Name"),
         Column::text("Pattern", 6),
         Column::text("Host", 5),
         Column::aside("Action", 6),
