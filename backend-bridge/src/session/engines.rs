@@ -1,9 +1,6 @@
 //! The formats' engine on a thread for each core, as a page has it in workers.
 
-use std::{
-    sync::{Arc, Mutex, mpsc},
-    thread,
-};
+use std::{cell::Cell, sync::mpsc, thread};
 
 use bytes::Bytes;
 use futures::{
@@ -26,13 +23,13 @@ use kwire_shared::{
 const MAX_THREADS: usize = 4;
 
 type Worked = Result<(Done, Vec<u8>), String>;
-/// It can wait in the queues of several threads. The first to reach it takes it.
-type Order = Arc<Mutex<Option<(Job, Bytes, oneshot::Sender<Worked>)>>>;
+type Order = (Job, Bytes, oneshot::Sender<Worked>);
 /// A path in the registry, and where its answer goes. Only the thread of the client can ask.
 type Lookup = (String, oneshot::Sender<Result<String, String>>);
 
 pub struct Engines {
     threads: Vec<mpsc::Sender<Order>>,
+    turn: Cell<usize>,
 }
 
 impl Engines {
@@ -44,25 +41,26 @@ impl Engines {
         }));
         let count = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let threads = try_join_all((0..count).map(|_| start_one(setup.clone(), lookups.clone()))).await?;
-        Ok(Self { threads })
+        Ok(Self { threads, turn: Cell::new(0) })
     }
 }
 
 impl Processor for Engines {
     async fn work(&self, job: Job, records: Bytes) -> Result<(Done, Bytes), Error> {
-        let order = async |threads: &[mpsc::Sender<Order>]| {
+        // All but a chunk sets something that each engine has to know.
+        let threads = match job {
+            Job::Take { .. } => {
+                let turn = self.turn.replace((self.turn.get() + 1) % self.threads.len());
+                &self.threads[turn..=turn]
+            }
+            _ => &self.threads,
+        };
+        let order = async |thread: &mpsc::Sender<Order>| {
             let (answer, answered) = oneshot::channel();
-            let order = Arc::new(Mutex::new(Some((job.clone(), records.clone(), answer))));
-            threads.iter().try_for_each(|thread| thread.send(order.clone())).map_err(|_| ended())?;
-            // Kept here, it would hide that every thread has ended.
-            drop(order);
+            thread.send((job.clone(), records.clone(), answer)).map_err(|_| ended())?;
             answered.await.map_err(|_| ended())?.map_err(Error::Invalid)
         };
-        let (done, bytes) = match job {
-            Job::Take { .. } => order(&self.threads).await?,
-            // All but a chunk sets something that each engine has to know.
-            _ => try_join_all(self.threads.chunks(1).map(order)).await?.pop().ok_or_else(ended)?,
-        };
+        let (done, bytes) = try_join_all(threads.iter().map(order)).await?.pop().ok_or_else(ended)?;
         Ok((done, bytes.into()))
     }
 }
@@ -77,7 +75,7 @@ async fn start_one(setup: Setup, lookups: UnboundedSender<Lookup>) -> Result<mps
     let run = async move || {
         let mut engine = Engine::default();
         let _ = ready.send(engine.answer(Task::Configure(Box::new(setup)), &[], &get).await);
-        for (job, records, answer) in queue.iter().filter_map(|order| order.lock().ok()?.take()) {
+        for (job, records, answer) in queue {
             let _ = answer.send(engine.work(job, &records, &get).await);
         }
     };
